@@ -1,0 +1,22 @@
+#pragma once
+
+// The .shot file. docs/recording-format.md is its specification.
+
+#include <string>
+#include <string_view>
+
+#include "stackshot/recording/recording.hpp"
+
+namespace stackshot {
+
+inline constexpr int kFormatVersion = 1;
+
+std::string serialize(const Recording& recording);
+
+/// Checks every index and range, so that no reader of the result has to. Throws Error, naming `origin`.
+Recording parse_recording(std::string_view text, const std::string& origin);
+
+void save(const Recording& recording, const std::string& path);
+Recording load(const std::string& path);
+
+}  // namespace stackshot

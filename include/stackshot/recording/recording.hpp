@@ -1,0 +1,132 @@
+#pragma once
+
+// The samples of one window, or of several that are read as one, as plain values. Tables refer to each
+// other by index. docs/recording-format.md describes the same tables as they are saved.
+
+#include <compare>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace stackshot {
+
+/// An index into one of a recording's tables.
+using Id = std::uint32_t;
+
+struct Window {
+  double started = 0;   // Seconds since 1970.
+  double duration = 0;  // Seconds.
+  double rate = 0;      // Instants a second, at the end.
+  std::uint32_t instants = 0;
+  std::uint32_t missed = 0;           // Instants that were due and were not taken, or lack a thread.
+  std::uint32_t late = 0;             // Instants taken well after their time, though within their slot.
+  std::uint64_t stops = 0;            // Times that a thread was paused, for dropped instants too.
+  double paused = 0;                  // Seconds that those stops took in all.
+  std::uint32_t short_transfers = 0;  // Stops that may have made a read or write return early.
+  bool slowed = false;                // An instant cost more than its slot, so the rate was lowered.
+  bool whole_run = false;             // From a launched command's start to its exit.
+};
+
+/// One program in one process: an exec starts a new entry with the same pid.
+struct Process {
+  Id window = 0;
+  int pid = 0;
+  int parent_pid = 0;
+  std::string command;
+  std::vector<std::string> arguments;
+  std::string host;
+  std::optional<int> rank;
+};
+
+struct Thread {
+  Id process = 0;
+  int tid = 0;
+  std::string name;
+};
+
+/// Code outside any file has a module too, with a path in brackets such as [vdso] or [anonymous].
+struct Module {
+  std::string path;
+  std::string build_id;     // In hex; empty where there is none.
+  bool is_program = false;  // Some process's main executable.
+  bool has_lines = false;   // Line information was found for it.
+
+  std::string_view name() const;
+};
+
+struct SourceFile {
+  std::string path;
+  std::optional<std::uint32_t> checksum;       // Of the whole file, where it was read.
+  bool newer_than_program = false;             // Its text may not be what was compiled.
+  std::map<std::uint32_t, std::string> lines;  // The text around each site, by line number.
+};
+
+struct Function {
+  std::string name;    // Demangled and in full. Empty where the code has no symbol.
+  std::string symbol;  // As the linker knows it, or empty.
+  Id module = 0;
+  std::uint64_t address = 0;  // Where a function with no name starts, which tells those apart; else 0.
+  std::optional<Id> file;     // Where it is defined.
+  std::uint32_t line = 0;
+
+  auto operator<=>(const Function&) const = default;
+};
+
+/// One level of a stack. An address in inlined code gives several, which share that address.
+struct Frame {
+  Id function = 0;
+  std::uint64_t address = 0;  // As the module's file numbers it; inside the call for a caller.
+  std::optional<Id> file;     // Set together with the line, or neither is.
+  std::uint32_t line = 0;
+  bool inlined = false;  // Its function was inlined into the next frame outwards.
+  bool is_call = false;  // The address is a call that has yet to return, not the next instruction to run.
+
+  auto operator<=>(const Frame&) const = default;
+};
+
+enum class StackEnd : std::uint8_t { complete, inferred, cut };
+
+struct Stack {
+  std::vector<Id> frames;  // Innermost first. Empty where a thread could not be read at all.
+  StackEnd end = StackEnd::complete;
+  std::string reason;  // Why it is inferred or cut, naming the module.
+
+  auto operator<=>(const Stack&) const = default;
+};
+
+enum class ThreadState : std::uint8_t { running, blocked, stopped };
+
+struct Sample {
+  std::uint32_t instant = 0;  // Counts from 0 within the window of the thread's process.
+  double time = 0;            // Seconds since that window opened.
+  double weight = 0;          // Seconds that the sample stands for.
+  Id thread = 0;
+  Id stack = 0;
+  ThreadState state = ThreadState::running;
+  std::optional<Id> syscall;
+};
+
+struct Recording {
+  std::vector<Window> windows;
+  std::vector<Process> processes;
+  std::vector<Thread> threads;
+  std::vector<Module> modules;
+  std::vector<SourceFile> files;
+  std::vector<Function> functions;
+  std::vector<Frame> frames;
+  std::vector<Stack> stacks;
+  std::vector<std::string> syscalls;
+  std::vector<Sample> samples;     // In order of window, then time. A sample's id is its index plus one.
+  std::vector<std::string> notes;  // What the sampler wants every reader of the report to know.
+
+  const Process& process_of(const Sample& sample) const { return processes[threads[sample.thread].process]; }
+  const Module& module_of(const Frame& frame) const { return modules[functions[frame.function].module]; }
+};
+
+std::string_view to_string(StackEnd end);
+std::string_view to_string(ThreadState state);
+
+}  // namespace stackshot

@@ -1,0 +1,75 @@
+#include "stackshot/cli/commands.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "stackshot/support/error.hpp"
+#include "stackshot/support/files.hpp"
+
+namespace stackshot::cli {
+namespace {
+
+int dispatch(std::vector<std::string> words) {
+  const std::vector<Command> commands = all_commands();
+  if (words.empty()) {
+    write_all(STDERR_FILENO, overview_text(commands));
+    return kExitUsage;
+  }
+  if (words[0] == "help" && words.size() > 1) words = {words[1], "--help"};
+  if (words[0] == "help" || words[0] == "--help" || words[0] == "-h") {
+    print(overview_text(commands));
+    return 0;
+  }
+  if (words[0] == "--version") {
+    print("stackshot " STACKSHOT_VERSION "\n");
+    return 0;
+  }
+  if (words[0].starts_with('-')) words.insert(words.begin(), "record");
+
+  const auto command = std::ranges::find(commands, words[0], &Command::name);
+  if (command == commands.end()) {
+    throw UsageError(
+        fmt::format("there is no command '{}'", words[0]),
+        fmt::format("`stackshot --help` lists the commands. To profile a program: stackshot -- {}",
+                    words[0]));
+  }
+  const Arguments arguments = parse_arguments(*command, {words.begin() + 1, words.end()});
+  if (!arguments.has("help")) return command->run(arguments);
+  print(help_text(*command));
+  return 0;
+}
+
+}  // namespace
+
+std::vector<Command> all_commands() {
+  return {
+      // record_command(),
+
+      // report_command(), samples_command(), callers_command(), annotate_command(), diff_command(),
+
+      // export_command(),
+
+      // dump_command(),
+
+      // top_command(),
+  };
+}
+
+int run(std::vector<std::string> words) {
+  try {
+    return dispatch(std::move(words));
+  } catch (const Error& error) {
+    tell(error);
+    return error.exit_status();
+  } catch (const std::bad_alloc&) {
+    tell("out of memory", "Take fewer samples, or read fewer recordings at once.");
+  } catch (const std::exception& error) {
+    tell(fmt::format("internal error: {}", error.what()),
+         "Please report this, with the command that you ran.");
+  }
+  return kExitFailed;
+}
+
+}  // namespace stackshot::cli

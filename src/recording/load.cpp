@@ -1,0 +1,263 @@
+#include <fmt/core.h>
+
+#include <cerrno>
+#include <limits>
+#include <nlohmann/json.hpp>
+
+#include "stackshot/recording/file.hpp"
+#include "stackshot/support/error.hpp"
+#include "stackshot/support/files.hpp"
+#include "stackshot/support/text.hpp"
+
+namespace stackshot {
+namespace {
+
+using Json = nlohmann::json;
+
+constexpr std::size_t kMostBytes = std::size_t{1} << 30;
+constexpr int kMostNesting = 32;
+constexpr double kMostSeconds = 1e12;
+constexpr const char* kNameARecording = "Name a .shot file that `stackshot record` wrote.";
+constexpr const char* kCopyAgain = "Copy it again from where it was made, or record again.";
+
+struct Damage : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+/// Checked before parsing, because the parser would spend memory on every level.
+bool nests_too_deeply(std::string_view text) {
+  int depth = 0;
+  bool in_string = false;
+  for (std::size_t at = 0; at < text.size() && depth <= kMostNesting; ++at) {
+    const char character = text[at];
+    if (character == '"') in_string = !in_string;
+    if (in_string && character == '\\') ++at;
+    if (!in_string && (character == '[' || character == '{')) ++depth;
+    if (!in_string && (character == ']' || character == '}')) --depth;
+  }
+  return depth > kMostNesting;
+}
+
+template <typename Integer>
+Integer whole(const Json& value) {
+  if (!value.is_number_unsigned() || value.get<std::uint64_t>() > std::numeric_limits<Integer>::max()) {
+    throw Damage("a whole number is out of range or of the wrong type");
+  }
+  return value.get<Integer>();
+}
+
+double seconds(const Json& value) {
+  const auto number = value.get<double>();
+  if (!(number >= 0 && number <= kMostSeconds)) throw Damage("a time is out of range");
+  return number;
+}
+
+std::uint64_t address(const Json& value) {
+  const std::string_view text = value.get_ref<const std::string&>();
+  const auto number =
+      text.starts_with("0x") ? parse_integer<std::uint64_t>(text.substr(2), 16) : std::nullopt;
+  if (!number) throw Damage("an address is not in hex");
+  return *number;
+}
+
+template <typename Entry>
+Id index(const Json& value, const std::vector<Entry>& table) {
+  const auto id = whole<Id>(value);
+  if (id >= table.size()) throw Damage("it refers to an entry that is not there");
+  return id;
+}
+
+template <typename Entry>
+std::optional<Id> optional_index(const Json& value, const std::vector<Entry>& table) {
+  return value.is_null() ? std::nullopt : std::optional(index(value, table));
+}
+
+template <typename Integer>
+std::optional<Integer> optional_whole(const Json& value) {
+  return value.is_null() ? std::nullopt : std::optional(whole<Integer>(value));
+}
+
+template <typename Enum>
+Enum named(const Json& value, std::initializer_list<Enum> choices) {
+  for (const Enum choice : choices) {
+    if (value.get_ref<const std::string&>() == to_string(choice)) return choice;
+  }
+  throw Damage("it has an unknown state or end");
+}
+
+const Json::array_t& list(const Json& value) { return value.get_ref<const Json::array_t&>(); }
+
+// Each of these reads one row, given the tables that come before its own.
+
+void read(const Json& row, const Recording& /*before*/, std::string& text) { text = row; }
+
+void read(const Json& row, const Recording& /*before*/, Window& window) {
+  window = {.started = seconds(row.at("started")),
+            .duration = seconds(row.at("duration")),
+            .rate = seconds(row.at("rate")),
+            .instants = whole<std::uint32_t>(row.at("instants")),
+            .missed = whole<std::uint32_t>(row.at("missed")),
+            .late = whole<std::uint32_t>(row.at("late")),
+            .stops = whole<std::uint64_t>(row.at("stops")),
+            .paused = seconds(row.at("paused")),
+            .short_transfers = whole<std::uint32_t>(row.at("short_transfers")),
+            .slowed = row.at("slowed"),
+            .whole_run = row.at("whole_run")};
+}
+
+void read(const Json& row, const Recording& before, Process& process) {
+  process.window = index(row.at("window"), before.windows);
+  process.pid = whole<int>(row.at("pid"));
+  process.parent_pid = whole<int>(row.at("parent_pid"));
+  process.command = row.at("command");
+  row.at("arguments").get_to(process.arguments);
+  process.host = row.at("host");
+  process.rank = optional_whole<int>(row.at("rank"));
+}
+
+void read(const Json& row, const Recording& before, Thread& thread) {
+  thread.process = index(row.at("process"), before.processes);
+  thread.tid = whole<int>(row.at("tid"));
+  thread.name = row.at("name");
+}
+
+void read(const Json& row, const Recording& /*before*/, Module& module) {
+  module.path = row.at("path");
+  module.build_id = row.at("build_id");
+  module.is_program = row.at("is_program");
+  module.has_lines = row.at("has_lines");
+}
+
+void read(const Json& row, const Recording& /*before*/, SourceFile& file) {
+  file.path = row.at("path");
+  file.checksum = optional_whole<std::uint32_t>(row.at("checksum"));
+  file.newer_than_program = row.at("newer_than_program");
+  for (const Json& line : list(row.at("lines"))) file.lines[whole<std::uint32_t>(line.at(0))] = line.at(1);
+}
+
+void read(const Json& row, const Recording& before, Function& function) {
+  function.name = row.at("name");
+  function.symbol = row.at("symbol");
+  function.module = index(row.at("module"), before.modules);
+  function.address = address(row.at("address"));
+  function.file = optional_index(row.at("file"), before.files);
+  function.line = whole<std::uint32_t>(row.at("line"));
+}
+
+void read(const Json& row, const Recording& before, Frame& frame) {
+  frame = {.function = index(row.at(0), before.functions),
+           .address = address(row.at(1)),
+           .file = optional_index(row.at(2), before.files),
+           .line = whole<std::uint32_t>(row.at(3)),
+           .inlined = row.at(4),
+           .is_call = row.at(5)};
+  if (frame.file.has_value() != (frame.line != 0)) throw Damage("it has only one of file and line");
+}
+
+void read(const Json& row, const Recording& before, Stack& stack) {
+  stack.end = named(row.at("end"), {StackEnd::complete, StackEnd::inferred, StackEnd::cut});
+  stack.reason = row.at("reason");
+  for (const Json& frame : list(row.at("frames"))) stack.frames.push_back(index(frame, before.frames));
+}
+
+void read(const Json& row, const Recording& before, Sample& sample) {
+  sample = {.instant = whole<std::uint32_t>(row.at(0)),
+            .time = seconds(row.at(1)),
+            .weight = seconds(row.at(2)),
+            .thread = index(row.at(3), before.threads),
+            .stack = index(row.at(4), before.stacks),
+            .state = named(row.at(5), {ThreadState::running, ThreadState::blocked, ThreadState::stopped}),
+            .syscall = optional_index(row.at(6), before.syscalls)};
+  if (sample.weight < 1e-9) throw Damage("it has no weight");
+  if (sample.instant >= before.windows[before.process_of(sample).window].instants) {
+    throw Damage("its instant is outside its window");
+  }
+}
+
+template <typename Entry>
+void read_table(const Json& document, const char* name, Recording& recording, std::vector<Entry>& table) {
+  if (!document.contains(name) || !document[name].is_array()) throw Damage(fmt::format("it has no {}", name));
+  table.reserve(document[name].size());
+  for (const Json& row : document[name]) {
+    Entry entry;
+    try {
+      read(row, recording, entry);
+    } catch (const Damage& damage) {
+      throw Damage(fmt::format("in {}[{}], {}", name, table.size(), damage.what()));
+    } catch (const Json::exception&) {
+      throw Damage(fmt::format("in {}[{}], a field is missing or of the wrong type", name, table.size()));
+    }
+    table.push_back(std::move(entry));
+  }
+}
+
+Recording read_tables(const Json& document) {
+  Recording recording;
+  read_table(document, "notes", recording, recording.notes);
+  read_table(document, "windows", recording, recording.windows);
+  read_table(document, "processes", recording, recording.processes);
+  read_table(document, "threads", recording, recording.threads);
+  read_table(document, "modules", recording, recording.modules);
+  read_table(document, "files", recording, recording.files);
+  read_table(document, "functions", recording, recording.functions);
+  read_table(document, "frames", recording, recording.frames);
+  read_table(document, "stacks", recording, recording.stacks);
+  read_table(document, "syscalls", recording, recording.syscalls);
+  read_table(document, "samples", recording, recording.samples);
+  if (recording.windows.empty()) throw Damage("it has no window");
+  return recording;
+}
+
+Error unreadable(const std::string& origin, const std::string& cause, const std::string& remedy) {
+  return {fmt::format("cannot read {}: {}", origin, cause), remedy};
+}
+
+Json parse_document(std::string_view text, const std::string& origin) {
+  if (trim(text).empty()) throw unreadable(origin, "the file is empty", kCopyAgain);
+  if (nests_too_deeply(text)) {
+    throw unreadable(
+        origin, fmt::format("it is nested more than {} levels deep, so it is not a recording", kMostNesting),
+        kNameARecording);
+  }
+  try {
+    return Json::parse(text);
+  } catch (const Json::parse_error& error) {
+    if (error.byte > text.size()) throw unreadable(origin, "the file is cut short", kCopyAgain);
+    if (text.substr(0, 100).find("\"stackshot\"") == std::string_view::npos) return {};
+    throw unreadable(origin, fmt::format("it is damaged at byte {}", error.byte), kCopyAgain);
+  } catch (const Json::out_of_range&) {
+    throw unreadable(origin, "it is damaged: a number is out of range", kCopyAgain);
+  }
+}
+
+}  // namespace
+
+Recording parse_recording(std::string_view text, const std::string& origin) {
+  const Json document = parse_document(text, origin);
+  if (!document.contains("format") || document["format"] != "stackshot") {
+    throw unreadable(origin, "it is not a stackshot recording", kNameARecording);
+  }
+  try {
+    const int version = whole<int>(document.value("version", Json()));
+    if (version == 0) throw Damage("there is no format version 0");
+    if (version > kFormatVersion) {
+      throw unreadable(origin,
+                       fmt::format("a newer stackshot wrote it (format version {}; this one reads up to {})",
+                                   version, kFormatVersion),
+                       "Upgrade stackshot to read it.");
+    }
+    return read_tables(document);
+  } catch (const Damage& damage) {
+    throw unreadable(origin, fmt::format("it is damaged: {}", damage.what()), kCopyAgain);
+  }
+}
+
+Recording load(const std::string& path) {
+  const auto text = read_file(path, kMostBytes);
+  if (text) return parse_recording(*text, path);
+  if (errno == EFBIG) throw unreadable(path, "it is larger than the limit of 1 GiB", kNameARecording);
+  throw unreadable(path, system_message(errno),
+                   errno == EACCES ? "Ask its owner for read permission." : kNameARecording);
+}
+
+}  // namespace stackshot

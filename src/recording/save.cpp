@@ -1,0 +1,124 @@
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "stackshot/recording/file.hpp"
+#include "stackshot/support/files.hpp"
+
+namespace stackshot {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+template <typename Value>
+Json nullable(const std::optional<Value>& value) {
+  return value ? Json(*value) : Json();
+}
+
+std::string hex(std::uint64_t address) { return fmt::format("{:#x}", address); }
+
+std::string text_of(const Json& value) { return value.dump(-1, ' ', false, Json::error_handler_t::replace); }
+
+std::string row(const std::string& text) { return text_of(text); }
+
+std::string row(const Window& window) {
+  return text_of({{"started", window.started},
+                  {"duration", window.duration},
+                  {"rate", window.rate},
+                  {"instants", window.instants},
+                  {"missed", window.missed},
+                  {"late", window.late},
+                  {"stops", window.stops},
+                  {"paused", window.paused},
+                  {"short_transfers", window.short_transfers},
+                  {"slowed", window.slowed},
+                  {"whole_run", window.whole_run}});
+}
+
+std::string row(const Process& process) {
+  return text_of({{"window", process.window},
+                  {"pid", process.pid},
+                  {"parent_pid", process.parent_pid},
+                  {"command", process.command},
+                  {"arguments", process.arguments},
+                  {"host", process.host},
+                  {"rank", nullable(process.rank)}});
+}
+
+std::string row(const Thread& thread) {
+  return text_of({{"process", thread.process}, {"tid", thread.tid}, {"name", thread.name}});
+}
+
+std::string row(const Module& module) {
+  return text_of({{"path", module.path},
+                  {"build_id", module.build_id},
+                  {"is_program", module.is_program},
+                  {"has_lines", module.has_lines}});
+}
+
+std::string row(const SourceFile& file) {
+  return text_of({{"path", file.path},
+                  {"checksum", nullable(file.checksum)},
+                  {"newer_than_program", file.newer_than_program},
+                  {"lines", file.lines}});
+}
+
+std::string row(const Function& function) {
+  return text_of({{"name", function.name},
+                  {"symbol", function.symbol},
+                  {"module", function.module},
+                  {"address", hex(function.address)},
+                  {"file", nullable(function.file)},
+                  {"line", function.line}});
+}
+
+std::string row(const Frame& frame) {
+  return text_of(Json::array(
+      {frame.function, hex(frame.address), nullable(frame.file), frame.line, frame.inlined, frame.is_call}));
+}
+
+std::string row(const Stack& stack) {
+  return text_of({{"end", to_string(stack.end)}, {"reason", stack.reason}, {"frames", stack.frames}});
+}
+
+// There can be millions of these, and they hold no text to escape.
+std::string row(const Sample& sample) {
+  return fmt::format(R"([{},{},{},{},{},"{}",{}])", sample.instant, sample.time, sample.weight, sample.thread,
+                     sample.stack, to_string(sample.state),
+                     sample.syscall ? std::to_string(*sample.syscall) : "null");
+}
+
+template <typename Entry>
+void append_table(std::string& text, std::string_view name, const std::vector<Entry>& table) {
+  text += fmt::format(",\n\"{}\":[", name);
+  for (const Entry& entry : table) {
+    text += &entry == table.data() ? "\n" : ",\n";
+    text += row(entry);
+  }
+  text += ']';
+}
+
+}  // namespace
+
+std::string serialize(const Recording& recording) {
+  std::string text = fmt::format(R"({{"format":"stackshot","version":{})", kFormatVersion);
+  append_table(text, "notes", recording.notes);
+  append_table(text, "windows", recording.windows);
+  append_table(text, "processes", recording.processes);
+  append_table(text, "threads", recording.threads);
+  append_table(text, "modules", recording.modules);
+  append_table(text, "files", recording.files);
+  append_table(text, "functions", recording.functions);
+  append_table(text, "frames", recording.frames);
+  append_table(text, "stacks", recording.stacks);
+  append_table(text, "syscalls", recording.syscalls);
+  append_table(text, "samples", recording.samples);
+  text += "}\n";
+  return text;
+}
+
+void save(const Recording& recording, const std::string& path) {
+  write_atomically(path, serialize(recording));
+}
+
+}  // namespace stackshot

@@ -1,0 +1,23 @@
+find_package(Catch2 REQUIRED)
+include(Catch)
+
+add_subdirectory(targets)
+
+file(GLOB harness_sources CONFIGURE_DEPENDS harness/*.cpp)
+add_library(test_harness STATIC ${harness_sources})
+target_include_directories(test_harness PUBLIC .)
+target_link_libraries(test_harness PUBLIC stackshot_cli nlohmann_json::nlohmann_json Threads::Threads)
+set_source_files_properties(harness/paths.cpp PROPERTIES COMPILE_DEFINITIONS
+  "SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\";BUILD_DIR=\"${PROJECT_BINARY_DIR}\"")
+
+add_library(test_main OBJECT main.cpp)
+target_link_libraries(test_main PUBLIC stackshot_options Catch2::Catch2)
+
+foreach(kind unit e2e)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${kind}/*.cpp)
+  add_executable(${kind}_tests ${sources})
+  target_link_libraries(${kind}_tests PRIVATE test_harness test_main)
+  catch_discover_tests(${kind}_tests TEST_PREFIX "${kind}."
+    PROPERTIES TIMEOUT 600 SKIP_REGULAR_EXPRESSION "SKIPPED: ")
+endforeach()
+add_dependencies(e2e_tests stackshot test_targets)
