@@ -12,8 +12,11 @@ stackshot_module(support WRAPS ZLIB::ZLIB)
 
 stackshot_module(recording USES support WRAPS nlohmann_json::nlohmann_json)
 
+stackshot_module(analysis USES recording WRAPS PkgConfig::re2)
+stackshot_module(views USES analysis WRAPS nlohmann_json::nlohmann_json)
+
 stackshot_module(cli
-  USES recording
+  USES recording views
   WRAPS Boost::program_options)
 target_compile_definitions(stackshot_cli PRIVATE STACKSHOT_VERSION="${PROJECT_VERSION}")
 

@@ -10,8 +10,8 @@ namespace stackshot::cli {
 // Command record_command();
 // Command dump_command();
 
-// Command report_command();
-// Command samples_command();
+Command report_command();
+Command samples_command();
 // Command callers_command();
 // Command annotate_command();
 // Command diff_command();

@@ -1,0 +1,38 @@
+#pragma once
+
+// What a reader should know about the evidence before trusting its ranking.
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "stackshot/analysis/profile.hpp"
+
+namespace stackshot {
+
+/// The counted samples whose walk did not end plainly, for one reason.
+struct StackFault {
+  StackEnd end = StackEnd::cut;
+  std::string reason;
+  std::size_t samples = 0;
+};
+
+struct Overview {
+  std::vector<Id> processes;  // Those with a counted sample.
+  std::size_t threads = 0;    // Likewise.
+  std::size_t idle_threads = 0;
+  /// The windows' totals. Windows that overlap, as those of ranks do, add their common time once.
+  Window window;
+  std::size_t cut = 0;
+  std::size_t inferred = 0;
+  std::size_t joined = 0;
+  std::vector<StackFault> faults;          // The most frequent first.
+  std::vector<Id> programs_without_lines;  // Modules.
+  std::vector<Id> newer_sources;           // The user's files that changed after the build.
+  /// One thread does the work at any instant, so that removing a share f gives a speed-up of 1/(1-f).
+  bool is_serial = false;
+};
+
+Overview overview_of(const Profile& profile);
+
+}  // namespace stackshot

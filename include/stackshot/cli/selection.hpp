@@ -1,0 +1,32 @@
+#pragma once
+
+// What every command that reads samples shares: the choice of files, and of what counts in them.
+
+#include <string>
+#include <vector>
+
+#include "stackshot/analysis/selection.hpp"
+#include "stackshot/cli/command.hpp"
+#include "stackshot/recording/recording.hpp"
+#include "stackshot/views/layout.hpp"
+
+namespace stackshot::cli {
+
+/// "Choosing what counts", with --all, --full-names and --top.
+OptionGroup selection_options();
+Option json_option();
+
+/// Throws UsageError.
+Selection selection_from(const Arguments& arguments);
+
+/// --all and --top, and for standard output as a terminal its width and colour. Throws UsageError.
+TextStyle text_style_from(const Arguments& arguments, bool for_terminal);
+TextStyle text_style_from(const Arguments& arguments);
+
+/// The files themselves, or with none the newest recording in the current folder, which standard error names.
+std::vector<std::string> recording_paths(const std::vector<std::string>& files);
+
+/// Reads recording_paths(files) as one. Among several, one that cannot be read is left out with a warning.
+Recording load_recordings(const std::vector<std::string>& files);
+
+}  // namespace stackshot::cli

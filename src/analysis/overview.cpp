@@ -1,0 +1,95 @@
+#include "stackshot/analysis/overview.hpp"
+
+#include <algorithm>
+#include <set>
+
+namespace stackshot {
+namespace {
+
+Window add_up(std::vector<Window> windows) {
+  std::ranges::sort(windows, {}, &Window::started);
+  Window total{.whole_run = !windows.empty()};
+  if (windows.empty()) return total;
+  total.started = windows.front().started;
+  double covered = 0;  // Up to this long after the first start.
+  for (const Window& window : windows) {
+    const double start = window.started - total.started;
+    const double end = std::max(covered, start + window.duration);
+    total.duration += end - std::max(covered, start);
+    covered = end;
+    total.rate = window.rate;
+    total.instants += window.instants;
+    total.missed += window.missed;
+    total.late += window.late;
+    total.stops += window.stops;
+    total.paused += window.paused;
+    total.short_transfers += window.short_transfers;
+    total.slowed |= window.slowed;
+    total.whole_run &= window.whole_run;
+  }
+  return total;
+}
+
+void count_stack_ends(const Profile& profile, Overview& overview) {
+  std::map<std::pair<StackEnd, std::string_view>, std::size_t> faults;
+  for (const Id sample : profile.counted) {
+    const Path& path = profile.paths[profile.path_of_sample[sample]];
+    const Stack& stack = profile.recording.stacks[path.stack];
+    if (path.joined_at) ++overview.joined;
+    if (stack.end == StackEnd::complete) continue;
+    ++(stack.end == StackEnd::cut ? overview.cut : overview.inferred);
+    ++faults[{stack.end, stack.reason}];
+  }
+  for (const auto& [fault, samples] : faults) {
+    overview.faults.push_back({fault.first, std::string(fault.second), samples});
+  }
+  std::ranges::stable_sort(overview.faults, std::greater(), &StackFault::samples);
+}
+
+void check_sources(const Profile& profile, Overview& overview) {
+  const Recording& recording = profile.recording;
+  std::set<Id> programs;
+  std::set<Id> files;
+  for (const Trace& trace : profile.traces) {
+    for (const Id id : profile.path_of(trace).sites) {
+      const Site& site = profile.sites[id];
+      const Module& module = recording.modules[site.module];
+      if (module.is_program && !module.has_lines) programs.insert(site.module);
+      if (site.mine && site.file && recording.files[*site.file].newer_than_program) files.insert(*site.file);
+    }
+  }
+  overview.programs_without_lines.assign(programs.begin(), programs.end());
+  overview.newer_sources.assign(files.begin(), files.end());
+}
+
+/// Threads that take turns, as the programs of a script do, are as good as one.
+bool is_serial(const Profile& profile, const Overview& overview) {
+  const Selection& selection = profile.selection;
+  const bool counts_a_part = selection.state || selection.relative || !selection.ignore.empty() ||
+                             !selection.threads.empty() || !selection.ranks.empty();
+  const bool is_one_of_many = std::ranges::any_of(
+      overview.processes, [&](Id process) { return profile.recording.processes[process].rank.has_value(); });
+  return !counts_a_part && !is_one_of_many && !profile.all_idle &&
+         profile.counted.size() * 100 <= profile.instants * 102 &&
+         profile.total_weight <= overview.window.duration * 1.5;
+}
+
+}  // namespace
+
+Overview overview_of(const Profile& profile) {
+  const Recording& recording = profile.recording;
+  Overview overview{.window = add_up(recording.windows)};
+  std::set<Id> threads;
+  for (const Id sample : profile.counted) threads.insert(recording.samples[sample].thread);
+  std::set<Id> processes;
+  for (const Id thread : threads) processes.insert(recording.threads[thread].process);
+  overview.threads = threads.size();
+  overview.processes.assign(processes.begin(), processes.end());
+  for (const ThreadGroup& group : profile.idle) overview.idle_threads += group.threads.size();
+  count_stack_ends(profile, overview);
+  check_sources(profile, overview);
+  overview.is_serial = is_serial(profile, overview);
+  return overview;
+}
+
+}  // namespace stackshot

@@ -1,0 +1,87 @@
+#include "stackshot/cli/report.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "stackshot/cli/commands.hpp"
+#include "stackshot/cli/selection.hpp"
+#include "stackshot/support/files.hpp"
+#include "stackshot/views/json.hpp"
+#include "stackshot/views/text.hpp"
+
+namespace stackshot::cli {
+namespace {
+
+constexpr std::size_t kMostFilesInSuggestion = 3;
+
+/// The shell words with which another command reads the same samples.
+std::string same_samples(const Arguments& arguments, const std::vector<std::string>& paths) {
+  std::vector<std::string> words;
+  for (const char* name : {"focus", "ignore", "hide", "thread", "rank", "state", "from", "to", "mine"}) {
+    for (const std::string& value : arguments.all(name)) {
+      words.push_back(fmt::format("--{} {}", name, shell_word(value)));
+    }
+  }
+  if (paths.size() > kMostFilesInSuggestion) {
+    words.push_back(shell_word(paths.front()) + " ...");
+  } else {
+    for (const std::string& path : paths)
+      words.push_back(shell_word(path.starts_with('-') ? "./" + path : path));
+  }
+  return joined(words, " ");
+}
+
+std::string render(const Recording& recording, const Arguments& arguments,
+                   const std::vector<std::string>& paths, bool for_terminal) {
+  const Profile profile = analyze(recording, selection_from(arguments));
+  const TextStyle style = text_style_from(arguments, for_terminal);
+  if (arguments.has("json")) return report_json(profile, style.top);
+  return report_text(profile, style, same_samples(arguments, paths));
+}
+
+int run_report(const Arguments& arguments) {
+  check_report_options(arguments);
+  const std::vector<std::string> paths = recording_paths(arguments.operands);
+  print(render(load_recordings(paths), arguments, paths, ::isatty(STDOUT_FILENO) != 0));
+  return 0;
+}
+
+}  // namespace
+
+std::vector<OptionGroup> report_options() { return {{"Output", {json_option()}}, selection_options()}; }
+
+void check_report_options(const Arguments& arguments) {
+  selection_from(arguments);
+  text_style_from(arguments);
+}
+
+std::string render_report(const Recording& recording, const Arguments& arguments,
+                          const std::string& recording_path, bool for_terminal) {
+  return render(recording, arguments, {recording_path}, for_terminal);
+}
+
+std::string render_dump(const Recording& recording, const Arguments& arguments) {
+  const Profile profile = analyze(recording, selection_from(arguments));
+  if (arguments.has("json")) return samples_json(profile, profile.listed);
+  return dump_text(profile, text_style_from(arguments));
+}
+
+Command report_command() {
+  return {.name = "report",
+          .summary = "Rank the call sites of a recording",
+          .usages = {"[FILE...] [options]"},
+          .description =
+              "Ranks each call site by the share of samples that it is on, which is about what removing it "
+              "would save. Several files are read as one. With none, the newest recording in this folder is "
+              "read.",
+          .groups = report_options(),
+          .examples = {{"stackshot report slow.shot", "The first screen: your own lines, then libraries."},
+                       {"stackshot report --focus 'malloc|free|operator new'",
+                        "How much is allocation, and where."},
+                       {"stackshot report --focus solve --focus dgemm",
+                        "How much is dgemm anywhere under solve."},
+                       {"stackshot report run.*.shot", "All ranks of an MPI job, with each site's spread."}},
+          .run = run_report};
+}
+
+}  // namespace stackshot::cli
