@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "stackshot/support/files.hpp"
+
 namespace stackshot {
 namespace {
 
@@ -51,6 +53,16 @@ std::set<std::string_view> main_files(const Recording& recording) {
   return paths;
 }
 
+/// Stan's generated headers. Their frames that belong to a statement now name the model's own file.
+std::set<std::string> generated_headers(const Recording& recording) {
+  std::set<std::string> names;
+  for (const SourceFile& file : recording.files) {
+    const std::string_view name = base_name(file.path);
+    if (name.ends_with(".stan")) names.insert(std::string(name.substr(0, name.rfind('.'))) + ".hpp");
+  }
+  return names;
+}
+
 std::string_view below_common_folder(std::string_view path, const std::set<std::string_view>& others) {
   std::size_t start = 0;
   for (const std::string_view other : others) {
@@ -64,10 +76,12 @@ std::string_view below_common_folder(std::string_view path, const std::set<std::
 
 std::vector<bool> find_own_frames(const Recording& recording, const std::vector<Pattern>& mine) {
   const auto include_folders = toolchain_include_folders(recording);
+  const auto generated = generated_headers(recording);
   const auto mains = main_files(recording);
   const auto is_own = [&](const std::string& path) {
     if (!mine.empty()) return any_matches(mine, path);
-    if (path.ends_with(".stan")) return true;
+    if (path.ends_with(".stan") || path.ends_with(".stanfunctions")) return true;
+    if (generated.contains(std::string(base_name(path)))) return false;
     return !is_installed(path) && !is_vendored(below_common_folder(path, mains)) &&
            std::ranges::none_of(include_folders,
                                 [&](const auto& folder) { return path.starts_with(folder); });

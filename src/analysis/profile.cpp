@@ -4,6 +4,7 @@
 #include <set>
 
 #include "idle.hpp"
+#include "openmp.hpp"
 #include "sites.hpp"
 #include "stackshot/analysis/statistics.hpp"
 
@@ -216,6 +217,7 @@ Profile analyze(const Recording& recording, const Selection& selection) {
   Profile profile{recording, selection, name_functions(recording)};
   find_sites(profile);
   find_paths(profile);
+  join_openmp_workers(profile);
   const std::vector<Verdict> verdicts = judge_paths(profile);
   hide_frames_and_find_sites(profile);
 

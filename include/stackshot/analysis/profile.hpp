@@ -27,12 +27,16 @@ struct Site {
   bool mine = false;
 };
 
+/// Where an OpenMP thread waits. A stripped runtime does not always show which of two it is.
+enum class OpenMpWait : std::uint8_t { none, barrier, barrier_or_lock, for_work };
+
 /// A stack as it is analysed: without hidden frames, and an OpenMP worker's joined to its starter's.
 struct Path {
   Id stack = 0;
   std::vector<Id> frames;                // Innermost first.
   std::vector<Id> sites;                 // One for each frame.
   std::optional<std::size_t> joined_at;  // The frames from this index outwards are the starting thread's.
+  OpenMpWait wait = OpenMpWait::none;
 };
 
 /// The matched samples that have one path.
@@ -63,7 +67,7 @@ struct Profile {
   std::vector<FunctionName> names;  // By function.
   std::vector<Site> sites;
   std::vector<Id> site_of_frame;
-  std::vector<Path> paths;
+  std::vector<Path> paths;  // One for each stack, then the joined ones.
   std::vector<Id> path_of_sample;
 
   std::vector<Id> listed;   // Samples that pass every option, those of idle threads too.

@@ -1,0 +1,223 @@
+#include "text_parts.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "stackshot/analysis/statistics.hpp"
+#include "stackshot/support/text.hpp"
+
+namespace stackshot {
+namespace {
+
+constexpr std::size_t kMostListed = 3;
+
+/// The first few, and how many more there are.
+std::string some_of(std::vector<std::string> parts) {
+  if (parts.size() <= kMostListed + 1) return joined(parts, ", ");
+  const std::size_t more = parts.size() - kMostListed;
+  parts.resize(kMostListed);
+  return fmt::format("{} and {} more", joined(parts, ", "), more);
+}
+
+std::string summary(const Profile& profile, const Overview& overview) {
+  std::string samples = counted(profile.counted.size(), "sample");
+  if (profile.instants != profile.counted.size()) samples += " at " + counted(profile.instants, "instant");
+  std::vector<std::string> ends;
+  if (overview.cut > 0) ends.push_back(counted(overview.cut, "stack") + " cut");
+  if (overview.cut == 0) ends.emplace_back("all stacks whole");
+  if (overview.inferred > 0) ends.push_back(fmt::format("{} inferred", overview.inferred));
+  if (overview.joined > 0) ends.push_back(fmt::format("{} joined to their OpenMP starter", overview.joined));
+  return fmt::format("{}: {} over {}, {}, {}; paused {} in all",
+                     processes_text(profile.recording, overview.processes), samples,
+                     duration_text(overview.window.duration), counted(overview.threads, "thread"),
+                     joined(ends, ", "), duration_text(overview.window.paused));
+}
+
+std::string focus_text(const Profile& profile) {
+  std::vector<std::string> patterns;
+  for (const Pattern& pattern : profile.selection.focus) patterns.push_back(pattern.text());
+  const Share& share = profile.focus;
+  return fmt::format("Focus {}: {}% ({}-{}), {} of {}; shares are of {}", joined(patterns, " > "),
+                     points(share.value), std::lround(share.low * 100), std::lround(share.high * 100),
+                     share.hits, counted(profile.counted.size(), "sample"),
+                     profile.selection.relative ? "these" : "all");
+}
+
+std::vector<std::string> sampling_warnings(const Profile& profile, const Window& window) {
+  std::vector<std::string> warnings;
+  if (!profile.counted.empty() && profile.instants < kFewInstants) {
+    warnings.push_back(fmt::format("The evidence is thin: only {}. Trust the intervals, or take {} or more.",
+                                   counted(profile.instants, "instant"), kFewInstants));
+  }
+  std::vector<std::string> timing;
+  if (window.missed > 0) timing.push_back(counted(window.missed, "instant") + " missed");
+  if (window.late > 0) timing.push_back(counted(window.late, "instant") + " late");
+  if (window.slowed) timing.emplace_back("the rate was lowered, since an instant took longer than its slot");
+  if (!timing.empty()) warnings.push_back(fmt::format("Sampling: {}.", joined(timing, ", ")));
+  if (window.short_transfers > 0) {
+    warnings.push_back(fmt::format("{} may have cut a read or write short, as Ctrl-Z and fg would.",
+                                   counted(window.short_transfers, "pause")));
+  }
+  if (profile.all_idle) warnings.emplace_back("Every thread is idle, as in a hang, so all are counted.");
+  return warnings;
+}
+
+std::vector<std::string> source_warnings(const Profile& profile, const Overview& overview) {
+  std::vector<std::string> warnings;
+  std::vector<std::string> programs;
+  for (const Id id : overview.programs_without_lines)
+    programs.emplace_back(profile.recording.modules[id].name());
+  if (!programs.empty()) {
+    warnings.push_back(
+        fmt::format("No line information in {}: build with -g, or record with --debug-dir or --debuginfod.",
+                    some_of(programs)));
+  }
+  std::vector<std::string> files;
+  for (const Id id : overview.newer_sources) files.push_back(profile.file_names[id]);
+  if (!files.empty()) {
+    warnings.push_back(
+        fmt::format("Source newer than the program, so its lines may not match: {}", some_of(files)));
+  }
+  return warnings;
+}
+
+/// Prints at most kMostListed of them unless the style is unfolded.
+void print_some(Page& page, const std::vector<std::string>& lines, std::string_view noun) {
+  const bool all = page.style().unfolded || lines.size() <= kMostListed + 1;
+  for (std::size_t index = 0; index < (all ? lines.size() : kMostListed); ++index) {
+    page.paragraph(page.style().unfolded ? lines[index] : clip(lines[index], page.style().width * 2 - 20),
+                   Ink::warning);
+  }
+  if (!all) page.line(fmt::format("--all shows {} more {}.", lines.size() - kMostListed, noun), Ink::warning);
+}
+
+std::string idle_text(const Profile& profile, const IdleRow& row) {
+  const Recording& recording = profile.recording;
+  std::vector<Id> processes;
+  processes.reserve(row.threads.size());
+  for (const Id thread : row.threads) processes.push_back(recording.threads[thread].process);
+  const Thread& first = recording.threads[row.threads.front()];
+  std::string text = counted(row.threads.size(), "thread");
+  if (recording.processes.size() > 1) {
+    text += " of " + processes_text(recording, processes);
+  } else if (row.threads.size() == 1) {
+    text +=
+        first.tid == recording.processes[first.process].pid ? " (main)" : fmt::format(" ({})", first.name);
+  }
+  if (row.site) {
+    const Site& site = profile.sites[*row.site];
+    const bool is_named = site.function && !recording.functions[*site.function].name.empty();
+    text += fmt::format(" in {}", is_named ? profile.name_of(site) : recording.modules[site.module].name());
+    if (is_named)
+      text +=
+          fmt::format(" ({})", site.file ? profile.place_of(site) : recording.modules[site.module].name());
+  }
+  return row.syscall ? text + ", " + recording.syscalls[*row.syscall] : text;
+}
+
+}  // namespace
+
+void print_header(Page& page, const Profile& profile, const Overview& overview) {
+  if (profile.recording.samples.empty()) {
+    page.paragraph("No samples: the window closed, or the program ended, before the first instant.",
+                   Ink::strong);
+  } else if (profile.counted.empty()) {
+    page.paragraph(fmt::format("No samples: the options leave out all {} of the recording's.",
+                               profile.recording.samples.size()),
+                   Ink::strong);
+  } else {
+    page.paragraph(summary(profile, overview), Ink::strong);
+    if (!profile.selection.focus.empty()) page.paragraph(focus_text(profile), Ink::strong);
+  }
+  for (const std::string& warning : sampling_warnings(profile, overview.window))
+    page.paragraph(warning, Ink::warning);
+  std::vector<std::string> faults;
+  faults.reserve(overview.faults.size());
+  for (const StackFault& fault : overview.faults) {
+    faults.push_back(
+        fmt::format("{} {}: {}", counted(fault.samples, "stack"), to_string(fault.end), fault.reason));
+  }
+  print_some(page, faults, "reasons");
+  for (const std::string& warning : source_warnings(profile, overview)) page.paragraph(warning, Ink::warning);
+  print_some(page, profile.recording.notes, "notes");
+}
+
+void print_idle(Page& page, const Profile& profile, const std::vector<IdleRow>& rows) {
+  const std::size_t shown =
+      page.style().unfolded || rows.size() <= kMostListed + 1 ? rows.size() : kMostListed;
+  for (std::size_t index = 0; index < shown; ++index) {
+    page.line((index == 0 ? "Idle: " : "      ") + idle_text(profile, rows[index]), Ink::plain);
+  }
+  if (shown < rows.size())
+    page.line(fmt::format("      --all shows {} more groups", rows.size() - shown), Ink::faint);
+}
+
+std::string processes_text(const Recording& recording, const std::vector<Id>& processes) {
+  struct Program {
+    std::string_view command;
+    std::vector<std::pair<std::string_view, int>> pids;  // With their hosts.
+    std::vector<int> ranks;
+  };
+  std::vector<Program> programs;
+  std::map<std::string_view, std::size_t> places;
+  for (const Id id : processes) {
+    const Process& process = recording.processes[id];
+    if (places.try_emplace(process.command, programs.size()).second) programs.push_back({process.command});
+    Program& program = programs[places[process.command]];
+    program.pids.emplace_back(process.host, process.pid);
+    if (process.rank) program.ranks.push_back(*process.rank);
+  }
+  std::vector<std::string> parts;
+  for (auto& [command, pids, ranks] : programs) {
+    std::ranges::sort(pids);
+    pids.erase(std::unique(pids.begin(), pids.end()), pids.end());
+    std::vector<std::string> numbers;
+    for (const auto& pid : pids) numbers.push_back(std::to_string(pid.second));
+    const std::string_view plural = pids.size() == 1 ? "" : "s";
+    const std::string which = !ranks.empty() ? fmt::format("rank{} {}", plural, ranges_text(ranks))
+                              : pids.size() <= kMostListed
+                                  ? fmt::format("pid{} {}", plural, joined(numbers, ", "))
+                                  : counted(pids.size(), "process");
+    parts.push_back(fmt::format("{} ({})", command, which));
+  }
+  return some_of(parts);
+}
+
+std::string spread_text(const Spread& spread) {
+  return fmt::format("ranks: least {} (rank {}), median {}, most {} (rank {})", points(spread.least),
+                     spread.least_rank, points(spread.median), points(spread.most), spread.most_rank);
+}
+
+SiteColumns::SiteColumns(const Profile& profile, const std::vector<Id>& sites, std::size_t room)
+    : profile_(profile), room_(room) {
+  for (const Id id : sites) {
+    const Site& site = profile.sites[id];
+    if (profile.source_of(site).empty()) continue;
+    const auto [place, name] = place_and_name(site, room * 9 / 20);
+    width_ = std::max(width_, columns(place) + columns(name));
+  }
+  if (profile.selection.full_names) width_ = 0;
+}
+
+std::pair<std::string, std::string> SiteColumns::place_and_name(const Site& site, std::size_t width) const {
+  const bool is_named = site.function && !profile_.recording.functions[*site.function].name.empty();
+  if (!is_named && !site.file) {
+    return {clip(site.address ? profile_.place_of(site) : profile_.name_of(site), width), ""};
+  }
+  const std::string place = clip_start(profile_.place_of(site), width * 3 / 4);
+  return {place, " " + clip_start(profile_.name_of(site), width - std::min(width, columns(place) + 1))};
+}
+
+std::vector<Page::Span> SiteColumns::after(std::vector<Page::Span> start, Id id) const {
+  const Site& site = profile_.sites[id];
+  const std::string_view source = profile_.source_of(site);
+  const auto [place, name] = place_and_name(site, source.empty() ? room_ : room_ * 9 / 20);
+  start.push_back({place, site.mine ? Ink::place : Ink::faint});
+  start.push_back({pad(name, width_ - std::min(width_, columns(place)))});
+  if (!source.empty()) start.push_back({"  " + std::string(source), site.mine ? Ink::strong : Ink::faint});
+  return start;
+}
+
+}  // namespace stackshot

@@ -1,0 +1,39 @@
+#pragma once
+
+// Pieces that several text views print.
+
+#include <string>
+#include <vector>
+
+#include "stackshot/analysis/overview.hpp"
+#include "stackshot/analysis/screen.hpp"
+#include "stackshot/views/layout.hpp"
+
+namespace stackshot {
+
+/// What was sampled, and all that bears on trusting it.
+void print_header(Page& page, const Profile& profile, const Overview& overview);
+void print_idle(Page& page, const Profile& profile, const std::vector<IdleRow>& rows);
+
+/// "solver (pid 42)", "sim (ranks 0-3)" or "cc1plus (12 processes), ld (pid 7)".
+std::string processes_text(const Recording& recording, const std::vector<Id>& processes);
+std::string spread_text(const Spread& spread);
+
+/// Lays out the place, function and source of some sites, so that their source lines up.
+class SiteColumns {
+ public:
+  /// `room` is what is left of the line for the three.
+  SiteColumns(const Profile& profile, const std::vector<Id>& sites, std::size_t room);
+
+  /// Adds the site's columns to a line.
+  std::vector<Page::Span> after(std::vector<Page::Span> start, Id site) const;
+
+ private:
+  std::pair<std::string, std::string> place_and_name(const Site& site, std::size_t width) const;
+
+  const Profile& profile_;
+  std::size_t room_;
+  std::size_t width_ = 0;  // Of place and name together, where source follows.
+};
+
+}  // namespace stackshot
