@@ -3,6 +3,7 @@
 #include "openmp.hpp"
 
 #include <algorithm>
+#include <array>
 #include <set>
 
 #include "stackshot/support/interner.hpp"
@@ -154,6 +155,13 @@ bool is_openmp_runtime(const Recording& recording, const Function& function) {
   static const Pattern runtime_name(R"(^(GOMP_|gomp_|__kmp))", "");
   return runtime_module.matches(recording.modules[function.module].name()) ||
          runtime_name.matches(function.name);
+}
+
+std::string_view to_string(OpenMpWait wait) {
+  return std::array{"", "waiting at an OpenMP barrier",
+                    "waiting at an OpenMP barrier or lock inside a region",
+                    "waiting for an OpenMP region to start"}
+      .at(static_cast<std::size_t>(wait));
 }
 
 void join_openmp_workers(Profile& profile) { Joiner(profile).run(); }

@@ -89,7 +89,7 @@ bool is_startup(const Profile& profile, const Site& site) {
       R"(|^std::(thread::|_*invoke|rt::|panic|sys)|^core::ops::function::)",
       "");
   const Recording& recording = profile.recording;
-  if (site.mine) return false;
+  if (site.mine || !site.function) return false;
   return recording.functions[*site.function].name.empty()
              ? is_runtime_module(recording.modules[site.module])
              : startup.matches(profile.names[*site.function].plain);

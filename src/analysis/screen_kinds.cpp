@@ -74,12 +74,6 @@ std::optional<ScreenRow> thin_cost(const Profile& profile, const Kind& kind) {
   return row;
 }
 
-const char* label_of(OpenMpWait wait) {
-  if (wait == OpenMpWait::for_work) return "OpenMP workers waiting for a parallel region";
-  return wait == OpenMpWait::barrier ? "waiting at OpenMP barriers"
-                                     : "waiting at OpenMP barriers or locks inside a region";
-}
-
 }  // namespace
 
 std::vector<ScreenRow> cost_kinds(const Profile& profile) {
@@ -94,7 +88,7 @@ std::vector<ScreenRow> cost_kinds(const Profile& profile) {
   }
   for (const auto& wait : waits.ranked(profile)) {
     if (is_evidence(profile, wait.share)) {
-      rows.push_back({.label = label_of(wait.key), .share = wait.share, .traces = wait.traces});
+      rows.push_back({.label = std::string(to_string(wait.key)), .share = wait.share, .traces = wait.traces});
     }
   }
   return rows;

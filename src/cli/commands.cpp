@@ -47,7 +47,7 @@ std::vector<Command> all_commands() {
   return {
       // record_command(),
 
-      report_command(), samples_command(),  // callers_command(), annotate_command(), diff_command(),
+      report_command(), samples_command(), callers_command(), annotate_command(), diff_command(),
 
       // export_command(),
 

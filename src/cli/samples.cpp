@@ -1,32 +1,87 @@
+#include <fmt/core.h>
+
 #include "stackshot/cli/commands.hpp"
 #include "stackshot/cli/report.hpp"
 #include "stackshot/cli/selection.hpp"
+#include "stackshot/support/error.hpp"
 #include "stackshot/support/files.hpp"
+#include "stackshot/support/text.hpp"
 #include "stackshot/views/json.hpp"
 #include "stackshot/views/text.hpp"
 
 namespace stackshot::cli {
 namespace {
 
+/// The indexes of the samples that --id names.
+std::vector<Id> given_samples(const Arguments& arguments) {
+  std::vector<Id> samples;
+  for (const std::string& given : arguments.all("id")) {
+    for (const std::string_view word : split(given, ',')) {
+      const Id id = parse_integer<Id>(word).value_or(0);
+      if (id == 0)
+        throw UsageError(fmt::format("--id cannot be '{}'", given), "Give ids from 1 up, such as 7 or 7,12.");
+      samples.push_back(id - 1);
+    }
+  }
+  return samples;
+}
+
+/// Idle threads' samples are for scripts, and for a site that only they are on.
+std::vector<Id> chosen_samples(const Profile& profile, const Target& target, bool for_script) {
+  if (target.sites.empty()) return for_script || profile.matched.empty() ? profile.listed : profile.matched;
+  const std::vector<Id> counted =
+      for_script ? std::vector<Id>() : samples_on(profile, target, profile.matched);
+  return counted.empty() ? samples_on(profile, target, profile.listed) : counted;
+}
+
 int run_samples(const Arguments& arguments) {
   const Selection selection = selection_from(arguments);
   const TextStyle style = text_style_from(arguments);
+  const std::vector<Id> given = given_samples(arguments);
   const Recording recording = load_recordings(arguments.operands);
+  for (const Id sample : given) {
+    if (sample >= recording.samples.size()) {
+      throw Error(
+          fmt::format("there is no sample {}", sample + 1),
+          fmt::format("The recording has {}, numbered from 1.", counted(recording.samples.size(), "sample")));
+    }
+  }
   const Profile profile = analyze(recording, selection);
-  print(arguments.has("json") ? samples_json(profile, profile.listed)
-                              : samples_text(profile, profile.matched, style));
+  const Target target = arguments.has("site") ? find_site(profile, *arguments.text("site")) : Target();
+  std::vector<Id> samples = given.empty() ? chosen_samples(profile, target, arguments.has("json")) : given;
+
+  if (arguments.has("json")) {
+    if (samples.size() > style.top.value_or(samples.size())) samples.resize(*style.top);
+    print(samples_json(profile, samples));
+  } else if (samples.empty() && !target.sites.empty()) {
+    throw Error(fmt::format("the options leave out every sample on {}", target.label), "Give fewer of them.");
+  } else if (given.empty()) {
+    print(samples_text(profile, typical_first(profile, samples), style.top.value_or(1), target, style));
+  } else {
+    print(samples_text(profile, samples, samples.size(), target, style));
+  }
   return 0;
 }
 
 }  // namespace
 
 Command samples_command() {
+  std::vector<OptionGroup> groups = report_options();
+  groups.insert(groups.begin(), {"Which samples",
+                                 {{"site", 0, "SITE", "Those on this FILE:LINE or function."},
+                                  {"id", 0, "N", "Those with these ids, such as 7 or 7,12.", true}}});
   return {.name = "samples",
           .summary = "Read whole stacks, with the source at each level",
-          .usages = {"[FILE...] [options]"},
-          .description = "Prints whole stacks, innermost frame first.",
-          .groups = report_options(),
-          .examples = {{"stackshot samples --json", "Every sample, for a script."}},
+          .usages = {"[FILE...] [--id N] [--site SITE] [options]"},
+          .description =
+              "Prints one typical stack, innermost frame first, or with --top that many. Runs of recursion "
+              "and of "
+              "library frames are folded unless --all is given. --json prints every sample, those of idle "
+              "threads too.",
+          .groups = groups,
+          .examples = {{"stackshot samples --site mesh.cpp:88", "Why is this line running?"},
+                       {"stackshot samples --site malloc --top 3", "Three stacks that allocate."},
+                       {"stackshot samples slow.shot --id 7 --all", "Every frame of one sample."}},
           .run = run_samples};
 }
 

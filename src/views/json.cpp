@@ -5,6 +5,8 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "stackshot/analysis/diff.hpp"
+#include "stackshot/analysis/evidence.hpp"
 #include "stackshot/analysis/overview.hpp"
 #include "stackshot/analysis/ranking.hpp"
 
@@ -50,14 +52,18 @@ void add_share(Json& json, const Share& share) {
   json["high"] = tidy(share.high);
 }
 
-Json row_json(const Profile& profile, const Row& row) {
-  const Site& site = profile.sites[row.site];
+Json described_site(const Profile& profile, Id id) {
+  const Site& site = profile.sites[id];
   Json json = site_json(profile, site);
   json["address"] = address_json(profile, site);
-  add_share(json, row.share);
-  json["self"] = row.self.hits;
   json["mine"] = site.mine;
   json["source"] = profile.source_of(site).empty() ? Json() : Json(profile.source_of(site));
+  return json;
+}
+
+Json row_json(const Profile& profile, const Row& row) {
+  Json json = described_site(profile, row.site);
+  add_share(json, row.share);
   if (const auto spread = spread_over_ranks(profile, row.traces)) {
     json["ranks"] = {{"least", tidy(spread->least)},
                      {"median", tidy(spread->median)},
@@ -137,6 +143,69 @@ std::string report_json(const Profile& profile, std::optional<std::size_t> top) 
   for (const Row& row : rank_sites(profile)) {
     if (sites.size() == top) break;
     sites.push_back(row_json(profile, row));
+    sites.back()["self"] = row.self.hits;
+  }
+  return text_of(json) + "\n";
+}
+
+std::string callers_json(const Profile& profile, const Target& target) {
+  const Neighbours neighbours = find_neighbours(profile, target);
+  Json json = {{"version", kVersion}, {"samples", profile.counted.size()}, {"site", target.label}};
+  add_share(json, neighbours.share);
+  json["self"] = neighbours.self.hits;
+  for (const auto& [key, rows] : {std::pair("callers", &neighbours.callers),
+                                  {"own_callers", &neighbours.own_callers},
+                                  {"lines", &neighbours.lines},
+                                  {"callees", &neighbours.callees}}) {
+    Json& list = json[key] = Json::array();
+    for (const Row& row : *rows) list.push_back(row_json(profile, row));
+  }
+  return text_of(json) + "\n";
+}
+
+std::string annotation_json(const Profile& profile, const Target& target) {
+  Json json = {{"version", kVersion}, {"samples", profile.counted.size()}, {"lines", Json::array()}};
+  for (const Annotation& annotation : annotate(profile, target)) {
+    const SourceFile& file = profile.recording.files[annotation.file];
+    for (const auto& [number, shares] : annotation.lines) {
+      Json line = {{"file", file.path},
+                   {"line", number},
+                   {"source", file.lines.contains(number) ? Json(file.lines.at(number)) : Json()},
+                   {"self", shares.self.hits}};
+      add_share(line, shares.share);
+      json["lines"].push_back(std::move(line));
+    }
+  }
+  return text_of(json) + "\n";
+}
+
+std::string diff_json(const Profile& base, const Profile& changed, std::optional<std::size_t> top) {
+  const Window before = overview_of(base).window;
+  const Window after = overview_of(changed).window;
+  const auto seconds = [&](double value) {
+    return before.whole_run && after.whole_run ? Json(tidy(value)) : Json();
+  };
+  const auto line = [](const Profile& profile, std::optional<Id> site) {
+    return site && profile.sites[*site].line != 0 ? Json(profile.sites[*site].line) : Json();
+  };
+  Json json = {{"version", kVersion},
+               {"base_samples", base.counted.size()},
+               {"new_samples", changed.counted.size()},
+               {"base_seconds", seconds(before.duration)},
+               {"new_seconds", seconds(after.duration)},
+               {"sites", Json::array()}};
+  for (const Change& change : compare(base, changed)) {
+    if (json["sites"].size() == top) break;
+    Json site =
+        change.new_site ? described_site(changed, *change.new_site) : described_site(base, *change.base_site);
+    site.update({{"base", tidy(change.before.value)},
+                 {"new", tidy(change.after.value)},
+                 {"significant", change.significant},
+                 {"base_line", line(base, change.base_site)},
+                 {"new_line", line(changed, change.new_site)},
+                 {"base_seconds", seconds(change.before.seconds)},
+                 {"new_seconds", seconds(change.after.seconds)}});
+    json["sites"].push_back(std::move(site));
   }
   return text_of(json) + "\n";
 }

@@ -13,14 +13,6 @@ namespace {
 
 constexpr std::size_t kMostListed = 3;
 
-/// The first few, and how many more there are.
-std::string some_of(std::vector<std::string> parts) {
-  if (parts.size() <= kMostListed + 1) return joined(parts, ", ");
-  const std::size_t more = parts.size() - kMostListed;
-  parts.resize(kMostListed);
-  return fmt::format("{} and {} more", joined(parts, ", "), more);
-}
-
 std::string summary(const Profile& profile, const Overview& overview) {
   std::string samples = counted(profile.counted.size(), "sample");
   if (profile.instants != profile.counted.size()) samples += " at " + counted(profile.instants, "instant");
@@ -38,10 +30,8 @@ std::string summary(const Profile& profile, const Overview& overview) {
 std::string focus_text(const Profile& profile) {
   std::vector<std::string> patterns;
   for (const Pattern& pattern : profile.selection.focus) patterns.push_back(pattern.text());
-  const Share& share = profile.focus;
-  return fmt::format("Focus {}: {}% ({}-{}), {} of {}; shares are of {}", joined(patterns, " > "),
-                     points(share.value), std::lround(share.low * 100), std::lround(share.high * 100),
-                     share.hits, counted(profile.counted.size(), "sample"),
+  return fmt::format("Focus {}: {}, {} of {}; shares are of {}", joined(patterns, " > "),
+                     share_text(profile.focus), profile.focus.hits, counted(profile.counted.size(), "sample"),
                      profile.selection.relative ? "these" : "all");
 }
 
@@ -183,6 +173,24 @@ std::string processes_text(const Recording& recording, const std::vector<Id>& pr
     parts.push_back(fmt::format("{} ({})", command, which));
   }
   return some_of(parts);
+}
+
+std::string some_of(std::vector<std::string> parts) {
+  if (parts.size() <= kMostListed + 1) return joined(parts, ", ");
+  const std::size_t more = parts.size() - kMostListed;
+  parts.resize(kMostListed);
+  return fmt::format("{} and {} more", joined(parts, ", "), more);
+}
+
+std::string share_text(const Share& share) {
+  return fmt::format("{}% ({}-{})", points(share.value), std::lround(share.low * 100),
+                     std::lround(share.high * 100));
+}
+
+void print_left_out(Page& page, std::size_t indent, std::size_t rows) {
+  if (rows == 0) return;
+  page.line(fmt::format("{:{}}{} left out: see --top N and --all", "", indent, counted(rows, "smaller row")),
+            Ink::faint);
 }
 
 std::string spread_text(const Spread& spread) {

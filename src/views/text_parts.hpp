@@ -2,6 +2,7 @@
 
 // Pieces that several text views print.
 
+#include <algorithm>
 #include <string>
 #include <vector>
 
@@ -11,12 +12,20 @@
 
 namespace stackshot {
 
+inline constexpr std::size_t kScreenHeight = 45;
+
 /// What was sampled, and all that bears on trusting it.
 void print_header(Page& page, const Profile& profile, const Overview& overview);
 void print_idle(Page& page, const Profile& profile, const std::vector<IdleRow>& rows);
 
 /// "solver (pid 42)", "sim (ranks 0-3)" or "cc1plus (12 processes), ld (pid 7)".
 std::string processes_text(const Recording& recording, const std::vector<Id>& processes);
+/// The first few, and how many more there are.
+std::string some_of(std::vector<std::string> parts);
+/// "58% (48-67)"
+std::string share_text(const Share& share);
+/// A faint line that says how many rows did not fit.
+void print_left_out(Page& page, std::size_t indent, std::size_t rows);
 std::string spread_text(const Spread& spread);
 
 /// Lays out the place, function and source of some sites, so that their source lines up.
@@ -24,6 +33,9 @@ class SiteColumns {
  public:
   /// `room` is what is left of the line for the three.
   SiteColumns(const Profile& profile, const std::vector<Id>& sites, std::size_t room);
+
+  /// For a table whose sites come from two profiles.
+  void align_with(SiteColumns& other) { width_ = other.width_ = std::max(width_, other.width_); }
 
   /// Adds the site's columns to a line.
   std::vector<Page::Span> after(std::vector<Page::Span> start, Id site) const;

@@ -11,7 +11,6 @@
 namespace stackshot {
 namespace {
 
-constexpr std::size_t kScreenHeight = 45;
 constexpr std::size_t kMostParts = 3;
 constexpr std::string_view kSpeedupHeading = "if gone  ";
 constexpr std::string_view kArrow = " > ";
@@ -121,10 +120,7 @@ class FirstScreen {
       for (const Block& block : section.blocks) page.append(block.lines);
     }
     if (is_first) page.paragraph("No site stands out. --all lists every one.");
-    if (left_out > 0)
-      page.line(fmt::format("{:{}}{} left out: --top N shows more, --all every site", "", indent_,
-                            counted(left_out, "smaller row")),
-                Ink::faint);
+    print_left_out(page, indent_, left_out);
     if (footer.height() > 1) page.append(footer);
   }
 
@@ -281,9 +277,7 @@ void print_plain_list(Page& page, const Profile& profile) {
       page.line(std::string(heading.size() + 2, ' ') + spread_text(*spread), Ink::plain);
     }
   }
-  if (rows.size() < all)
-    page.line(fmt::format("{:{}}{} left out", "", heading.size(), counted(all - rows.size(), "smaller row")),
-              Ink::faint);
+  print_left_out(page, heading.size(), all - rows.size());
   if (footer.height() > 0) page.line();
   page.append(footer);
 }

@@ -29,6 +29,7 @@ struct Site {
 
 /// Where an OpenMP thread waits. A stripped runtime does not always show which of two it is.
 enum class OpenMpWait : std::uint8_t { none, barrier, barrier_or_lock, for_work };
+std::string_view to_string(OpenMpWait wait);
 
 /// A stack as it is analysed: without hidden frames, and an OpenMP worker's joined to its starter's.
 struct Path {

@@ -12,9 +12,9 @@ namespace stackshot::cli {
 
 Command report_command();
 Command samples_command();
-// Command callers_command();
-// Command annotate_command();
-// Command diff_command();
+Command callers_command();
+Command annotate_command();
+Command diff_command();
 
 // Command export_command();
 // Command top_command();

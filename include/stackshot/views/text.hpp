@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "stackshot/analysis/profile.hpp"
+#include "stackshot/analysis/evidence.hpp"
 #include "stackshot/views/layout.hpp"
 
 namespace stackshot {
@@ -14,8 +14,16 @@ namespace stackshot {
 /// reads the same samples.
 std::string report_text(const Profile& profile, const TextStyle& style, const std::string& arguments);
 
-std::string samples_text(const Profile& profile, const std::vector<Id>& samples, const TextStyle& style);
+/// The first `shown` of the samples as whole stacks, and the ids of some others. `target` may have no sites.
+std::string samples_text(const Profile& profile, const std::vector<Id>& samples, std::size_t shown,
+                         const Target& target, const TextStyle& style);
 
 std::string dump_text(const Profile& profile, const TextStyle& style);
+
+std::string callers_text(const Profile& profile, const Target& target, const TextStyle& style);
+
+std::string annotation_text(const Profile& profile, const Target& target, const TextStyle& style);
+
+std::string diff_text(const Profile& base, const Profile& changed, const TextStyle& style);
 
 }  // namespace stackshot

@@ -1,0 +1,50 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "stackshot/views/text.hpp"
+#include "text_parts.hpp"
+
+namespace stackshot {
+
+std::string callers_text(const Profile& profile, const Target& target, const TextStyle& style) {
+  constexpr std::size_t kDefaultRows = 8;
+  const Neighbours neighbours = find_neighbours(profile, target);
+  const std::array sections = {std::pair("Reached from your code", &neighbours.own_callers),
+                               std::pair("Called from", &neighbours.callers),
+                               std::pair("Its sites", &neighbours.lines),
+                               std::pair("Leads to", &neighbours.callees)};
+  const auto shown = [&](const std::vector<Row>& rows) {
+    return std::min(rows.size(), style.top.value_or(style.unfolded ? rows.size() : kDefaultRows));
+  };
+  std::vector<Id> sites;
+  for (const auto& [title, rows] : sections) {
+    for (std::size_t index = 0; index < shown(*rows); ++index) sites.push_back((*rows)[index].site);
+  }
+  const std::size_t indent = kShareHeading.size() + 1;
+  const SiteColumns site_columns(profile, sites, style.width - indent);
+
+  Page page(style);
+  page.paragraph(
+      fmt::format("{}: {}, on {} of {} and innermost on {}", target.label, share_text(neighbours.share),
+                  neighbours.share.hits, counted(profile.counted.size(), "sample"), neighbours.self.hits),
+      Ink::strong);
+  if (target.kind == Target::Kind::line)
+    page.line(SiteColumns(profile, {}, style.width - 2).after({{"  "}}, target.sites[0]));
+  bool is_first = true;
+  for (const auto& [title, rows] : sections) {
+    if (rows->empty()) continue;
+    if (is_first) page.line();
+    page.line(title, Ink::strong);
+    if (std::exchange(is_first, false)) page.line(fmt::format("{} site", kShareHeading), Ink::faint);
+    for (std::size_t index = 0; index < shown(*rows); ++index) {
+      page.line(site_columns.after({{share_columns((*rows)[index].share) + " "}}, (*rows)[index].site));
+    }
+    print_left_out(page, indent, rows->size() - shown(*rows));
+  }
+  return page.text();
+}
+
+}  // namespace stackshot
