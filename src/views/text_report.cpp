@@ -179,7 +179,7 @@ class FirstScreen {
 
   Page::Span numbers(const Share& share) const {
     return {share_columns(share) +
-            (has_speedups_ ? fmt::format(" {:>6}   ", speedup_text(share.value)) : " ")};
+            (has_speedups_ ? fmt::format(" {:>7}  ", speedup_text(share.value)) : " ")};
   }
 
   void detail(Page& page, const std::string& text) const {

@@ -1,0 +1,100 @@
+#include "stackshot/analysis/diff.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <random>
+
+#include "harness/analysed.hpp"
+#include "harness/catch.hpp"
+#include "stackshot/views/text.hpp"
+
+namespace stackshot::test {
+namespace {
+
+using Lines = std::vector<std::string>;
+
+/// One function, as its lines of source and the samples on each.
+Synthetic function_of(const std::vector<std::pair<std::string, int>>& lines) {
+  Synthetic app;
+  std::uint32_t number = 0;
+  for (const auto& [text, samples] : lines) {
+    app.source("a.cpp", ++number, text).running(samples, fmt::format("work@a.cpp:{}", number));
+  }
+  return app;
+}
+
+Lines changes_between(const Synthetic& before, const Synthetic& after) {
+  const Analysed base(before);
+  const Analysed changed(after);
+  Lines lines;
+  for (const Change& change : compare(base.profile, changed.profile)) {
+    lines.push_back(fmt::format("{} {} to {} {}{}", change.base_site ? base.place(*change.base_site) : "none",
+                                change.before.hits,
+                                change.new_site ? changed.place(*change.new_site) : "none", change.after.hits,
+                                change.significant ? " *" : ""));
+  }
+  return lines;
+}
+
+}  // namespace
+
+TEST_CASE("diff follows lines that an edit moved and not their numbers", "[analysis]") {
+  CHECK(changes_between(function_of({{"waste()", 60}, {"solve()", 30}, {"log()", 10}}),
+                        function_of({{"// new", 0}, {"// new", 0}, {"  solve()", 85}, {"log()", 15}})) ==
+        Lines{"a.cpp:1 60 to none 0 *", "a.cpp:2 30 to a.cpp:3 85 *", "a.cpp:3 10 to a.cpp:4 15"});
+}
+
+TEST_CASE("diff tells equal lines apart by their neighbours and follows an edited line", "[analysis]") {
+  CHECK(changes_between(
+            function_of(
+                {{"a", 0}, {"step()", 70}, {"b", 0}, {"step()", 20}, {"c", 0}, {"old()", 10}, {"d", 0}}),
+            function_of({{"x", 0},
+                         {"y", 0},
+                         {"a", 0},
+                         {"step()", 75},
+                         {"b", 0},
+                         {"step()", 22},
+                         {"c", 0},
+                         {"better()", 3},
+                         {"d", 0}})) ==
+        Lines{"a.cpp:6 10 to a.cpp:8 3", "a.cpp:2 70 to a.cpp:4 75", "a.cpp:4 20 to a.cpp:6 22"});
+}
+
+TEST_CASE("diff matches across folders and changed parameters and moved addresses", "[analysis]") {
+  CHECK(changes_between(
+            Synthetic().running(50, "f(std::string)@old/a.cpp:4 ; g!libg.so^10 ; h!libg.so"),
+            Synthetic().running(50, "f(std::string const&)@new/a.cpp:4 ; g!libg.so^20 ; h!libg.so")) ==
+        Lines{"a.cpp:4 50 to a.cpp:4 50", "libg.so+0x10 50 to libg.so+0x20 50", "libg.so 50 to libg.so 50"});
+}
+
+TEST_CASE("noise seldom marks any of many sites", "[analysis]") {
+  constexpr int kRuns = 200;
+  std::mt19937 random(13);
+  const auto record = [&] {
+    std::vector<std::pair<std::string, int>> lines(25);
+    for (int sample = 0; sample < 400; ++sample) ++lines[random() % lines.size()].second;
+    for (std::size_t index = 0; index < lines.size(); ++index) lines[index].first = std::to_string(index);
+    return function_of(lines);
+  };
+  int alarms = 0;
+  for (int run = 0; run < kRuns; ++run) {
+    const Lines changes = changes_between(record(), record());
+    alarms +=
+        std::ranges::any_of(changes, [](const std::string& line) { return line.ends_with('*'); }) ? 1 : 0;
+  }
+  CHECK(alarms <= kRuns / 20);
+}
+
+TEST_CASE("diff shows seconds only for two whole runs", "[analysis]") {
+  Recording before = function_of({{"waste()", 60}, {"solve()", 40}}).build();
+  Recording after = function_of({{"solve()", 40}}).build();
+  const auto text = [&] { return diff_text(Analysed(before).profile, Analysed(after).profile, {}); };
+  before.windows[0].whole_run = true;
+  CHECK_THAT(text(), !has("base s") && !has("as fast"));
+  after.windows[0].whole_run = true;
+  CHECK_THAT(text(), has("2.50x as fast"));
+  CHECK_THAT(text(), has("   60%    0%    -60*      6.00    0.00  a.cpp:1 work  waste()"));
+}
+
+}  // namespace stackshot::test
