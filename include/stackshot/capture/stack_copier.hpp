@@ -1,0 +1,55 @@
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "stackshot/capture/procfs.hpp"
+#include "stackshot/capture/snapshot.hpp"
+
+namespace stackshot {
+
+inline constexpr Address kMostStackBytes = Address{256} << 20;
+
+/// How much of one thread's stack is worth copying. A stack's mapping can run on into a heap of any size,
+/// so the copy starts modest, and learns from each walk.
+class StackBounds {
+ public:
+  /// `mappings` outlives this object, and is kept up to date.
+  explicit StackBounds(const std::vector<Mapping>& mappings) : mappings_(&mappings) {}
+
+  /// Empty where the stack pointer is in no known mapping.
+  AddressRange range_from(Address sp) const;
+  Address reach() const { return reach_; }
+
+  /// A whole walk ended with this stack pointer, so nothing above it is needed.
+  void learn_top(Address outermost_sp);
+  /// A walk needed an address that was not copied. True where another copy would now hold more.
+  bool widen(const Snapshot& snapshot, Address wanted);
+
+ private:
+  AddressRange mapping_of(Address sp) const;
+
+  const std::vector<Mapping>* mappings_;
+  AddressRange usual_;
+  Address reach_ = Address{256} << 10;
+};
+
+/// Copies stacks into memory that is already ours, so that a paused thread waits for no page fault.
+class StackCopier {
+ public:
+  void prepare(const StackBounds& bounds);
+  /// Allocates nothing. False where the thread has gone.
+  bool copy(pid_t tid, Address sp, const StackBounds& bounds);
+  std::vector<StackCopy> result() const;
+
+ private:
+  struct Part {
+    Address start = 0;
+    std::size_t size = 0;
+  };
+
+  std::vector<char> buffer_;
+  std::array<Part, 2> parts_;
+};
+
+}  // namespace stackshot

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <chrono>
+
+namespace stackshot {
+
+using Clock = std::chrono::steady_clock;
+using Time = Clock::time_point;
+using Duration = Clock::duration;
+
+inline double to_seconds(Duration duration) { return std::chrono::duration<double>(duration).count(); }
+
+inline Duration from_seconds(double seconds) {
+  return std::chrono::duration_cast<Duration>(std::chrono::duration<double>(seconds));
+}
+
+}  // namespace stackshot
