@@ -1,0 +1,49 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "stackshot/modules/module_finder.hpp"
+#include "stackshot/support/clock.hpp"
+
+namespace stackshot {
+
+/// One executable mapping.
+struct CodeRegion {
+  Mapping mapping;
+  PlacedModule placed;
+  Time first_seen;
+  Time last_seen;
+  Time file_checked;
+};
+
+/// Which module lies where in one process, and since when that is known. A library can be swapped for
+/// another at the same address, so a snapshot is read only against regions seen both before and after it.
+class AddressSpace {
+ public:
+  AddressSpace(const LiveProcess& process, ModuleFinder& finder) : process_(&process), finder_(&finder) {}
+
+  void refresh();
+  Time refreshed() const { return refreshed_; }
+  /// When code was last seen to come or go, and whether any file has ever gone.
+  Time code_changed() const { return code_changed_; }
+  bool swaps_code() const { return swaps_code_; }
+
+  const std::vector<Mapping>& mappings() const { return mappings_; }
+
+  /// Null outside executable memory. `moment` is the time of the snapshot that is being read.
+  std::shared_ptr<CodeRegion> region_at(Address address, Time moment);
+  bool was_mapped_at(CodeRegion& region, Time moment);
+
+ private:
+  const LiveProcess* process_;
+  ModuleFinder* finder_;
+  std::vector<Mapping> mappings_;
+  std::map<Address, std::shared_ptr<CodeRegion>> regions_by_end_;
+  Time refreshed_;
+  Time code_changed_;
+  bool swaps_code_ = false;
+};
+
+}  // namespace stackshot

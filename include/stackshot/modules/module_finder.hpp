@@ -1,0 +1,42 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <tuple>
+
+#include "stackshot/capture/process.hpp"
+#include "stackshot/modules/elf_file.hpp"
+
+namespace stackshot {
+
+/// A program or library that some process has loaded. It stays readable after that process has exited.
+struct LoadedModule {
+  std::string path;              // As the process knows it, or a name in brackets.
+  std::unique_ptr<ElfFile> elf;  // Null for code that has no ELF file, such as a JIT's.
+  bool is_program = false;
+  Descriptor root;  // The process's root folder, where that is not ours.
+
+  /// The ways for us to reach a path that this module names, the process's own view first.
+  std::vector<std::string> ways_to(const std::string& named) const;
+};
+
+struct PlacedModule {
+  std::shared_ptr<const LoadedModule> module;
+  Address bias = 0;  // An address in the process, less the same address in the module.
+};
+
+/// Whether the process's memory holds this file at this place.
+bool is_loaded_at(const ElfFile& elf, Address bias, const LiveProcess& process);
+
+/// Finds the file behind a mapping, and shares it among the processes that map it.
+class ModuleFinder {
+ public:
+  PlacedModule find(const LiveProcess& process, const Mapping& mapping, const std::vector<Mapping>& all);
+
+ private:
+  // A module is closed once no process maps it and no held sample is in it.
+  std::map<std::tuple<dev_t, ino_t, std::string>, std::weak_ptr<const LoadedModule>> known_;
+};
+
+}  // namespace stackshot

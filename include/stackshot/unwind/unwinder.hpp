@@ -1,0 +1,37 @@
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "stackshot/modules/address_space.hpp"
+#include "stackshot/unwind/frame_table.hpp"
+#include "stackshot/unwind/raw_stack.hpp"
+
+namespace stackshot {
+
+inline constexpr std::size_t kMostFrames = 100'000;
+
+struct Walk {
+  RawStack stack;
+  std::vector<std::shared_ptr<CodeRegion>> regions;  // Those that the walk relied on.
+  Address outermost_sp = 0;
+
+  // What would have made for a better walk.
+  bool lacked_register = false;
+  std::optional<Address> lacked_memory;
+};
+
+/// Turns snapshots into stacks. Where it cannot be sure of the next frame, it stops and says why.
+class Unwinder {
+ public:
+  /// `initial_sp` is the stack pointer that the program started with: no frame lies outside it.
+  Walk walk(const Snapshot& snapshot, AddressSpace& space, Address initial_sp);
+
+  /// Null for a module with no ELF file.
+  FrameTable* table_of(const std::shared_ptr<const LoadedModule>& module);
+
+ private:
+  std::map<std::weak_ptr<const LoadedModule>, std::unique_ptr<FrameTable>, std::owner_less<>> tables_;
+};
+
+}  // namespace stackshot

@@ -1,0 +1,58 @@
+#include "stackshot/modules/address_space.hpp"
+
+namespace stackshot {
+
+void AddressSpace::refresh() {
+  const Time before = Clock::now();
+  std::vector<Mapping> mappings = process_->mappings();
+  if (mappings.empty()) return;
+  const Time after = Clock::now();
+
+  std::map<Address, std::shared_ptr<CodeRegion>> regions;
+  for (const Mapping& mapping : mappings) {
+    if (!mapping.executable) continue;
+    auto& region = regions[mapping.range.end];
+    const auto known = regions_by_end_.find(mapping.range.end);
+    if (known != regions_by_end_.end() && known->second->mapping == mapping) {
+      region = std::move(regions_by_end_.extract(known).mapped());
+    } else {
+      region = std::make_shared<CodeRegion>(CodeRegion{.mapping = mapping, .first_seen = after});
+      code_changed_ = after;
+    }
+    region->last_seen = before;
+  }
+  if (!regions_by_end_.empty()) code_changed_ = after;
+  for (const auto& [end, gone] : regions_by_end_) swaps_code_ |= gone->mapping.inode != 0;
+  regions_by_end_ = std::move(regions);
+  mappings_ = std::move(mappings);
+  refreshed_ = before;
+}
+
+std::shared_ptr<CodeRegion> AddressSpace::region_at(Address address, Time moment) {
+  const auto found = regions_by_end_.upper_bound(address);
+  if (found == regions_by_end_.end() || !found->second->mapping.range.contains(address)) return nullptr;
+  CodeRegion& region = *found->second;
+  if (region.file_checked < moment) {
+    region.file_checked = Clock::now();
+    const LoadedModule* module = region.placed.module.get();
+    // A file that could not be matched may only have been unloaded just then, so it is tried again.
+    const bool stale =
+        module == nullptr || (module->elf ? !module->elf->is_intact() : region.mapping.inode != 0);
+    if (stale) region.placed = finder_->find(*process_, region.mapping, mappings_);
+  }
+  return found->second;
+}
+
+bool AddressSpace::was_mapped_at(CodeRegion& region, Time moment) {
+  if (region.first_seen > moment) return false;
+  const ElfFile* elf = region.placed.module->elf.get();
+  // A build ID is far quicker to read than the mappings.
+  if (region.last_seen < moment && elf != nullptr && !elf->build_id().empty()) {
+    const Time now = Clock::now();
+    if (is_loaded_at(*elf, region.placed.bias, *process_)) region.last_seen = now;
+  }
+  if (region.last_seen < moment && refreshed_ < moment) refresh();
+  return region.last_seen >= moment;
+}
+
+}  // namespace stackshot

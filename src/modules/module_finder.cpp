@@ -1,0 +1,141 @@
+#include "stackshot/modules/module_finder.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace stackshot {
+namespace {
+
+constexpr std::uint64_t kMostImageBytes = std::uint64_t{1} << 30;
+
+Address page_start(Address address) { return address - address % arch::kPageSize; }
+
+std::string path_of(const Descriptor& descriptor) {
+  return fmt::format("/proc/self/fd/{}", descriptor.get());
+}
+
+/// The bias at which this file is what the mapping holds. A path proves nothing: the file may have been
+/// rebuilt, or be another mount namespace's.
+std::optional<Address> place(const ElfFile& elf, const Mapping& mapping, const LiveProcess& process) {
+  // Overlay and btrfs mounts give another device here than in the mappings.
+  const bool same_inode = elf.status().st_ino == mapping.inode || elf.status().st_ino == 0;
+  if (!same_inode && elf.build_id().empty()) return std::nullopt;
+  for (const Segment& segment : elf.segments()) {
+    const AddressRange in_file{page_start(segment.offset), segment.offset + segment.bytes.size()};
+    if (segment.type != PT_LOAD || !segment.executable || !in_file.contains(mapping.offset)) continue;
+    const Address bias = mapping.range.start - mapping.offset + segment.offset - segment.address;
+    if (is_loaded_at(elf, bias, process)) return bias;
+  }
+  return std::nullopt;
+}
+
+/// The dynamic linker adds the bias to the pointers to a module's symbol tables.
+void undo_relocation(std::string& image, const Elf64_Phdr& dynamic, Address bias) {
+  for (std::uint64_t at = dynamic.p_offset; at - dynamic.p_offset < dynamic.p_filesz;
+       at += sizeof(Elf64_Dyn)) {
+    auto entry = value_at<Elf64_Dyn>(image, at);
+    if (!entry) return;
+    if (entry->d_un.d_ptr >= bias) entry->d_un.d_ptr -= bias;
+    std::memcpy(image.data() + at, &*entry, sizeof *entry);
+  }
+}
+
+/// The file, put together again from what the process has loaded of it.
+std::string image_in_memory(const LiveProcess& process, const Mapping& mapping,
+                            const std::vector<Mapping>& all) {
+  if (mapping.path == "[vdso]")
+    return process.memory(mapping.range.start, mapping.range.end - mapping.range.start);
+  // Small files linked by lld have several mappings at offset 0, and the first is the file's start.
+  Address base = 0;
+  for (bool in_run = false; const Mapping& other : all) {
+    if (other.range.start > mapping.range.start) break;
+    const bool is_start = other.inode == mapping.inode && other.device == mapping.device && other.offset == 0;
+    if (is_start && !in_run) base = other.range.start;
+    in_run = is_start;
+  }
+  auto header = value_at<Elf64_Ehdr>(process.memory(base, sizeof(Elf64_Ehdr)), 0);
+  if (!header || std::memcmp(header->e_ident, ELFMAG, SELFMAG) != 0) return {};
+  const std::string table = process.memory(base + header->e_phoff, header->e_phnum * sizeof(Elf64_Phdr));
+  std::string image;
+  std::optional<Address> bias;
+  for (ByteReader reader(table); !reader.rest().empty();) {
+    const auto segment = reader.read<Elf64_Phdr>();
+    if (segment.p_type != PT_LOAD || segment.p_offset > kMostImageBytes || segment.p_filesz > kMostImageBytes)
+      continue;
+    if (!bias) bias = base - page_start(segment.p_vaddr);
+    std::string bytes = process.memory(*bias + segment.p_vaddr, segment.p_filesz);
+    image.resize(std::max<std::size_t>(image.size(), segment.p_offset + bytes.size()));
+    image.replace(segment.p_offset, bytes.size(), bytes);
+  }
+  if (image.size() < sizeof *header) return {};
+  for (ByteReader reader(table); !reader.rest().empty();) {
+    const auto segment = reader.read<Elf64_Phdr>();
+    if (segment.p_type == PT_DYNAMIC) undo_relocation(image, segment, *bias);
+  }
+  // Section headers are not loaded.
+  header->e_shoff = header->e_shnum = header->e_shstrndx = 0;
+  std::memcpy(image.data(), &*header, sizeof *header);
+  return image;
+}
+
+Descriptor foreign_root(const LiveProcess& process) {
+  Descriptor root = process.open_file(process.shared("root"), O_PATH);
+  const auto is_ours = [&](const std::string& name, const char* ours) {
+    struct stat left {
+    }, right{};
+    return ::fstat(process.open_file(process.shared(name), O_PATH).get(), &left) == 0 &&
+           ::stat(ours, &right) == 0 && left.st_dev == right.st_dev && left.st_ino == right.st_ino;
+  };
+  return is_ours("root", "/") && is_ours("ns/mnt", "/proc/self/ns/mnt") ? Descriptor() : std::move(root);
+}
+
+PlacedModule open_module(const LiveProcess& process, const Mapping& mapping,
+                         const std::vector<Mapping>& all) {
+  auto module = std::make_shared<LoadedModule>();
+  module->path = mapping.path.empty() ? "[anonymous]" : mapping.path;
+  module->is_program = mapping.inode != 0 && mapping.path == process.program_path();
+  std::optional<Address> bias;
+  const auto adopt = [&](std::unique_ptr<ElfFile> elf) {
+    if (elf && (bias = place(*elf, mapping, process))) module->elf = std::move(elf);
+  };
+  if (mapping.inode != 0) {
+    module->root = foreign_root(process);
+    adopt(ElfFile::open(
+        process.open_file(fmt::format("map_files/{:x}-{:x}", mapping.range.start, mapping.range.end))));
+    if (!bias && module->is_program) adopt(ElfFile::open(process.open_file(process.shared("exe"))));
+    for (const std::string& way : module->ways_to(mapping.path)) {
+      if (!bias) adopt(ElfFile::open(way));
+    }
+  }
+  if (!bias && (mapping.inode != 0 || mapping.path == "[vdso]"))
+    adopt(ElfFile::from_image(image_in_memory(process, mapping, all)));
+  return {module, bias.value_or(mapping.inode != 0 ? mapping.range.start - mapping.offset : 0)};
+}
+
+}  // namespace
+
+std::vector<std::string> LoadedModule::ways_to(const std::string& named) const {
+  if (root && named.starts_with('/')) return {path_of(root) + named, named};
+  return {named};
+}
+
+bool is_loaded_at(const ElfFile& elf, Address bias, const LiveProcess& process) {
+  const Fingerprint& fingerprint = elf.fingerprint();
+  return process.memory(bias + fingerprint.address, fingerprint.bytes.size()) == fingerprint.bytes;
+}
+
+PlacedModule ModuleFinder::find(const LiveProcess& process, const Mapping& mapping,
+                                const std::vector<Mapping>& all) {
+  const std::tuple key(mapping.device, mapping.inode, mapping.path);
+  if (auto module = known_[key].lock(); module && module->elf && module->elf->is_intact()) {
+    if (const auto bias = place(*module->elf, mapping, process)) return {std::move(module), *bias};
+  }
+  std::erase_if(known_, [](const auto& entry) { return entry.second.expired(); });
+  PlacedModule placed = open_module(process, mapping, all);
+  known_[key] = placed.module;
+  return placed;
+}
+
+}  // namespace stackshot

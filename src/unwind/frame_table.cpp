@@ -1,0 +1,167 @@
+#include "stackshot/unwind/frame_table.hpp"
+
+#include <libunwind.h>
+
+#include <algorithm>
+
+#include "stackshot/unwind/frame_index.hpp"
+
+// Exported for libunwind-ptrace and perf, which both search tables of their own with it, but in no header.
+extern "C" int UNW_OBJ(dwarf_search_unwind_table)(unw_addr_space_t, unw_word_t, unw_dyn_info_t*,
+                                                  unw_proc_info_t*, int, void*);
+
+namespace stackshot {
+namespace {
+
+// libunwind sees the module and its index at addresses that no stack can have.
+constexpr Address kModuleBase = Address{1} << 62;
+constexpr Address kIndexBase = Address{1} << 61;
+/// A damaged table can hold an expression that loops. The largest real entries take a few thousand reads.
+constexpr int kMostReads = 1'000'000;
+
+unw_word_t padded_word(std::string_view bytes) {
+  unw_word_t word = 0;
+  std::copy_n(bytes.begin(), std::min(bytes.size(), sizeof word), reinterpret_cast<char*>(&word));
+  return word;
+}
+
+}  // namespace
+
+struct FrameTable::State {
+  const ElfFile& elf;
+  Address base;  // A program with fixed addresses may have them in its table, so it stays where it is.
+  AddressRange span;
+  Address index_base = 0;
+  std::string built_rows;
+  std::string_view rows;
+  unw_addr_space_t space = nullptr;
+
+  // The step in progress.
+  struct {
+    arch::Registers registers;
+    const Snapshot* snapshot = nullptr;
+    int reads = 0;
+    bool read_stack = false;
+    std::optional<Step> failure;
+  } current;
+
+  static State& of(void* argument) { return *static_cast<State*>(argument); }
+
+  int fail(Step step) {
+    if (!current.failure) current.failure = step;
+    // Not UNW_ENOINFO, which would make libunwind guess by the frame pointer and call that a success.
+    return -UNW_EINVAL;
+  }
+
+  int find_entry(unw_word_t address, unw_proc_info_t* entry, int need_rules) {
+    unw_dyn_info_t index{};
+    index.end_ip = UINT64_MAX;
+    index.format = UNW_INFO_FORMAT_REMOTE_TABLE;
+    index.u.rti = {0, base + index_base, rows.size() / sizeof(unw_word_t), kIndexBase};
+    const int result = UNW_OBJ(dwarf_search_unwind_table)(space, address, &index, entry, need_rules, this);
+    if (result >= 0) return result;
+    return fail({result == -UNW_ENOINFO ? Step::Kind::no_entry : Step::Kind::damaged});
+  }
+
+  int read(unw_word_t address, unw_word_t* value) {
+    if (++current.reads > kMostReads) return fail({Step::Kind::damaged});
+    const auto on_stack =
+        current.snapshot != nullptr ? value_at<Address>(current.snapshot->from(address), 0) : std::nullopt;
+    current.read_stack |= on_stack.has_value();
+    if (on_stack) {
+      *value = *on_stack;
+    } else if (address >= kIndexBase && address < kModuleBase) {
+      *value = padded_word(slice(rows, address - kIndexBase));
+    } else if (span.contains(address - base)) {
+      *value = word_in_module(address - base);
+    } else {
+      return fail({.kind = Step::Kind::needs_memory, .memory_needed = address});
+    }
+    return 0;
+  }
+
+  /// libunwind reads aligned words, which may start before a segment or end after it.
+  unw_word_t word_in_module(Address address) const {
+    for (unsigned skipped = 0; skipped < sizeof(unw_word_t); ++skipped) {
+      const std::string_view bytes = elf.loaded_from(address + skipped);
+      if (!bytes.empty()) return padded_word(bytes) << (8 * skipped);
+    }
+    return 0;
+  }
+
+  int read_register(int number, unw_word_t* value) {
+    const auto known = current.registers.get(number);
+    if (!known) return fail({.kind = Step::Kind::needs_register, .register_needed = number});
+    *value = *known;
+    return 0;
+  }
+
+  static unw_accessors_t accessors() {
+    unw_accessors_t all{};
+    all.find_proc_info = [](unw_addr_space_t, unw_word_t address, unw_proc_info_t* entry, int need_rules,
+                            void* self) { return of(self).find_entry(address, entry, need_rules); };
+    all.put_unwind_info = [](unw_addr_space_t, unw_proc_info_t*, void*) {};
+    all.get_dyn_info_list_addr = [](unw_addr_space_t, unw_word_t*, void*) -> int { return -UNW_ENOINFO; };
+    all.access_mem = [](unw_addr_space_t, unw_word_t address, unw_word_t* value, int, void* self) {
+      return of(self).read(address, value);
+    };
+    all.access_reg = [](unw_addr_space_t, unw_regnum_t number, unw_word_t* value, int, void* self) {
+      return of(self).read_register(number, value);
+    };
+    all.access_fpreg = [](unw_addr_space_t, unw_regnum_t, unw_fpreg_t*, int, void*) -> int {
+      return -UNW_EBADREG;
+    };
+    return all;
+  }
+};
+
+FrameTable::FrameTable(const ElfFile& elf)
+    : state_(new State{elf, elf.is_relocatable() ? kModuleBase : 0, elf.span()}) {
+  const Segment* header = elf.segment(PT_GNU_EH_FRAME);
+  if (const auto rows = header != nullptr ? rows_in_header(header->bytes) : std::nullopt) {
+    state_->rows = *rows;
+    state_->index_base = header->address;
+  } else if (const Section* entries = elf.section(".eh_frame")) {
+    state_->built_rows = rows_from_entries(entries->bytes, entries->address);
+    state_->rows = state_->built_rows;
+    state_->index_base = entries->address;
+  }
+  unw_accessors_t accessors = State::accessors();
+  state_->space = unw_create_addr_space(&accessors, 0);
+  if (state_->space == nullptr) throw std::bad_alloc();
+  unw_set_caching_policy(state_->space, UNW_CACHE_GLOBAL);
+}
+
+FrameTable::~FrameTable() {
+  unw_flush_cache(state_->space, 0, 0);
+  unw_destroy_addr_space(state_->space);
+}
+
+Step FrameTable::step(Address address, const arch::Registers& registers, const Snapshot& snapshot) {
+  auto& current = state_->current;
+  current = {registers, &snapshot};
+  current.registers.set(arch::kProgramCounter, state_->base + address);
+  unw_cursor_t cursor;
+  if (unw_init_remote(&cursor, state_->space, state_.get()) < 0) return {};
+  const int result = unw_step(&cursor);
+  if (result < 0) return current.failure.value_or(Step());
+  // libunwind also ends at a return address that it read as zero, which a damaged stack can hold.
+  if (result == 0) return {current.read_stack ? Step::Kind::damaged : Step::Kind::outermost};
+
+  const auto value_of = [&](int number) {
+    unw_word_t value = 0;
+    return unw_get_reg(&cursor, number, &value) == 0 ? std::optional<Address>(value) : std::nullopt;
+  };
+  Step step{Step::Kind::stepped, {value_of(UNW_REG_IP).value_or(0), value_of(UNW_REG_SP).value_or(0)}};
+  for (const int number : arch::kPreservedRegisters) step.caller.set(number, value_of(number));
+  return step;
+}
+
+std::optional<AddressRange> FrameTable::function_at(Address address) {
+  state_->current = {};
+  unw_proc_info_t entry{};
+  if (state_->find_entry(state_->base + address, &entry, 0) < 0) return std::nullopt;
+  return AddressRange{entry.start_ip - state_->base, entry.end_ip - state_->base};
+}
+
+}  // namespace stackshot
