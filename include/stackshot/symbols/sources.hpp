@@ -1,0 +1,18 @@
+#pragma once
+
+#include <map>
+
+#include "stackshot/modules/module_finder.hpp"
+#include "stackshot/recording/recording.hpp"
+#include "stackshot/symbols/options.hpp"
+
+namespace stackshot {
+
+/// A path with the first --source-map that fits it applied.
+std::string map_source_path(const std::string& path, const SymbolOptions& options);
+
+/// Does all that needs the source files, while they are still at hand. `modules` has each module by its id.
+void add_sources(Recording& recording, const std::map<Id, const LoadedModule*>& modules,
+                 const SymbolOptions& options);
+
+}  // namespace stackshot

@@ -1,0 +1,53 @@
+#include "stackshot/symbols/module_symbols.hpp"
+
+#include "stackshot/symbols/demangle.hpp"
+
+namespace stackshot {
+
+ModuleSymbols::ModuleSymbols(const LoadedModule& module, const SymbolOptions& options)
+    : elf_(*module.elf), files_(find_debug_files(module, options)) {
+  const ElfFile& file = files_.separate ? *files_.separate : elf_;
+  if (has_dwarf(file)) debug_info_.emplace(file, files_.shared.get());
+}
+
+const std::vector<SourceFrame>& ModuleSymbols::frames_at(Address address) {
+  std::vector<SourceFrame>& frames = answers_[address];
+  if (!frames.empty()) return frames;
+  if (debug_info_) frames = debug_info_->frames_at(address);
+  if (frames.empty()) frames.emplace_back();
+  name_by_symbols(frames.back(), address);
+  return frames;
+}
+
+void ModuleSymbols::name_by_symbols(SourceFrame& outermost, Address address) {
+  // glibc defines `read` as `__libc_read`, and exports the name that callers know.
+  const bool may_be_alias =
+      outermost.name.starts_with('_') && outermost.name.find_first_of(":(") == std::string::npos;
+  if (!outermost.name.empty() && !may_be_alias) return;
+  const auto readable = [](std::string_view symbol) {
+    return demangle(symbol).value_or(std::string(symbol));
+  };
+
+  if (const Symbol* symbol = symbol_table().find(address)) {
+    if (may_be_alias && !symbol->is_exported) return;
+    outermost.symbol = symbol->name;
+    outermost.name = readable(symbol->name);
+  } else if (const std::string_view target = plt_target(elf_, address); !target.empty()) {
+    outermost.name = readable(target) + "@plt";
+  } else if (!may_be_alias) {
+    if (!frame_table_) frame_table_.emplace(elf_);
+    outermost.nameless_start = frame_table_->function_at(address).value_or(AddressRange{address}).start;
+  }
+}
+
+const SymbolTable& ModuleSymbols::symbol_table() {
+  if (!symbol_table_) {
+    std::vector files = {&elf_};
+    if (files_.separate) files.push_back(files_.separate.get());
+    if (files_.mini) files.push_back(files_.mini.get());
+    symbol_table_.emplace(files);
+  }
+  return *symbol_table_;
+}
+
+}  // namespace stackshot

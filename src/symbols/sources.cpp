@@ -1,0 +1,80 @@
+#include "stackshot/symbols/sources.hpp"
+
+#include <set>
+#include <tuple>
+
+#include "stackshot/support/files.hpp"
+#include "stackshot/support/text.hpp"
+
+namespace stackshot {
+namespace {
+
+constexpr std::uint32_t kLinesEachSide = 3;
+constexpr std::size_t kLongestLine = 500;
+constexpr std::size_t kMostSourceBytes = std::size_t{64} << 20;
+
+struct Use {
+  std::set<std::uint32_t> lines;
+  std::set<const LoadedModule*> modules;
+};
+
+bool is_newer(const struct stat& source, const LoadedModule& module) {
+  const timespec& built = module.elf->status().st_mtim;
+  // A module read back from memory has no date.
+  return built.tv_sec != 0 &&
+         std::tie(source.st_mtim.tv_sec, source.st_mtim.tv_nsec) > std::tie(built.tv_sec, built.tv_nsec);
+}
+
+void read_lines(SourceFile& file, const Use& use) {
+  // A relative path could be any project's.
+  if (!file.path.starts_with('/')) return;
+  Descriptor opened;
+  for (const std::string& way : (*use.modules.begin())->ways_to(file.path)) {
+    if (!opened) opened = open_regular_file(way);
+  }
+  struct stat status {};
+  const auto text =
+      ::fstat(opened.get(), &status) == 0 ? read_all(opened.get(), kMostSourceBytes) : std::nullopt;
+  if (!text) return;
+
+  file.checksum = checksum(*text);
+  // Packages keep their own dates, which say nothing about what was compiled.
+  const bool is_installed = file.path.starts_with("/usr/include/") || file.path.starts_with("/usr/lib/");
+  for (const LoadedModule* module : use.modules)
+    file.newer_than_program |= !is_installed && is_newer(status, *module);
+  const std::vector<std::string_view> lines = split_lines(*text);
+  for (const std::uint32_t line : use.lines) {
+    const std::uint32_t first = line - std::min(line - 1, kLinesEachSide);
+    for (std::uint32_t at = first; at <= line + kLinesEachSide && at <= lines.size(); ++at) {
+      file.lines[at] = lines[at - 1].substr(0, kLongestLine);
+    }
+  }
+}
+
+}  // namespace
+
+std::string map_source_path(const std::string& path, const SymbolOptions& options) {
+  for (const auto& [from, to] : options.source_maps) {
+    if (from == "." && !path.starts_with('/')) return to + "/" + path;
+    if (path == from || (path.starts_with(from) && path[from.size()] == '/'))
+      return to + path.substr(from.size());
+  }
+  return path;
+}
+
+void add_sources(Recording& recording, const std::map<Id, const LoadedModule*>& modules,
+                 const SymbolOptions& options) {
+  if (!options.source) return;
+  std::map<Id, Use> uses;
+  for (const Frame& frame : recording.frames) {
+    if (!frame.file) continue;
+    const Function& function = recording.functions[frame.function];
+    Use& use = uses[*frame.file];
+    use.lines.insert(frame.line);
+    if (function.file == frame.file && function.line != 0) use.lines.insert(function.line);
+    use.modules.insert(modules.at(function.module));
+  }
+  for (const auto& [file, use] : uses) read_lines(recording.files[file], use);
+}
+
+}  // namespace stackshot
