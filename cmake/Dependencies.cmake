@@ -9,9 +9,8 @@ pkg_check_modules(elf REQUIRED IMPORTED_TARGET libelf)
 pkg_check_modules(dw REQUIRED IMPORTED_TARGET libdw)
 pkg_check_modules(lzma REQUIRED IMPORTED_TARGET liblzma)
 pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
-pkg_check_modules(unwind REQUIRED IMPORTED_TARGET libunwind-ptrace libunwind-generic)
 
-# For the libraries that come with neither a CMake package nor a pkg-config file.
+# For the libraries that have no CMake package or pkg-config file that suits us.
 function(stackshot_find_plain_library name header)
   add_library(${name} INTERFACE)
   find_path(${name}_INCLUDE_DIR ${header} REQUIRED)
@@ -22,5 +21,9 @@ function(stackshot_find_plain_library name header)
   endif()
 endfunction()
 
+# libunwind's remote half alone: its pkg-config file adds the local half, which would take over C++ exceptions.
+stackshot_find_plain_library(unwinder libunwind-ptrace.h unwind-${CMAKE_SYSTEM_PROCESSOR})
+# Loaded only for --debuginfod, since it brings in libcurl and some thirty more libraries.
+stackshot_find_plain_library(debuginfod_header elfutils/debuginfod.h)
 stackshot_find_plain_library(demangler libiberty/demangle.h iberty)
 stackshot_find_plain_library(protozero protozero/pbf_writer.hpp)

@@ -12,11 +12,22 @@ stackshot_module(support WRAPS ZLIB::ZLIB)
 
 stackshot_module(recording USES support WRAPS nlohmann_json::nlohmann_json)
 
+stackshot_module(arch USES support)
+include(${PROJECT_SOURCE_DIR}/cmake/SyscallNames.cmake)
+stackshot_write_syscall_names(${CMAKE_CURRENT_BINARY_DIR}/syscall_names.inc)
+target_include_directories(stackshot_arch PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+
+stackshot_module(capture USES arch WRAPS Threads::Threads)
+stackshot_module(modules USES capture WRAPS PkgConfig::elf)
+stackshot_module(unwind USES modules recording WRAPS unwinder)
+stackshot_module(symbols USES unwind WRAPS PkgConfig::dw PkgConfig::lzma demangler debuginfod_header ${CMAKE_DL_LIBS})
+stackshot_module(sampler USES symbols WRAPS Threads::Threads)
+
 stackshot_module(analysis USES recording WRAPS PkgConfig::re2)
 stackshot_module(views USES analysis WRAPS nlohmann_json::nlohmann_json)
 
 stackshot_module(cli
-  USES recording views
+  USES sampler views
   WRAPS Boost::program_options)
 target_compile_definitions(stackshot_cli PRIVATE STACKSHOT_VERSION="${PROJECT_VERSION}")
 
@@ -24,3 +35,7 @@ add_executable(stackshot main.cpp)
 target_link_libraries(stackshot PRIVATE stackshot_cli)
 set_target_properties(stackshot PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 install(TARGETS stackshot)
+
+add_executable(demo EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/share/demo.cpp)
+target_compile_options(demo PRIVATE -O2 -g -Wall -Wextra -Wconversion)
+set_target_properties(demo PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -45,13 +45,13 @@ int dispatch(std::vector<std::string> words) {
 
 std::vector<Command> all_commands() {
   return {
-      // record_command(),
+      record_command(),
 
       report_command(), samples_command(), callers_command(), annotate_command(), diff_command(),
 
       // export_command(),
 
-      // dump_command(),
+      dump_command(),
 
       // top_command(),
   };

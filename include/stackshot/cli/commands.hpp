@@ -7,8 +7,8 @@
 
 namespace stackshot::cli {
 
-// Command record_command();
-// Command dump_command();
+Command record_command();
+Command dump_command();
 
 Command report_command();
 Command samples_command();

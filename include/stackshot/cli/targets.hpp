@@ -1,0 +1,19 @@
+#pragma once
+
+// The options of the commands that sample.
+
+#include "stackshot/cli/command.hpp"
+#include "stackshot/sampler/live_sampler.hpp"
+#include "stackshot/symbols/options.hpp"
+
+namespace stackshot::cli {
+
+/// --pid and --children.
+OptionGroup target_options();
+/// Throws UsageError unless --pid is given, and no operand is.
+Targets targets_from(const Arguments& arguments);
+
+OptionGroup symbol_options();
+SymbolOptions symbols_from(const Arguments& arguments);
+
+}  // namespace stackshot::cli

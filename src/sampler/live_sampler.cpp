@@ -1,0 +1,59 @@
+#include "stackshot/sampler/live_sampler.hpp"
+
+#include "stackshot/capture/access.hpp"
+#include "stackshot/sampler/open_window.hpp"
+#include "stackshot/symbols/symbolizer.hpp"
+
+namespace stackshot {
+
+Recording take_one_instant(const Targets& targets, const SymbolOptions& symbols) {
+  Symbolizer symbolizer(symbols);
+  Job job(open_targets(targets.pids), {targets.descendants});
+  allow_many_descriptors();
+  OpenWindow window(job, {.rate = kMostRate, .instants = 1});
+  // Another sampler may hold a thread for a moment.
+  while (window.instants() == 0 && window.elapsed() < 1 && !job.has_ended()) window.advance();
+  RawWindow contents = window.contents();
+  if (contents.instants.empty()) {
+    throw Error("cannot read the stacks: the process has exited, or another tracer has it",
+                "Check that it runs, then try again.");
+  }
+  contents.facts.missed = contents.facts.late = 0;
+  return make_recording(contents, symbolizer);
+}
+
+struct LiveSampler::State {
+  Symbolizer symbolizer;
+  Job job;
+  Plan plan;
+  std::size_t kept_instants;
+  OpenWindow window{job, plan};
+};
+
+LiveSampler::LiveSampler(const Targets& targets, double rate, std::size_t kept_instants,
+                         const SymbolOptions& symbols)
+    : state_(new State{Symbolizer(symbols),
+                       Job(open_targets(targets.pids), {targets.descendants}),
+                       {rate},
+                       kept_instants}) {
+  allow_many_descriptors();
+}
+
+LiveSampler::~LiveSampler() = default;
+
+Time LiveSampler::due() const {
+  return state_->window.due().value_or(Clock::now() + std::chrono::seconds(1));
+}
+
+void LiveSampler::advance() {
+  if (state_->window.due()) state_->window.advance();
+  state_->window.keep_last(state_->kept_instants);
+}
+
+void LiveSampler::reset() { state_->window = OpenWindow(state_->job, state_->plan); }
+
+bool LiveSampler::has_ended() const { return state_->job.has_ended(); }
+
+Recording LiveSampler::recording() { return make_recording(state_->window.contents(), state_->symbolizer); }
+
+}  // namespace stackshot

@@ -1,0 +1,91 @@
+#include "stackshot/sampler/open_window.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace stackshot {
+namespace {
+
+// A window closes before its file would pass the size that a reader accepts.
+constexpr std::size_t kMostSamples = 8'000'000;
+constexpr std::size_t kMostFramesHeld = 40'000'000;
+
+}  // namespace
+
+OpenWindow::OpenWindow(Job& job, const Plan& plan) : job_(&job), schedule_(plan, std::random_device()()) {
+  job.open_window();
+  opened_ = Clock::now();
+  account_.facts.started =
+      std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();
+}
+
+bool OpenWindow::is_full() const {
+  return samples_held_ >= kMostSamples || job_->frames_held() >= kMostFramesHeld;
+}
+
+std::optional<Time> OpenWindow::due() const {
+  const auto due = schedule_.due();
+  return due && !is_full() ? std::optional(opened_ + from_seconds(*due)) : std::nullopt;
+}
+
+void OpenWindow::advance() {
+  just_taken_.reset();
+  const double began = elapsed();
+  schedule_.wake(began);
+  if (began < schedule_.due().value_or(began + 1)) return;
+  std::vector<RawSample> samples = job_->take_instant();
+  if (samples.empty()) {
+    if (!job_->has_ended()) schedule_.miss();
+    return;
+  }
+  const std::size_t held_before = schedule_.held().size();
+  just_taken_ = schedule_.taken(began, elapsed());
+  samples_held_ += samples.size();
+  samples_[*just_taken_] = std::move(samples);
+  if (schedule_.held().size() > held_before) return;
+  forget_if([&](std::uint64_t slot) {
+    return !std::ranges::binary_search(schedule_.held(), slot, {}, &Schedule::Tick::slot);
+  });
+}
+
+void OpenWindow::forget_if(const std::function<bool(std::uint64_t slot)>& is_dropped) {
+  std::erase_if(samples_, [&](const auto& entry) {
+    if (!is_dropped(entry.first)) return false;
+    samples_held_ -= entry.second.size();
+    return true;
+  });
+}
+
+void OpenWindow::retract() {
+  forget_if([&](std::uint64_t slot) { return slot == just_taken_; });
+}
+
+void OpenWindow::keep_last(std::size_t instants) {
+  if (samples_.size() <= instants) return;
+  schedule_.forget_all_but(instants);
+  forget_if([&](std::uint64_t slot) { return slot < schedule_.held().front().slot; });
+}
+
+RawWindow OpenWindow::contents() {
+  job_->account(account_);
+  RawWindow window = account_;
+  const double start = schedule_.start();
+  for (const Schedule::Tick& tick : schedule_.held()) {
+    const auto samples = samples_.find(tick.slot);
+    if (samples == samples_.end()) continue;
+    // Microseconds are as fine as the times mean anything, and keep the file short.
+    window.instants.push_back({std::round((tick.time - start) * 1e6) / 1e6, tick.weight, samples->second});
+    window.facts.late += tick.late ? 1 : 0;
+  }
+  const double last = schedule_.held().empty() ? 0 : schedule_.held().back().time;
+  window.facts.started += start;
+  window.facts.duration = (schedule_.due() ? elapsed() : std::max(schedule_.covered(), last)) - start;
+  window.facts.rate = schedule_.rate();
+  window.facts.missed = schedule_.missed();
+  window.facts.slowed = schedule_.slowed();
+  if (is_full())
+    window.notes.emplace_back("the window closed early, at the most samples that one recording holds");
+  return window;
+}
+
+}  // namespace stackshot
