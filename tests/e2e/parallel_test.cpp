@@ -1,0 +1,88 @@
+#include "harness/catch.hpp"
+#include "harness/json_output.hpp"
+#include "harness/paths.hpp"
+
+namespace stackshot::test {
+namespace {
+
+const Words kMpirun = {"mpirun", "--allow-run-as-root", "--oversubscribe", "-n", "3"};
+
+std::string built(const Words& compiler, const std::string& name, const Scratch& scratch) {
+  run_ok(compiler + Words{"-O2", "-g", source_path("tests/targets/parallel/" + name + ".cpp"), "-o", scratch / name});
+  return scratch / name;
+}
+
+nlohmann::json marked_site(const nlohmann::json& report, const std::string& name, const std::string& mark) {
+  return site_at(report, name + ".cpp", marked_line("parallel/" + name + ".cpp", mark));
+}
+
+void check_broadcast(const Words& files, const Scratch& scratch) {
+  // Starting MPI takes as long as the machine likes, so only the time after it is compared.
+  const auto report = json_from(Words{"report", "--focus", "^spin_for$|Bcast", "--relative"} + files, {scratch.path()});
+  const auto compute = marked_site(report, "broadcast", "compute")["ranks"];
+  CHECK(compute["most_rank"] == 0);
+  CHECK(compute["most"] > 0.8);
+  CHECK(compute["median"] == 0);
+  const auto wait = marked_site(report, "broadcast", "wait")["ranks"];
+  CHECK(wait["least_rank"] == 0);
+  CHECK(wait["median"] == 1);
+
+  const std::string screen = run_ok(stackshot(Words{"report"} + files), {scratch.path()});
+  CHECK_THAT(screen, has("broadcast (ranks 0-2)"));
+  CHECK_THAT(screen, has("MPI_Bcast(&value") && has("ranks: least"));
+  CHECK_THAT(screen.substr(0, screen.find(':')), !has("mpirun"));
+}
+
+}  // namespace
+
+TEST_CASE("a 64 to 36 OpenMP program stays so at any number of threads", "[parallel]") {
+  const std::string compiler = GENERATE("g++", "clang++");
+  SKIP_UNLESS(is_installed(compiler), "a compiler is not installed");
+  const Scratch scratch;
+  const std::string program = built({compiler, "-fopenmp"}, "openmp", scratch);
+  for (const int threads : {1, 2, 4}) {
+    INFO(compiler << " with " << threads << " threads");
+    Child child({program}, {"", {"OMP_NUM_THREADS=" + std::to_string(threads)}});
+    child.expect_line("ready");
+    run_ok(stackshot({"record", "-q", "-p", child.pid_text(), "-d", "3", "-o", scratch / "o.shot"}));
+    const auto report = json_from({"report", scratch / "o.shot"});
+    CHECK(marked_site(report, "openmp", "shared")["share"].get<double>() == Approx(0.64).margin(0.17));
+    CHECK(marked_site(report, "openmp", "lopsided")["share"].get<double>() == Approx(0.36).margin(0.17));
+    CHECK(report["joined"].get<double>() / report["samples"].get<double>() == Approx(1 - 1.0 / threads).margin(0.17));
+    if (threads > 1) CHECK_THAT(run_ok(stackshot({"report", scratch / "o.shot"})), has("waiting at an OpenMP barrier"));
+  }
+}
+
+TEST_CASE("an MPI job under stackshot shows the rank that the others wait for", "[parallel]") {
+  SKIP_UNLESS(is_installed("mpicxx"), "Open MPI is not installed");
+  const Scratch scratch;
+  const std::string program = built({"mpicxx"}, "broadcast", scratch);
+  run_ok(stackshot(Words{"record", "-q", "-o", "job.shot", "--"} + kMpirun + Words{program}), {scratch.path()});
+  check_broadcast({"job.shot"}, scratch);
+}
+
+TEST_CASE("the recordings of MPI ranks are read as one", "[parallel]") {
+  SKIP_UNLESS(is_installed("mpicxx"), "Open MPI is not installed");
+  const Scratch scratch;
+  const std::string program = built({"mpicxx"}, "broadcast", scratch);
+  run_ok(kMpirun + stackshot({"record", "-q", "-o", "run.%r.shot", "--", program}), {scratch.path()});
+  check_broadcast({"run.0.shot", "run.1.shot", "run.2.shot"}, scratch);
+}
+
+TEST_CASE("a dump of a hung MPI job singles out the odd rank", "[parallel]") {
+  SKIP_UNLESS(is_installed("mpicxx"), "Open MPI is not installed");
+  const Scratch scratch;
+  Child job(kMpirun + Words{built({"mpicxx"}, "broadcast", scratch), "hang"});
+  std::string pids = job.read_line();
+  for (int rank = 1; rank < 3; ++rank) pids += "," + job.read_line();
+
+  std::string dump;
+  wait_until("ranks 0 and 2 to wait on one stack", [&] {
+    dump = run_ok(stackshot({"dump", "-p", pids}));
+    return dump.find("2 threads of broadcast (ranks 0,2)") != std::string::npos && dump.find("in pause") != std::string::npos;
+  });
+  CHECK_THAT(dump, has("main of broadcast (rank 1); blocked in pause"));
+  CHECK_THAT(dump, has("broadcast.cpp:" + std::to_string(marked_line("parallel/broadcast.cpp", "hang"))));
+}
+
+}  // namespace stackshot::test

@@ -1,0 +1,22 @@
+// Rank 0 computes while the others wait for it. With an argument, rank 1 hangs instead.
+
+#include <mpi.h>
+
+#include "../target.hpp"
+
+int main(int argc, char** argv) {
+  MPI_Init(&argc, &argv);
+  int rank = 0;
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  int value = 0;
+  if (argc > 1) {
+    allow_tracing();
+    std::printf("%d\n", getpid());
+    std::fflush(stdout);
+    if (rank == 1) pause();  // @hang
+    MPI_Barrier(MPI_COMM_WORLD);
+  }
+  if (rank == 0) spin_for(3);                        // @compute
+  MPI_Bcast(&value, 1, MPI_INT, 0, MPI_COMM_WORLD);  // @wait
+  MPI_Finalize();
+}
