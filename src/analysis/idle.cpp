@@ -1,8 +1,10 @@
-#include "idle.hpp"
+#include "stackshot/analysis/idle.hpp"
 
 #include <algorithm>
 #include <set>
 #include <tuple>
+
+#include "stackshot/analysis/threads.hpp"
 
 namespace stackshot {
 namespace {
@@ -10,13 +12,6 @@ namespace {
 constexpr std::size_t kIdlePercent = 95;
 /// A launcher also starts up and tidies up, which in a short job is much of its life.
 constexpr std::size_t kLauncherIdlePercent = 50;
-
-struct Waits {
-  std::size_t samples = 0;
-  std::size_t blocked = 0;
-  std::size_t for_children = 0;                 // Outside the user's own code.
-  std::map<Id, std::pair<std::size_t, Id>> on;  // By shape: how many samples, and one of them.
-};
 
 /// For each stack, the first with the same frames. How a walk ended does not make it another stack.
 std::vector<Id> stack_shapes(const Recording& recording) {
@@ -52,43 +47,50 @@ std::vector<bool> find_launchers(const Recording& recording) {
 
 }  // namespace
 
-std::vector<ThreadGroup> find_idle_threads(const Profile& profile, const std::vector<Id>& samples) {
+IdleRule idle_rule(const Profile& profile) {
   const Recording& recording = profile.recording;
   const std::vector<Id> shapes = stack_shapes(recording);
-  std::vector<Waits> waits(recording.threads.size());
-  for (const Id id : samples) {
-    const Sample& sample = recording.samples[id];
-    Waits& thread = waits[sample.thread];
-    ++thread.samples;
-    if (sample.state != ThreadState::blocked) continue;
-    ++thread.blocked;
-    if (waits_for_child(profile, sample)) ++thread.for_children;
-    ++thread.on.try_emplace(shapes[sample.stack], 0, id).first->second.first;
-  }
-
   const std::vector<bool> launchers = find_launchers(recording);
-  std::map<Id, ThreadGroup> by_shape;
-  for (Id id = 0; id < waits.size(); ++id) {
-    const Waits& thread = waits[id];
-    if (thread.blocked == 0) continue;
-    const auto& [shape, most] =
-        *std::ranges::max_element(thread.on, {}, [](auto& on) { return on.second.first; });
-    const auto reaches = [&](std::size_t count, std::size_t percent) {
-      return count * 100 >= thread.samples * percent;
-    };
-    // A script waits on a different stack for each of its commands.
-    if (reaches(most.first, kIdlePercent) || reaches(thread.for_children, kIdlePercent) ||
-        (launchers[recording.threads[id].process] && reaches(thread.blocked, kLauncherIdlePercent))) {
-      by_shape.try_emplace(shape, ThreadGroup{most.second, {}}).first->second.threads.push_back(id);
-    }
+  const auto wrapper_wait = static_cast<Id>(shapes.size());  // A script has a stack for each of its commands.
+  IdleRule rule;
+  for (const Thread& thread : recording.threads) {
+    rule.percent_of_thread.push_back(launchers[thread.process] ? kLauncherIdlePercent : kIdlePercent);
+  }
+  for (const Sample& sample : recording.samples) {
+    std::optional<Id>& wait = rule.wait_of_sample.emplace_back();
+    if (sample.state != ThreadState::blocked) continue;
+    const bool is_wrapper =
+        launchers[recording.threads[sample.thread].process] || waits_for_child(profile, sample);
+    wait = is_wrapper ? wrapper_wait : shapes[sample.stack];
+  }
+  return rule;
+}
+
+std::vector<ThreadGroup> find_idle_threads(const Profile& profile, const std::vector<Id>& samples) {
+  const Recording& recording = profile.recording;
+  const IdleRule rule = idle_rule(profile);
+  std::vector<std::size_t> totals(recording.threads.size());
+  for (const Id id : samples) ++totals[recording.samples[id].thread];
+  std::map<std::pair<Id, Id>, std::size_t> counts;  // By thread and wait.
+  std::map<Id, Id> idle;                            // By thread, the sample that decided it.
+  for (const Id id : samples) {
+    if (!rule.wait_of_sample[id]) continue;
+    const Id thread = recording.samples[id].thread;
+    const std::size_t count = ++counts[{thread, *rule.wait_of_sample[id]}];
+    if (count * 100 >= totals[thread] * rule.percent_of_thread[thread]) idle.try_emplace(thread, id);
   }
 
+  const std::vector<Id> shapes = stack_shapes(recording);
+  std::map<Id, ThreadGroup> by_shape;
+  for (const auto& [thread, sample] : idle) {
+    const Id shape = shapes[recording.samples[sample].stack];
+    by_shape.try_emplace(shape, ThreadGroup{sample, {}}).first->second.threads.push_back(thread);
+  }
   std::vector<std::tuple<bool, bool, std::ptrdiff_t, Id>> order;
   for (const auto& [shape, group] : by_shape) {
-    const bool has_main = std::ranges::any_of(group.threads, [&](Id id) {
-      return recording.threads[id].tid == recording.processes[recording.threads[id].process].pid;
-    });
-    order.emplace_back(launchers[recording.threads[group.threads[0]].process], !has_main,
+    const bool has_main =
+        std::ranges::any_of(group.threads, [&](Id id) { return is_main_thread(recording, id); });
+    order.emplace_back(rule.percent_of_thread[group.threads[0]] != kIdlePercent, !has_main,
                        -std::ssize(group.threads), shape);
   }
   std::ranges::sort(order);

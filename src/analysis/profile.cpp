@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <set>
 
-#include "idle.hpp"
 #include "openmp.hpp"
 #include "sites.hpp"
+#include "stackshot/analysis/idle.hpp"
 #include "stackshot/analysis/statistics.hpp"
 
 namespace stackshot {

@@ -7,6 +7,10 @@
 
 namespace stackshot {
 
+bool is_main_thread(const Recording& recording, Id thread) {
+  return recording.threads[thread].tid == recording.processes[recording.threads[thread].process].pid;
+}
+
 std::vector<ThreadGroup> merge_equal_stacks(const Profile& profile) {
   const Recording& recording = profile.recording;
   std::vector<ThreadGroup> groups;
@@ -20,9 +24,7 @@ std::vector<ThreadGroup> merge_equal_stacks(const Profile& profile) {
         });
     groups[group].threads.push_back(sample.thread);
   }
-  const auto is_main = [&](Id id) {
-    return recording.threads[id].tid == recording.processes[recording.threads[id].process].pid;
-  };
+  const auto is_main = [&](Id id) { return is_main_thread(recording, id); };
   std::ranges::stable_sort(groups, std::greater(),
                            [](const ThreadGroup& group) { return group.threads.size(); });
   std::ranges::stable_partition(

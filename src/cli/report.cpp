@@ -16,6 +16,7 @@ constexpr std::size_t kMostFilesInSuggestion = 3;
 
 /// The shell words with which another command reads the same samples.
 std::string same_samples(const Arguments& arguments, const std::vector<std::string>& paths) {
+  if (paths.front().empty()) return {};  // The recording could not be saved.
   std::vector<std::string> words;
   for (const char* name : {"focus", "ignore", "hide", "thread", "rank", "state", "from", "to", "mine"}) {
     for (const std::string& value : arguments.all(name)) {

@@ -5,6 +5,7 @@
 
 #include "stackshot/support/files.hpp"
 #include "stackshot/support/text.hpp"
+#include "stackshot/symbols/stan_source.hpp"
 
 namespace stackshot {
 namespace {
@@ -64,6 +65,7 @@ std::string map_source_path(const std::string& path, const SymbolOptions& option
 
 void add_sources(Recording& recording, const std::map<Id, const LoadedModule*>& modules,
                  const SymbolOptions& options) {
+  map_stan_frames(recording);
   if (!options.source) return;
   std::map<Id, Use> uses;
   for (const Frame& frame : recording.frames) {

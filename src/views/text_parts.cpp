@@ -6,7 +6,9 @@
 #include <cmath>
 
 #include "stackshot/analysis/statistics.hpp"
+#include "stackshot/analysis/threads.hpp"
 #include "stackshot/support/text.hpp"
+#include "stackshot/views/text.hpp"
 
 namespace stackshot {
 namespace {
@@ -37,10 +39,6 @@ std::string focus_text(const Profile& profile) {
 
 std::vector<std::string> sampling_warnings(const Profile& profile, const Window& window) {
   std::vector<std::string> warnings;
-  if (!profile.counted.empty() && profile.instants < kFewInstants) {
-    warnings.push_back(fmt::format("The evidence is thin: only {}. Trust the intervals, or take {} or more.",
-                                   counted(profile.instants, "instant"), kFewInstants));
-  }
   std::vector<std::string> timing;
   if (window.missed > 0) timing.push_back(counted(window.missed, "instant") + " missed");
   if (window.late > 0) timing.push_back(counted(window.late, "instant") + " late");
@@ -51,6 +49,16 @@ std::vector<std::string> sampling_warnings(const Profile& profile, const Window&
                                    counted(window.short_transfers, "pause")));
   }
   if (profile.all_idle) warnings.emplace_back("Every thread is idle, as in a hang, so all are counted.");
+  return warnings;
+}
+
+std::vector<std::string> fault_warnings(const Overview& overview) {
+  std::vector<std::string> warnings;
+  warnings.reserve(overview.faults.size());
+  for (const StackFault& fault : overview.faults) {
+    warnings.push_back(
+        fmt::format("{} {}: {}", counted(fault.samples, "stack"), to_string(fault.end), fault.reason));
+  }
   return warnings;
 }
 
@@ -93,8 +101,7 @@ std::string idle_text(const Profile& profile, const IdleRow& row) {
   if (recording.processes.size() > 1) {
     text += " of " + processes_text(recording, processes);
   } else if (row.threads.size() == 1) {
-    text +=
-        first.tid == recording.processes[first.process].pid ? " (main)" : fmt::format(" ({})", first.name);
+    text += is_main_thread(recording, row.threads.front()) ? " (main)" : fmt::format(" ({})", first.name);
   }
   if (row.site) {
     const Site& site = profile.sites[*row.site];
@@ -121,17 +128,25 @@ void print_header(Page& page, const Profile& profile, const Overview& overview) 
     page.paragraph(summary(profile, overview), Ink::strong);
     if (!profile.selection.focus.empty()) page.paragraph(focus_text(profile), Ink::strong);
   }
+  if (!profile.counted.empty() && profile.instants < kFewInstants) {
+    page.paragraph(fmt::format("The evidence is thin: only {}. Trust the intervals, or take {} or more.",
+                               counted(profile.instants, "instant"), kFewInstants),
+                   Ink::warning);
+  }
   for (const std::string& warning : sampling_warnings(profile, overview.window))
     page.paragraph(warning, Ink::warning);
-  std::vector<std::string> faults;
-  faults.reserve(overview.faults.size());
-  for (const StackFault& fault : overview.faults) {
-    faults.push_back(
-        fmt::format("{} {}: {}", counted(fault.samples, "stack"), to_string(fault.end), fault.reason));
-  }
-  print_some(page, faults, "reasons");
+  print_some(page, fault_warnings(overview), "reasons");
   for (const std::string& warning : source_warnings(profile, overview)) page.paragraph(warning, Ink::warning);
   print_some(page, profile.recording.notes, "notes");
+}
+
+std::vector<std::string> header_warnings(const Profile& profile, const Overview& overview) {
+  std::vector<std::string> warnings = sampling_warnings(profile, overview.window);
+  for (const auto& more :
+       {fault_warnings(overview), source_warnings(profile, overview), profile.recording.notes}) {
+    warnings.insert(warnings.end(), more.begin(), more.end());
+  }
+  return warnings;
 }
 
 void print_idle(Page& page, const Profile& profile, const std::vector<IdleRow>& rows) {

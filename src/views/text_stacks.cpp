@@ -77,8 +77,7 @@ std::string threads_text(const Recording& recording, const std::vector<Id>& thre
   for (const Id id : threads) {
     const Thread& thread = recording.threads[id];
     processes.push_back(thread.process);
-    const bool is_main = thread.tid == recording.processes[thread.process].pid;
-    names.push_back(fmt::format("{} {}", thread.tid, is_main ? "main" : thread.name));
+    names.push_back(fmt::format("{} {}", thread.tid, is_main_thread(recording, id) ? "main" : thread.name));
   }
   if (threads.size() == 1)
     return fmt::format("thread {} of {}", names[0], processes_text(recording, processes));

@@ -8,7 +8,8 @@ namespace {
 const Words kMpirun = {"mpirun", "--allow-run-as-root", "--oversubscribe", "-n", "3"};
 
 std::string built(const Words& compiler, const std::string& name, const Scratch& scratch) {
-  run_ok(compiler + Words{"-O2", "-g", source_path("tests/targets/parallel/" + name + ".cpp"), "-o", scratch / name});
+  run_ok(compiler +
+         Words{"-O2", "-g", source_path("tests/targets/parallel/" + name + ".cpp"), "-o", scratch / name});
   return scratch / name;
 }
 
@@ -18,7 +19,8 @@ nlohmann::json marked_site(const nlohmann::json& report, const std::string& name
 
 void check_broadcast(const Words& files, const Scratch& scratch) {
   // Starting MPI takes as long as the machine likes, so only the time after it is compared.
-  const auto report = json_from(Words{"report", "--focus", "^spin_for$|Bcast", "--relative"} + files, {scratch.path()});
+  const auto report =
+      json_from(Words{"report", "--focus", "^spin_for$|Bcast", "--relative"} + files, {scratch.path()});
   const auto compute = marked_site(report, "broadcast", "compute")["ranks"];
   CHECK(compute["most_rank"] == 0);
   CHECK(compute["most"] > 0.8);
@@ -48,8 +50,10 @@ TEST_CASE("a 64 to 36 OpenMP program stays so at any number of threads", "[paral
     const auto report = json_from({"report", scratch / "o.shot"});
     CHECK(marked_site(report, "openmp", "shared")["share"].get<double>() == Approx(0.64).margin(0.17));
     CHECK(marked_site(report, "openmp", "lopsided")["share"].get<double>() == Approx(0.36).margin(0.17));
-    CHECK(report["joined"].get<double>() / report["samples"].get<double>() == Approx(1 - 1.0 / threads).margin(0.17));
-    if (threads > 1) CHECK_THAT(run_ok(stackshot({"report", scratch / "o.shot"})), has("waiting at an OpenMP barrier"));
+    CHECK(report["joined"].get<double>() / report["samples"].get<double>() ==
+          Approx(1 - 1.0 / threads).margin(0.17));
+    if (threads > 1)
+      CHECK_THAT(run_ok(stackshot({"report", scratch / "o.shot"})), has("waiting at an OpenMP barrier"));
   }
 }
 
@@ -57,7 +61,8 @@ TEST_CASE("an MPI job under stackshot shows the rank that the others wait for", 
   SKIP_UNLESS(is_installed("mpicxx"), "Open MPI is not installed");
   const Scratch scratch;
   const std::string program = built({"mpicxx"}, "broadcast", scratch);
-  run_ok(stackshot(Words{"record", "-q", "-o", "job.shot", "--"} + kMpirun + Words{program}), {scratch.path()});
+  run_ok(stackshot(Words{"record", "-q", "-o", "job.shot", "--"} + kMpirun + Words{program}),
+         {scratch.path()});
   check_broadcast({"job.shot"}, scratch);
 }
 
@@ -79,7 +84,8 @@ TEST_CASE("a dump of a hung MPI job singles out the odd rank", "[parallel]") {
   std::string dump;
   wait_until("ranks 0 and 2 to wait on one stack", [&] {
     dump = run_ok(stackshot({"dump", "-p", pids}));
-    return dump.find("2 threads of broadcast (ranks 0,2)") != std::string::npos && dump.find("in pause") != std::string::npos;
+    return dump.find("2 threads of broadcast (ranks 0,2)") != std::string::npos &&
+           dump.find("in pause") != std::string::npos;
   });
   CHECK_THAT(dump, has("main of broadcast (rank 1); blocked in pause"));
   CHECK_THAT(dump, has("broadcast.cpp:" + std::to_string(marked_line("parallel/broadcast.cpp", "hang"))));

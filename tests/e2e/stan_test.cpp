@@ -10,13 +10,15 @@ namespace {
 /// Builds the stand-in in the scratch folder, and gives a function that records it.
 auto built_model(const Scratch& scratch) {
   for (const std::string name : {"stan/standin.stan", "stan/standin.hpp", "stan/main.cpp", "target.hpp"}) {
-    scratch.write("my model/" + name.substr(name.find('/') + 1), contents_of(source_path("tests/targets/" + name)));
+    scratch.write("my model/" + name.substr(name.find('/') + 1),
+                  contents_of(source_path("tests/targets/" + name)));
   }
   run_ok({"g++", "-O2", "-g", "main.cpp", "-o", "standin"}, {scratch / "my model"});
   return [&scratch] {
     Child model({scratch / "my model/standin"});
     model.expect_line("ready");
-    run_ok(stackshot({"record", "-q", "-p", model.pid_text(), "-n", "200", "-d", "1.5", "-o", scratch / "m.shot"}));
+    run_ok(stackshot(
+        {"record", "-q", "-p", model.pid_text(), "-n", "200", "-d", "1.5", "-o", scratch / "m.shot"}));
     return scratch / "m.shot";
   };
 }

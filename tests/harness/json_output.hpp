@@ -12,7 +12,8 @@
 namespace stackshot::test {
 
 inline nlohmann::json json_from(const Words& arguments, const Setting& setting = {}) {
-  return nlohmann::json::parse(run_ok(stackshot(Words{arguments[0], "--json"} + Words(arguments.begin() + 1, arguments.end())), setting));
+  return nlohmann::json::parse(run_ok(
+      stackshot(Words{arguments[0], "--json"} + Words(arguments.begin() + 1, arguments.end())), setting));
 }
 
 /// The one site on this line of a file whose path has this end. Throws unless there is exactly one.
@@ -21,7 +22,8 @@ inline nlohmann::json site_at(const nlohmann::json& report, const std::string& f
   for (const nlohmann::json& site : report.at("sites")) {
     if (site["line"] == line && site["file"].get<std::string>().ends_with(file)) found.push_back(site);
   }
-  if (found.size() != 1) throw std::runtime_error("not one site at " + file + ":" + std::to_string(line) + " in " + report.dump());
+  if (found.size() != 1)
+    throw std::runtime_error("not one site at " + file + ":" + std::to_string(line) + " in " + report.dump());
   return found[0];
 }
 

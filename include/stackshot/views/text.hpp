@@ -6,13 +6,17 @@
 #include <vector>
 
 #include "stackshot/analysis/evidence.hpp"
+#include "stackshot/analysis/overview.hpp"
 #include "stackshot/views/layout.hpp"
 
 namespace stackshot {
 
 /// The first screen, or the plain list. `arguments` are the shell words with which a suggested command
-/// reads the same samples.
+/// reads the same samples; with none, no command is suggested.
 std::string report_text(const Profile& profile, const TextStyle& style, const std::string& arguments);
+
+/// What a report warns of, but for thin evidence. Not yet printable().
+std::vector<std::string> header_warnings(const Profile& profile, const Overview& overview);
 
 /// The first `shown` of the samples as whole stacks, and the ids of some others. `target` may have no sites.
 std::string samples_text(const Profile& profile, const std::vector<Id>& samples, std::size_t shown,

@@ -25,7 +25,7 @@ int main() {
   shared_work(now());
   ready();
   for (double start = now();; start += 0.5) {
-    shared_work(start + 0.32);    // @shared
+    shared_work(start + 0.32);   // @shared
     lopsided_work(start + 0.5);  // @lopsided
   }
 }
