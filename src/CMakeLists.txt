@@ -24,7 +24,9 @@ stackshot_module(symbols USES unwind WRAPS PkgConfig::dw PkgConfig::lzma demangl
 stackshot_module(sampler USES symbols WRAPS Threads::Threads)
 
 stackshot_module(analysis USES recording WRAPS PkgConfig::re2)
-stackshot_module(views USES analysis WRAPS nlohmann_json::nlohmann_json)
+stackshot_module(views USES analysis WRAPS nlohmann_json::nlohmann_json protozero)
+include(${PROJECT_SOURCE_DIR}/cmake/Assets.cmake)
+stackshot_embed_assets(stackshot_views report/*.html report/*.css report/*.js flamegraph/*.svg flamegraph/*.js)
 
 stackshot_module(cli
   USES sampler views

@@ -49,11 +49,11 @@ std::vector<Command> all_commands() {
 
       report_command(), samples_command(), callers_command(), annotate_command(), diff_command(),
 
-      // export_command(),
+      export_command(),
 
       dump_command(),
 
-      // top_command(),
+      top_command(),
   };
 }
 

@@ -16,8 +16,8 @@ Command callers_command();
 Command annotate_command();
 Command diff_command();
 
-// Command export_command();
-// Command top_command();
+Command export_command();
+Command top_command();
 
 /// In the order that help lists them.
 std::vector<Command> all_commands();
