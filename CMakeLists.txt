@@ -30,6 +30,7 @@ if(STACKSHOT_SANITIZE)
 endif()
 
 add_subdirectory(src)
+include(cmake/Install.cmake)
 
 if(BUILD_TESTING)
   enable_testing()

@@ -21,3 +21,7 @@ foreach(kind unit e2e)
     PROPERTIES TIMEOUT 600 SKIP_REGULAR_EXPRESSION "SKIPPED: ")
 endforeach()
 add_dependencies(e2e_tests stackshot test_targets)
+add_dependencies(e2e_tests manual)
+
+add_test(NAME browser COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/browser/run ${PROJECT_BINARY_DIR})
+set_tests_properties(browser PROPERTIES TIMEOUT 900 SKIP_REGULAR_EXPRESSION "SKIPPED: ")
