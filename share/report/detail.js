@@ -71,18 +71,22 @@ function sourceListing(count, site) {
   ];
 }
 
-/** The lists of sites under a site, each with its title and its part of the site's samples. */
+/**
+ * The ways to divide a site's samples among other sites.
+ * @type {Record<string, {title: string, rows: (count: Count, site: number) => Row[]}>}
+ */
 const RELATIONS = {
-  caller: { title: 'Called from', rows: (/** @type {Count} */ count, /** @type {number} */ site) => count.neighbours(site, 1) },
-  callee: { title: 'Calls', rows: (/** @type {Count} */ count, /** @type {number} */ site) => count.neighbours(site, -1) },
-  member: { title: 'At', rows: (/** @type {Count} */ count, /** @type {number} */ site) => count.members(site) },
-  owner: { title: 'Under your line', rows: (/** @type {Count} */ count, /** @type {number} */ site) => count.owners(site) },
+  caller: { title: 'Called from', rows: (count, site) => count.neighbours(site, 1) },
+  callee: { title: 'Calls', rows: (count, site) => count.neighbours(site, -1) },
+  member: { title: 'At', rows: (count, site) => count.members(site) },
+  owner: { title: 'Under your line', rows: (count, site) => count.owners(site) },
+  arrow: { title: 'Leads to', rows: arrowsFrom },
 };
 
 /**
  * @param {Count} count
  * @param {number} site
- * @param {keyof typeof RELATIONS} kind
+ * @param {string} kind
  */
 function neighbourList(count, site, kind) {
   const rows = RELATIONS[kind].rows(count, site);
@@ -103,13 +107,13 @@ function detailPanel(count, chosen) {
   if (chosen === null) return [el('header', {}, el('h2', {}, 'Samples'), close), el('section', {}, sampleReader(count, null))];
 
   const site = data.sites[chosen];
-  const where = site.file === null ? site.place : `${data.files[site.file].path}:${site.line} · ${site.module}`;
+  const where = site.file === null ? site.place : `${site.place} · ${site.module}`;
+  const inFull = [site.fullName !== site.name && site.fullName, site.file !== null && data.files[site.file].path].filter(Boolean);
   const header = el('header', {}, el('h2', {}, site.name), close, el('p.faint', {}, where),
-    site.fullName !== site.name && el('details.faint', {}, el('summary', {}, 'Full name'), el('code', {}, site.fullName)));
+    inFull.length > 0 && el('details.faint', {}, el('summary', {}, 'In full'), inFull.map((text) => el('p', {}, el('code', {}, text)))));
   const row = count.rowOf.get(chosen);
   if (!row) return [header, el('p.empty', {}, 'This site is on none of the counted samples.'), el('section', {}, sourceListing(count, site))];
 
-  /** @type {(keyof typeof RELATIONS)[]} */
   const relations = site.paths ? ['owner', 'member'] : ['caller', 'callee'];
   const showsSamples = state.panel === 'samples';
   return [

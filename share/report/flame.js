@@ -47,7 +47,7 @@ function frameButton(count, flames, depth, { row, left, width }) {
     tabindex: row === 0 ? 0 : -1,
     'data-focus': `frame ${zoom}`,
     click: () => go({ zoom, ...(opens() && { site: String(id), sample: '', via: '' }) }),
-  }, width > 0.012 && label);
+  }, width > 0.012 && (site && width < 0.25 ? label.slice(scopeOf(site).length) : label));
   if (site) button.classList.add(toneOf(site));
   button.classList.toggle('match', !!site && holdsText(site, state.text));
   button.classList.toggle('here', !!site && String(id) === state.site);

@@ -3,6 +3,18 @@
 /** The reader's own zoom, or 0 to fit the pane. */
 let graphScale = 0;
 
+const graphSites = new Set([...data.graph.svg.matchAll(/<g id="site(?:-|&#45;)(\d+)"/g)].map((match) => +match[1]));
+
+/**
+ * The sites that the arrows from one site lead to.
+ * @param {Count} count
+ * @param {number} caller
+ */
+function arrowsFrom(count, caller) {
+  return count.rank(count.rowOf.get(caller)?.traces ?? [], ({ sites }) => (
+    sites.filter((site) => graphSites.has(site)).filter((_, level, drawn) => drawn[level + 1] === caller)));
+}
+
 /**
  * @param {Element} part
  * @param {Share} share
@@ -18,11 +30,9 @@ function showShare(part, share) {
  * @param {Element} picture
  */
 function bringToLife(count, picture) {
-  const drawn = new Set();
   for (const node of picture.querySelectorAll('.node')) {
     const id = Number(node.id.split('-')[1]);
     const share = count.shareOf(count.rowOf.get(id)?.traces ?? []);
-    drawn.add(id);
     showShare(node, share);
     if (state.mine && !data.sites[id].mine) node.classList.add('absent');
     node.classList.toggle('match', holdsText(data.sites[id], state.text));
@@ -32,11 +42,11 @@ function bringToLife(count, picture) {
     node.addEventListener('click', () => choose(id));
     node.addEventListener('keydown', (event) => /** @type {KeyboardEvent} */ (event).key === 'Enter' && choose(id));
   }
-  const calls = groupBy(count.traces, (trace) => {
-    const sites = trace.sites.filter((site) => drawn.has(site));
-    return sites.slice(1).map((caller, level) => `call-${caller}-${sites[level]}`);
-  });
-  for (const edge of picture.querySelectorAll('.edge')) showShare(edge, count.shareOf(calls.get(edge.id) ?? []));
+  for (const edge of picture.querySelectorAll('.edge')) {
+    const [, caller, callee] = edge.id.split('-').map(Number);
+    showShare(edge, count.shareOf(arrowsFrom(count, caller).find((row) => row.site === callee)?.traces ?? []));
+    edge.addEventListener('click', () => readSamples(caller, `arrow.${callee}`));
+  }
 }
 
 /**
@@ -62,7 +72,7 @@ function graphView(count) {
   resize(graphScale);
   return [
     el('div.controls', {},
-      el('span.grow', {}, `${picture.querySelectorAll('.node').length} of ${plural(count.rows.length, 'site')}. A dashed arrow passes sites left out.`),
+      el('span.grow', {}, `The ${plural(graphSites.size, 'site')} that tell the most. A dashed arrow passes sites left out.`),
       ownershipKey(),
       el('button', { 'aria-label': 'Zoom out', click: () => resize((graphScale || fitted) / 1.25) }, '−'),
       el('button', { 'aria-label': 'Zoom in', click: () => resize((graphScale || fitted) * 1.25) }, '+')),

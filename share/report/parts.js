@@ -83,11 +83,19 @@ function bar({ value, low, high }, hasInterval) {
 }
 
 /**
+ * The namespaces and classes that a name starts with.
+ * @param {Site} site
+ */
+function scopeOf(site) {
+  return site.name.match(/^(\w+::)*/)?.[0] ?? '';
+}
+
+/**
  * A name and place on one line. Where room is short, the outer scopes give way first.
  * @param {Site} site
  */
 function siteTitle(site) {
-  const scope = site.name.match(/^(?:\w+::)*/)?.[0] ?? '';
+  const scope = scopeOf(site);
   return el('span.title', { title: labelOf(site) },
     scope && el('span.scope.clip', {}, scope),
     el('span.name.clip', {}, site.name.slice(scope.length)),

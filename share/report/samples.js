@@ -16,7 +16,7 @@ function samplesToRead(count, site) {
   let traces = count.rowOf.get(site)?.traces ?? [];
   let restriction = '';
   if (Object.hasOwn(RELATIONS, kind) && data.sites[+argument]) {
-    const { title, rows } = RELATIONS[/** @type {keyof typeof RELATIONS} */ (kind)];
+    const { title, rows } = RELATIONS[kind];
     traces = rows(count, site).find((row) => row.site === +argument)?.traces ?? [];
     restriction = `${title.toLowerCase()} ${labelOf(data.sites[+argument])}`;
   } else if (kind === 'line' && file !== null) {

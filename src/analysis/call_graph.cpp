@@ -65,8 +65,7 @@ std::vector<double> interest_of_sites(const Profile& profile, const std::vector<
     const double share = row.share.value;
     const double divided = std::max(share - passed_on[row.site], row.self.value);
     const double as_entry = std::min(entered[row.site], share) / 2;
-    interest[row.site] =
-        profile.sites[row.site].mine ? share + divided : std::max({divided, as_entry, share / 50});
+    interest[row.site] = profile.sites[row.site].mine ? share + divided : std::max(divided, as_entry);
   }
   return interest;
 }
@@ -80,6 +79,7 @@ CallGraph call_graph(const Profile& profile, std::size_t most_nodes) {
     const std::vector<double> interest = interest_of_sites(profile, graph.nodes);
     std::ranges::stable_sort(graph.nodes, std::greater(), [&](const Row& row) { return interest[row.site]; });
     graph.nodes.resize(most_nodes);
+    std::erase_if(graph.nodes, [&](const Row& row) { return interest[row.site] < 1e-9; });
     std::ranges::stable_sort(graph.nodes, {}, [](const Row& row) { return share_order(row.share); });
   }
 

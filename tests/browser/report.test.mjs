@@ -142,12 +142,14 @@ await scenario('the flame graph zooms and marks what is searched for', async () 
 });
 
 await scenario('the call graph follows the filters and opens its sites', async () => {
-  if (skipGraph) return;
   await browser.open(page, { fragment: '#view=graph' });
+  if (skipGraph) return assert.match(await text('#view'), /Graphviz was not installed/);
   assert.match(await text('.node'), /30%\s+mesh.cpp:21/);
   await select('thread', 'a');
   assert.match(await text('.node'), /60%\s+mesh.cpp:21/);
   assert.deepEqual((await browser.texts('.edge:not(.absent) text')).map((label) => label.trim()).sort(), ['20%', '28%', '28%', '40%', '40%', '40%', '50%']);
+  await browser.click('.edge text', '20%');
+  assert.equal(await text('#position'), '1 of 20');
   await browser.click('.node', 'log.cpp:5');
   assert.equal(await text('#detail h2'), 'note');
 });

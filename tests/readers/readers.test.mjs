@@ -45,8 +45,11 @@ for (const path of recordings) {
   await test(`pprof -top -cum -lines gives the shares of ${basename(path)}`, (context) => {
     const table = pprof('-top', '-cum', '-lines', '-nodefraction=0', '-nodecount=1000000', '-unit=ns', exported(path, 'a.pb.gz'));
     const total = Number(table.match(/of (\d+)ns total/)[1]);
-    const rows = [...table.matchAll(/^ *\d+(?:ns)? +\S+% +\S+% +(\d+)ns +\S+% .*? (\/.*:\d+)(?: \((?:partial-)?inline\))?$/gm)];
-    const sites = assertSameShares(sharesByPlace(rows.map(([, time, place]) => [place, time / total])), path, 1e-4);
+    const rows = [...table.matchAll(/^ *\d+(?:ns)? +\S+% +\S+% +(\d+)ns +\S+% +(.*:\d+)(?: \((?:partial-)?inline\))?$/gm)];
+    // A row ends in a name and a place, and both can hold spaces.
+    const places = report(path).sites.map((site) => `${site.file}:${site.line}`);
+    const placeOf = (row) => places.find((place) => row.endsWith(` ${place}`));
+    const sites = assertSameShares(sharesByPlace(rows.map(([, time, row]) => [placeOf(row), time / total])), path, 1e-4);
     context.diagnostic(`${sites} sites agree`);
   });
 
@@ -65,13 +68,13 @@ await test('pprof finds the labels, the mappings and the inlined frames', () => 
   assert.match(pprof('-tags', profile), /state:.*blocked.*syscall:.*futex.*thread:.*worker/s);
   assert.match(pprof('-raw', profile), /Mappings\n1: .*\/crowd [0-9a-f]{40} \[FN\]\[FL\]\[LN\]\[IN\]/);
   assert.match(pprof('-traces', profile), /std::mutex::lock \(inline\)/);
-  assert.match(pprof('-top', '-tagfocus=rank=^0$', exported(recordings[1], 'a.pb.gz')), /accounting for 5s, 25\.00% of 20s total/);
+  assert.match(pprof('-top', '-tagfocus=rank=^0$', exported(recordings[1], 'a.pb.gz')), /accounting for 5000ms, 25\.00% of 20000ms total/);
 });
 
 await test('speedscope itself opens its own format, the folded stacks, pprof and callgrind', async () => {
   const browser = await Browser.start();
   try {
-    for (const name of ['a.speedscope.json', 'a.folded', 'a.pb.gz', 'callgrind.out.1']) {
+    for (const name of ['a.speedscope.json', 'a.folded', 'a.pb.gz', 'a.callgrind']) {
       const loader = scratch('load.js');
       writeFileSync(loader, `speedscope.loadFileFromBase64('${name}', '${readFileSync(exported(recordings[0], name), 'base64')}')`);
       await browser.open(join(speedscope, 'index.html'), { fragment: `#localProfilePath=${loader}&view=sandwich` });

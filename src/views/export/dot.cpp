@@ -19,11 +19,14 @@ constexpr std::size_t kTooltipWidth = 300;
 std::string dot_string(std::string_view text) { return replace_each(xml_text(text), {{"\\", "&#92;&#92;"}}); }
 
 /// The report page finds a site by its id, and rewrites the label's first line when a filter changes it.
-std::string node_text(const Profile& profile, const Row& node) {
+std::string node_text(const Profile& profile, const Row& node, bool is_named) {
   const Site& site = profile.sites[node.site];
   const double size = std::sqrt(node.share.value);
-  std::string label = fmt::format("{}%\\n{}", points(node.share.value),
-                                  dot_string(clip_start(profile.place_of(site), kLabelWidth)));
+  std::string label = points(node.share.value) + "%";
+  const std::string place = profile.place_of(site);
+  if (is_named && profile.name_of(site) != place)
+    label += "\\n" + dot_string(clip_start(profile.name_of(site), kLabelWidth));
+  label += "\\n" + dot_string(clip_start(place, kLabelWidth));
   if (site.mine && !profile.source_of(site).empty())
     label += "\\n" + dot_string(clip(profile.source_of(site), kLabelWidth));
   const double hue = site.mine ? 0.07 : 0.59;
@@ -61,12 +64,19 @@ std::string dot_text(const Profile& profile, const CallGraph& graph, DotCaption 
         dot_string(profile_caption(profile)), graph.nodes.size(), counted(graph.all_sites, "site"));
   }
 
-  std::map<std::pair<Id, std::string_view>, std::string> functions;
+  std::map<std::pair<Id, std::string_view>, std::vector<const Row*>> functions;
   for (const Row& node : graph.nodes) {
     const Site& site = profile.sites[node.site];
-    functions[{site.module, profile.name_of(site)}] += node_text(profile, node);
+    functions[{site.module, profile.name_of(site)}].push_back(&node);
   }
-  for (std::size_t number = 0; const auto& [function, nodes] : functions) {
+  for (std::size_t number = 0; const auto& [function, sites] : functions) {
+    // A function with one site needs no box, whose label the arrows would cross.
+    if (sites.size() == 1) {
+      text += node_text(profile, *sites[0], true);
+      continue;
+    }
+    std::string nodes;
+    for (const Row* site : sites) nodes += node_text(profile, *site, false);
     text += fmt::format(
         "  subgraph cluster_{} {{\n"
         "    graph [label=\"{}\" tooltip=\"{}\" style=\"filled,rounded\" color=\"#d9dde3\" "
