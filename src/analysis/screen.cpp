@@ -41,7 +41,14 @@ std::optional<Id> telling_site(const Profile& profile, const Path& path) {
     return !is_runtime_module(profile.recording.modules[site.module]) &&
            !is_template_library(profile.name_of(site));
   });
-  return found != path.sites.end() ? *found : path.sites.front();
+  if (found != path.sites.end()) return *found;
+  Id entry = path.sites.front();
+  for (const Id id : path.sites) {
+    if (profile.sites[id].module != profile.sites[entry].module || is_startup(profile, profile.sites[id]))
+      break;
+    entry = id;
+  }
+  return entry;
 }
 
 /// A function that has a row is not in the trunk too.
@@ -78,8 +85,8 @@ bool is_runtime_module(const Module& module) {
 }
 
 bool is_template_library(std::string_view plain_name) {
-  static const Pattern library(R"(^(std|__gnu_cxx|Eigen|stan::(math|model)|boost|core|alloc|hashbrown)::)",
-                               "");
+  static const Pattern library(
+      R"(^(std|__gnu_cxx|Eigen|stan::(math|model)|boost|core|alloc|hashbrown)::|^_mm\d*_)", "");
   return library.matches(plain_name);
 }
 

@@ -25,6 +25,8 @@ std::string operator_of(const Profile& profile, Id function) {
       {"operator/", "divide"},
       {"operator+=", "add"},
       {"operator-=", "subtract"},
+      {"cholesky_lambda", "cholesky_decompose"},
+      {"unblocked_cholesky_lambda", "cholesky_decompose"},
       {"update_adjoints", "distributions (_lpdf, _lpmf)"},
       {"partials_propagator", "distributions (_lpdf, _lpmf)"}};
   const std::string& plain = profile.names[function].plain;
@@ -38,23 +40,39 @@ std::string operator_of(const Profile& profile, Id function) {
   return known == stan_names.end() ? name : known->second;
 }
 
+/// What a stack in the reverse pass is working on, or nothing for any other stack.
+std::optional<std::string> reverse_step(const Profile& profile, const Path& path) {
+  const auto plain = [&](Id site) -> const std::string& {
+    return profile.names[*profile.sites[site].function].plain;
+  };
+  auto site = std::ranges::find_if(path.sites, [&](Id id) {
+    return profile.sites[id].mine || plain(id) == "stan::math::grad" || plain(id) == "stan::math::gradient" ||
+           plain(id) == "stan::model::log_prob_grad";
+  });
+  if (site == path.sites.end() || profile.sites[*site].mine) return std::nullopt;
+  const bool is_in_grad = plain(*site) == "stan::math::grad";
+  if (site == path.sites.begin())
+    return is_in_grad ? std::optional<std::string>("(the loop over all steps)") : std::nullopt;
+
+  // CmdStan's main.o often has no debug information, and then `grad` is lost inside its caller.
+  const bool is_chain = plain(site[-1]).ends_with("::chain");
+  std::string name = operator_of(profile, *profile.sites[*--site].function);
+  if (name.empty() && !is_in_grad && !is_chain) return std::nullopt;
+  while (name.empty() && site != path.sites.begin())
+    name = operator_of(profile, *profile.sites[*--site].function);
+  return name.empty() ? "(other)" : name;
+}
+
 }  // namespace
 
 std::vector<Id> fold_reverse_pass(const Profile& profile, Screen& screen) {
-  const auto is_grad = [&](Id site) {
-    return profile.names[*profile.sites[site].function].plain == "stan::math::grad";
-  };
   std::vector<Id> traces;
   Tally<std::string> operators;
   for (Id trace = 0; trace < profile.traces.size(); ++trace) {
-    const std::vector<Id>& sites = profile.path_of(profile.traces[trace]).sites;
-    auto site = std::ranges::find_if(sites, is_grad);
-    if (site == sites.end()) continue;
-    std::string name = site == sites.begin() ? "(the loop over the autodiff stack)" : "";
-    while (name.empty() && site != sites.begin())
-      name = operator_of(profile, *profile.sites[*--site].function);
-    traces.push_back(trace);
-    operators.add(name.empty() ? "(other)" : name, trace);
+    if (const auto step = reverse_step(profile, profile.path_of(profile.traces[trace]))) {
+      traces.push_back(trace);
+      operators.add(*step, trace);
+    }
   }
   screen.reverse_pass = profile.share_of(traces);
   for (const auto& entry : operators.ranked(profile)) {

@@ -23,7 +23,7 @@ struct Node {
   /// Where it may get a row: the trace, and its distance from the leaf there.
   std::vector<std::pair<Id, std::size_t>> places;
   double height = 0;
-  std::map<Id, double> callers;
+  double placed_weight = 0;
   double first_call_weight = 0;  // The time for which an own row names it already.
 };
 
@@ -42,6 +42,7 @@ class Libraries {
       is_startup_.push_back(is_startup(profile, site));
       is_template_.push_back(is_template_library(profile.names[*site.function].plain));
     }
+    nodes_of_trace_.resize(profile.traces.size());
     for (Id trace = 0; trace < profile.traces.size(); ++trace) {
       for (const Id site : profile.path_of(profile.traces[trace]).sites) {
         std::vector<Id>& traces = nodes_[node_of_site_[site]].traces;
@@ -67,6 +68,10 @@ class Libraries {
   }
 
  private:
+  bool is_unnamed(Id site) const {
+    return profile_.recording.functions[*profile_.sites[site].function].name.empty();
+  }
+
   /// The sites of a trace's library part that can mean something to the library's user, outermost first.
   std::vector<Id> telling_sites(const Path& path, std::size_t depth) const {
     std::size_t leaf = 0;
@@ -75,10 +80,11 @@ class Libraries {
     for (std::size_t index = depth; index-- > leaf;) {
       const Id id = path.sites[index];
       const Site& site = profile_.sites[id];
-      const bool is_unnamed = profile_.recording.functions[*site.function].name.empty();
+
       if (index != leaf && is_startup_[id]) continue;
       if (!sites.empty()) {
-        const bool is_inside_library = is_unnamed && !profile_.recording.modules[site.module].is_program &&
+        const bool is_inside_library = is_unnamed(id) &&
+                                       !profile_.recording.modules[site.module].is_program &&
                                        profile_.sites[sites.back()].module == site.module;
         if (is_inside_library || (is_template_[id] && is_template_[sites.back()])) continue;
       }
@@ -97,15 +103,14 @@ class Libraries {
       nodes_[node_of_site_[path.sites[depth - 1]]].first_call_weight += weight;
     }
     const std::vector<Id> sites = telling_sites(path, depth);
-    std::optional<Id> caller;
     for (std::size_t index = 0; index < sites.size(); ++index) {
       const Id id = node_of_site_[sites[index]];
       Node& node = nodes_[id];
       if (node.places.empty() || node.places.back().first != trace) {
         node.places.emplace_back(trace, sites.size() - 1 - index);
-        if (caller) node.callers[*caller] += weight;
+        node.placed_weight += weight;
+        nodes_of_trace_[trace].push_back(id);
       }
-      caller = id;
     }
   }
 
@@ -131,7 +136,9 @@ class Libraries {
       }
       const Share rest = profile_.share_of(unexplained);
       const bool has_own_time = rest.seconds >= bar && is_evidence(profile_, rest);
+      // A function that mostly leads to the user's code is told of there.
       const bool forks =
+          node.placed_weight >= node.share.seconds / 2 &&
           std::ranges::count_if(branches, [&](const auto& branch) { return branch.second >= bar; }) > 1;
       // What is on every stack is the trunk, unless the time is its own.
       if (is_common(node) ? !has_own_time || part_of_matched(profile_, rest) < 0.5 : !has_own_time && !forks)
@@ -144,21 +151,36 @@ class Libraries {
     return picked;
   }
 
-  /// The node, and the callers that are on nearly the same samples, innermost first.
-  std::vector<Id> chain_from(Id tail) const {
-    const double weight = nodes_[tail].share.seconds;
-    std::vector<Id> chain = {tail};
-    for (std::set<Id> seen = {tail}; !nodes_[chain.back()].callers.empty();) {
-      const auto& [caller, shared] = *std::ranges::max_element(nodes_[chain.back()].callers, {},
-                                                               [](const auto& call) { return call.second; });
-      const Node& node = nodes_[caller];
-      if (shared < kNearlySame * weight || weight < kNearlySame * node.share.seconds || is_common(node) ||
-          !seen.insert(caller).second) {
-        break;
+  /// The row of a node and of the named callers that are on nearly the same samples.
+  ScreenRow row_for(Id tail, std::set<Id>& shown) const {
+    const Node& node = nodes_[tail];
+    std::map<Id, double> shared;
+    for (const auto& place : node.places) {
+      for (const Id caller : nodes_of_trace_[place.first]) {
+        if (caller == tail) break;
+        shared[caller] += profile_.traces[place.first].weight;
       }
-      chain.push_back(caller);
     }
-    return chain;
+    const auto is_alike = [&](Id id) {
+      return shared[id] >= kNearlySame * std::max(node.share.seconds, nodes_[id].share.seconds) &&
+             !is_common(nodes_[id]);
+    };
+    const auto typical = std::ranges::max_element(node.places, {}, [&](const auto& place) {
+      return std::ranges::count_if(nodes_of_trace_[place.first], is_alike);
+    });
+    ScreenRow row{.share = node.share, .traces = node.traces};
+    for (const Id id : nodes_of_trace_[typical->first]) {
+      if (id == tail) break;
+      if (is_alike(id)) shown.insert(id);
+      if (is_alike(id) && !is_unnamed(nodes_[id].site)) {
+        row.sites.push_back(nodes_[id].site);
+      } else if (!row.sites.empty()) {
+        row.sites.resize(1);
+        row.has_gap = true;
+      }
+    }
+    row.sites.push_back(node.site);
+    return row;
   }
 
   std::vector<ScreenRow> rows_for(const std::vector<Id>& picked) const {
@@ -167,11 +189,7 @@ class Libraries {
     for (const Id id : picked) {
       const Node& node = nodes_[id];
       if (shown.contains(id) || node.first_call_weight >= kNearlySame * node.share.seconds) continue;
-      const std::vector<Id> chain = chain_from(id);
-      shown.insert(chain.begin(), chain.end());
-      ScreenRow row{.share = node.share, .traces = node.traces};
-      for (auto link = chain.rbegin(); link != chain.rend(); ++link) row.sites.push_back(nodes_[*link].site);
-      result.push_back(std::move(row));
+      result.push_back(row_for(id, shown));
     }
     std::ranges::reverse(result);  // Of equal shares, the outer comes first.
     return result;
@@ -181,6 +199,7 @@ class Libraries {
   std::set<Id> own_rows_;
   std::vector<Node> nodes_;
   std::vector<Id> node_of_site_;
+  std::vector<std::vector<Id>> nodes_of_trace_;              // Those placed on it, outermost first.
   std::vector<bool> is_runtime_, is_startup_, is_template_;  // By site.
   std::vector<Id> leaves_first_;
 };

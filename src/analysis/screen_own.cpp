@@ -37,6 +37,7 @@ class OwnCode {
         screen.trunk, [&](Id site) { return rows_[site]->share.hits == profile_.matched.size(); });
     for (std::vector<Id>& chain : chains({screen.trunk.begin(), screen.trunk.end()})) {
       const Row& row = *rows_[chain.back()];
+      if (chain.size() == 1 && repeats_a_line(row, screen.own)) continue;
       screen.own.push_back({.sites = std::move(chain),
                             .share = row.share,
                             .traces = row.traces,
@@ -48,6 +49,16 @@ class OwnCode {
   double part(Id site) const { return part_of_matched(profile_, rows_[site]->share); }
   bool is_common(Id site) const { return part(site) >= kNearlyAll; }
   bool is_mine(Id site) const { return profile_.sites[site].mine; }
+
+  /// Whether the row is a part of one for the same line, as that of a lambda written inside a call is.
+  bool repeats_a_line(const Row& row, const std::vector<ScreenRow>& earlier) const {
+    const Site& site = profile_.sites[row.site];
+    return std::ranges::any_of(earlier, [&](const ScreenRow& other) {
+      const Site& shown = profile_.sites[other.sites.back()];
+      return shown.file == site.file && shown.line == site.line &&
+             std::ranges::includes(other.traces, row.traces);
+    });
+  }
 
   /// From the outside in, the sites of a stack that shows as many of the common ones as any.
   std::vector<Id> typical_stack() const {
@@ -183,7 +194,9 @@ std::optional<Part> inner_call(const Profile& profile, Id site, const std::vecto
     }
   }
   const auto ranked = calls.ranked(profile);
-  if (ranked.empty() || ranked[0].share.seconds < 0.4 * whole.seconds) return std::nullopt;
+  if (ranked.empty() || !is_evidence(profile, ranked[0].share) ||
+      ranked[0].share.seconds < 0.4 * whole.seconds)
+    return std::nullopt;
   return Part{ranked[0].key, ranked[0].share};
 }
 

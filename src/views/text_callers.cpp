@@ -11,10 +11,12 @@ namespace stackshot {
 
 std::string callers_text(const Profile& profile, const Target& target, const TextStyle& style) {
   constexpr std::size_t kDefaultRows = 8;
-  const Neighbours neighbours = find_neighbours(profile, target);
+  Neighbours neighbours = find_neighbours(profile, target);
+  if (!style.unfolded)
+    std::erase_if(neighbours.lines, [&](const Row& row) { return !profile.sites[row.site].mine; });
   const std::array sections = {std::pair("Reached from your code", &neighbours.own_callers),
                                std::pair("Called from", &neighbours.callers),
-                               std::pair("Its sites", &neighbours.lines),
+                               std::pair("Its lines", &neighbours.lines),
                                std::pair("Leads to", &neighbours.callees)};
   const auto shown = [&](const std::vector<Row>& rows) {
     return std::min(rows.size(), style.top.value_or(style.unfolded ? rows.size() : kDefaultRows));

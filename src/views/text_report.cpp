@@ -16,8 +16,9 @@ constexpr std::string_view kSpeedupHeading = "if gone  ";
 constexpr std::string_view kArrow = " > ";
 
 /// Names from the outside in. Where they do not fit, those in the middle go first.
-std::string chain_text(std::vector<std::string> names, std::size_t room) {
+std::string chain_text(std::vector<std::string> names, std::size_t room, bool has_gap = false) {
   names.erase(std::unique(names.begin(), names.end()), names.end());
+  if (has_gap) names.insert(names.begin() + 1, "...");
   if (const std::string all = joined(names, kArrow); columns(all) <= room) return all;
   if (names.size() == 1) return clip_start(names[0], room);
   const std::string gap = names.size() > 2 ? " > ... > " : std::string(kArrow);
@@ -200,7 +201,7 @@ class FirstScreen {
           fmt::format("{} {}", profile_.place_of(site), clip_start(profile_.name_of(site), room_ / 4)));
     }
     constexpr std::size_t kLabelColumns = 12;
-    if (!callers.empty()) detail(page, "    from: " + chain_text(callers, room_ - kLabelColumns));
+    if (!callers.empty()) detail(page, "from: " + chain_text(callers, room_ - kLabelColumns));
     const std::string blocked = blocked_text(row.blocked);
     const std::string calls = calls_text(row.calls, room_ - kLabelColumns);
     if (!calls.empty() && !blocked.empty() && columns(calls + blocked) + 2 + kLabelColumns <= room_) {
@@ -224,7 +225,8 @@ class FirstScreen {
     for (const Id site : row.sites) names.emplace_back(profile_.name_of(profile_.sites[site]));
     Page page(style_);
     if (columns(end) > room_ / 2) end.clear();
-    page.line({numbers(row.share), {chain_text(names, room_ - columns(end))}, {end, Ink::faint}});
+    page.line(
+        {numbers(row.share), {chain_text(names, room_ - columns(end), row.has_gap)}, {end, Ink::faint}});
     detail(page, blocked_text(row.blocked));
     spread_detail(page, row);
     return page;

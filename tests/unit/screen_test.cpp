@@ -140,6 +140,24 @@ TEST_CASE("a stripped server's screen shows where its work branches", "[analysis
   CHECK(library_rows(Analysed(Synthetic().running(30, loop + "spin"))) == Lines{"30 spin"});
 }
 
+TEST_CASE("a library row starts at the outermost function on its samples", "[analysis]") {
+  const Analysed app(
+      Synthetic()
+          .running(50, "main@m.cpp:1 ; Factor!liba.so ; driver!libb.so ; lu!libb.so ; dgemm!libblas.so")
+          .running(50, "main@m.cpp:1 ; Solve!liba.so ; driver!libb.so ; back!libb.so"));
+  CHECK_THAT(app.report(),
+             has("Factor > ... > lu > dgemm (libblas.so)") && has("Solve > ... > back (libb.so)"));
+}
+
+TEST_CASE("a lambda on its caller's line adds no row", "[analysis]") {
+  const std::string search = "main@m.cpp:1 ; find@m.cpp:5 ; std::find_if()";
+  const Analysed app(Synthetic()
+                         .running(30, search)
+                         .running(40, search + " ; find::{lambda#1}@m.cpp:5")
+                         .running(30, "main@m.cpp:2"));
+  CHECK(own_rows(app) == Lines{"70 m.cpp:1 > m.cpp:5", "30 m.cpp:2"});
+}
+
 TEST_CASE("a cost that is spread thinly gets one line", "[analysis]") {
   Synthetic thin;
   for (int line = 1; line <= 30; ++line) {
@@ -156,9 +174,13 @@ TEST_CASE("Stan's reverse pass is grouped by operator", "[analysis]") {
   const std::string grad = "main ; stan::math::grad(stan::math::vari*) ; ";
   const Analysed app(
       Synthetic()
-          .running(40, "main ; model@m.stan:9")
-          .running(20, grad + "stan::math::multiply<A, B>(A const&, B const&)::{lambda()#1}::operator()() ; "
-                              "Eigen::gemv()")
+          .running(40,
+                   "main ; stan::math::gradient<F>(F) ; model@m.stan:9 ; "
+                   "stan::math::add<A>(A)::{lambda()#1}::operator()()")
+          .running(20,
+                   "main ; stan::math::gradient<F>(F) ; "
+                   "stan::math::multiply<A, B>(A const&, B const&)::{lambda()#1}::operator()() ; "
+                   "Eigen::gemv()")
           .running(10, grad + "stan::math::internal::reverse_pass_callback_vari<stan::math::multiply<C>(C)::{"
                               "lambda()#2}>::chain()")
           .running(5, grad + "stan::math::internal::multiply_vd_vari::chain()")

@@ -26,6 +26,7 @@ struct ScreenRow {
   /// Sites on the same samples or nearly, outermost first. The share is that of the last. In a library
   /// row each stands for its whole function. Empty in a row that has a label.
   std::vector<Id> sites;
+  bool has_gap = false;  // Other calls lie between the first site and the second.
   std::string label;
   Share share;
   std::vector<Id> traces;
