@@ -3,33 +3,56 @@
 #include <algorithm>
 #include <tuple>
 
+#include "screen_parts.hpp"
 #include "stackshot/support/interner.hpp"
 
 namespace stackshot {
+namespace {
+
+/// The index of the frame where the program enters MPI, unless MPI has called back into the user's code.
+std::optional<std::size_t> mpi_entry(const Profile& profile, const Path& path) {
+  static const Pattern mpi_call("(?i)^[po]?mpi_", "");
+  for (std::size_t index = library_depth(profile, path); index-- > 0;) {
+    const Id function = profile.recording.frames[path.frames[index]].function;
+    const bool is_in_library =
+        !profile.recording.modules[profile.recording.functions[function].module].is_program;
+    if (is_in_library && mpi_call.matches(profile.names[function].plain)) return index;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
 
 bool is_main_thread(const Recording& recording, Id thread) {
   return recording.threads[thread].tid == recording.processes[recording.threads[thread].process].pid;
 }
 
-std::vector<ThreadGroup> merge_equal_stacks(const Profile& profile) {
+std::vector<MergedStack> merge_equal_stacks(const Profile& profile, bool exactly) {
   const Recording& recording = profile.recording;
-  std::vector<ThreadGroup> groups;
-  Interner<std::tuple<const std::vector<Id>&, StackEnd, ThreadState, std::optional<Id>>> known;
+  std::vector<MergedStack> stacks;
+  Interner<std::tuple<std::vector<Id>, std::optional<Id>, StackEnd, ThreadState, std::optional<Id>>> known;
   for (const Id id : profile.listed) {
     const Sample& sample = recording.samples[id];
-    const std::vector<Id>& sites = profile.paths[profile.path_of_sample[id]].sites;
-    const Id group =
-        known.intern(groups, {sites, recording.stacks[sample.stack].end, sample.state, sample.syscall}, [&] {
-          return ThreadGroup{id, {}};
-        });
-    groups[group].threads.push_back(sample.thread);
+    const Path& path = profile.paths[profile.path_of_sample[id]];
+    const std::optional<std::size_t> entry = exactly ? std::nullopt : mpi_entry(profile, path);
+    const std::vector<Id> sites(path.sites.begin() + std::ptrdiff_t(entry ? *entry + 1 : 0),
+                                path.sites.end());
+    const std::optional<Id> call = entry ? profile.sites[path.sites[*entry]].function : std::nullopt;
+    const std::optional<Id> wait = sample.state == ThreadState::running ? std::nullopt : sample.syscall;
+    MergedStack& stack = stacks[known.intern(
+        stacks, {sites, call, recording.stacks[sample.stack].end, sample.state, wait}, [&] {
+          return MergedStack{{id, {}}};
+        })];
+    stack.group.threads.push_back(sample.thread);
+    const Path& shown = profile.paths[profile.path_of_sample[stack.group.sample]];
+    if (entry && shown.sites != path.sites) stack.differing = shown.sites.size() - sites.size() - 1;
   }
-  const auto is_main = [&](Id id) { return is_main_thread(recording, id); };
-  std::ranges::stable_sort(groups, std::greater(),
-                           [](const ThreadGroup& group) { return group.threads.size(); });
-  std::ranges::stable_partition(
-      groups, [&](const ThreadGroup& group) { return std::ranges::any_of(group.threads, is_main); });
-  return groups;
+  std::ranges::stable_sort(stacks, std::greater(), [&](const MergedStack& stack) {
+    const std::vector<Id>& threads = stack.group.threads;
+    return std::pair(std::ranges::any_of(threads, [&](Id id) { return is_main_thread(recording, id); }),
+                     threads.size());
+  });
+  return stacks;
 }
 
 }  // namespace stackshot

@@ -22,7 +22,7 @@ std::string summary(const Profile& profile, const Overview& overview) {
   if (overview.cut > 0) ends.push_back(counted(overview.cut, "stack") + " cut");
   if (overview.cut == 0) ends.emplace_back("all stacks whole");
   if (overview.inferred > 0) ends.push_back(fmt::format("{} inferred", overview.inferred));
-  if (overview.joined > 0) ends.push_back(fmt::format("{} joined to their OpenMP starter", overview.joined));
+  if (overview.joined > 0) ends.push_back(fmt::format("{} joined (OpenMP)", overview.joined));
   return fmt::format("{}: {} over {}, {}, {}; paused {} in all",
                      processes_text(profile.recording, overview.processes), samples,
                      duration_text(overview.window.duration), counted(overview.threads, "thread"),

@@ -29,11 +29,16 @@ std::string fold_text(const Profile& profile, const Path& path, const FrameRun& 
                       : fmt::format("... {} library frames in {}", run.count, some_of(names));
 }
 
-void print_stack(Page& page, const Profile& profile, Id sample, const Target& target) {
+void print_stack(Page& page, const Profile& profile, Id sample, const Target& target,
+                 std::size_t differing = 0) {
   const Path& path = profile.paths[profile.path_of_sample[sample]];
-  const std::vector<FrameRun> runs = page.style().unfolded
-                                         ? std::vector<FrameRun>{{.count = path.sites.size()}}
-                                         : fold_path(profile, path, target);
+  std::vector<FrameRun> runs = page.style().unfolded ? std::vector<FrameRun>{{.count = path.sites.size()}}
+                                                     : fold_path(profile, path, target);
+  for (FrameRun& run : runs) {
+    const std::size_t skipped = std::min(run.count, differing - std::min(differing, run.first));
+    run.first += skipped;
+    run.count -= skipped;
+  }
   std::vector<Id> shown;
   for (const FrameRun& run : runs) {
     const auto first = path.sites.begin() + std::ptrdiff_t(run.first);
@@ -42,6 +47,7 @@ void print_stack(Page& page, const Profile& profile, Id sample, const Target& ta
   }
   const SiteColumns site_columns(profile, shown, page.style().width - kMarginColumns);
   const std::string margin(kMarginColumns, ' ');
+  if (differing > 0) page.line(margin + "... the threads differ inside MPI, which --all shows", Ink::faint);
   for (const FrameRun& run : runs) {
     for (std::size_t index = run.first; index < run.first + run.count; ++index) {
       if (index == path.joined_at)
@@ -64,7 +70,8 @@ void print_stack(Page& page, const Profile& profile, Id sample, const Target& ta
 std::string state_text(const Profile& profile, Id id) {
   const Sample& sample = profile.recording.samples[id];
   std::string text(to_string(sample.state));
-  if (sample.syscall) text += " in " + profile.recording.syscalls[*sample.syscall];
+  if (sample.syscall && sample.state != ThreadState::running)
+    text += " in " + profile.recording.syscalls[*sample.syscall];
   if (const OpenMpWait wait = profile.paths[profile.path_of_sample[id]].wait; wait != OpenMpWait::none) {
     text += fmt::format(", {}", to_string(wait));
   }
@@ -117,15 +124,15 @@ std::string samples_text(const Profile& profile, const std::vector<Id>& samples,
 
 std::string dump_text(const Profile& profile, const TextStyle& style) {
   Page page(style);
-  const std::vector<ThreadGroup> groups = merge_equal_stacks(profile);
+  const std::vector<MergedStack> groups = merge_equal_stacks(profile, style.unfolded);
   const std::size_t shown = std::min(groups.size(), style.top.value_or(groups.size()));
   for (std::size_t index = 0; index < shown; ++index) {
-    const ThreadGroup& group = groups[index];
+    const auto& [group, differing] = groups[index];
     if (index > 0) page.line();
     page.paragraph(fmt::format("{}; {}", threads_text(profile.recording, group.threads),
                                state_text(profile, group.sample)),
                    Ink::strong);
-    print_stack(page, profile, group.sample, {});
+    print_stack(page, profile, group.sample, {}, differing);
   }
   if (groups.empty()) page.paragraph("No thread passes the options.");
   if (shown < groups.size())

@@ -135,11 +135,16 @@ TEST_CASE("a dump merges equal stacks and gives rank ranges", "[analysis]") {
   Synthetic job;
   for (int rank = 0; rank < 8; ++rank) {
     job.process("sim", 200 + rank, rank)
-        .running(1, rank == 5 ? "main@m.cpp:2 ; MPI_Recv!libmpi.so" : "main@m.cpp:3 ; MPI_Barrier!libmpi.so");
+        .running(1, rank == 5 ? "main@m.cpp:2 ; MPI_Recv!libmpi.so"
+                              : fmt::format("main@m.cpp:3 ; MPI_Barrier!libmpi.so^{} ; poll{}!libmpi.so",
+                                            rank % 2, rank % 3));
   }
   const std::string text = dump_text(Analysed(job).profile, {});
   CHECK_THAT(text, has("7 threads of sim (ranks 0-4,6-7); running"));
   CHECK_THAT(text, has("thread 205 main of sim (rank 5); running"));
+  CHECK_THAT(text, has("differ inside MPI") && has("MPI_Barrier") && !has("poll"));
+  CHECK_THAT(dump_text(Analysed(job).profile, {.unfolded = true}),
+             has("2 threads of sim (ranks 0,6)") && has("poll2"));
   CHECK(text.find("MPI_Barrier") == text.rfind("MPI_Barrier"));
 }
 
