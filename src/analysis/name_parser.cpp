@@ -151,17 +151,22 @@ class Parser {
     }
   }
 
-  /// <Type as Trait>::method and <impl Trait for Type>::method are both Type::method.
+  /// <Type as Trait>::method and <impl Trait for Type>::method are both Type::method. Where the type has no
+  /// name of its own, as T or &dyn Fn() has not, the trait says more.
   void rust_self_type(std::string_view text) {
+    const auto is_path = [](std::string_view type) {
+      const std::size_t end = type.find_first_of(" <&*[(:");
+      return end != std::string_view::npos && end > 0 && type[end] == ':';
+    };
     std::string_view type = text.substr(1, text.size() - 2);
     if (type.starts_with("impl ")) {
       const std::size_t target = type.rfind(" for ");
       type.remove_prefix(target == std::string_view::npos ? 5 : target + 5);
     } else if (const std::size_t trait = type.rfind(" as "); trait != std::string_view::npos) {
-      type = type.substr(0, trait);
+      type = is_path(type) ? type.substr(0, trait) : type.substr(trait + 4);
     }
-    const bool is_path = !type.empty() && is_identifier_character(type[0]) && nesting_ < kMostNesting;
-    name_.plain += is_path ? Parser(type, nesting_ + 1).parse().plain : std::string(type);
+    name_.plain += is_path(type) && nesting_ < kMostNesting ? Parser(type, nesting_ + 1).parse().plain
+                                                            : std::string(type);
     name_.omissions.push_back({name_.plain.size(), text});
   }
 

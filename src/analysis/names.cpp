@@ -44,9 +44,9 @@ std::vector<Word> words_of(const std::vector<Omission>& omissions) {
         ++end;
       }
       if (end == at && (text[at] == '*' || text[at] == '&')) ++end;
-      if (end > at && text.substr(at, end - at) != "::") {
-        words.push_back({text.substr(at, end - at), position, words.size() == before});
-      }
+      std::string_view word = text.substr(at, end - at);
+      if (word.ends_with("::")) word.remove_suffix(2);
+      if (!word.empty()) words.push_back({word, position, words.size() == before});
       at = std::max(end, at + 1);
     }
   }

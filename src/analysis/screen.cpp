@@ -77,6 +77,17 @@ std::size_t library_depth(const Profile& profile, const Path& path) {
   return static_cast<std::size_t>(own - path.sites.begin());
 }
 
+std::optional<std::size_t> mpi_entry(const Profile& profile, const Path& path) {
+  static const Pattern mpi_call("(?i)^[po]?mpi_", "");
+  for (std::size_t index = library_depth(profile, path); index-- > 0;) {
+    const Id function = profile.recording.frames[path.frames[index]].function;
+    const bool is_in_library =
+        !profile.recording.modules[profile.recording.functions[function].module].is_program;
+    if (is_in_library && mpi_call.matches(profile.names[function].plain)) return index;
+  }
+  return std::nullopt;
+}
+
 bool is_runtime_module(const Module& module) {
   static const Pattern runtime(
       R"(^(lib(c|m|mvec|pthread|dl|rt|stdc\+\+|c\+\+(abi)?|gcc_s|gfortran|jemalloc|tcmalloc\w*)[.-]|ld-|\[vdso\]))",

@@ -74,8 +74,11 @@ class Libraries {
 
   /// The sites of a trace's library part that can mean something to the library's user, outermost first.
   std::vector<Id> telling_sites(const Path& path, std::size_t depth) const {
-    std::size_t leaf = 0;
-    while (leaf + 1 < depth && is_runtime_[path.sites[leaf]] && is_runtime_[path.sites[leaf + 1]]) ++leaf;
+    std::size_t leaf = mpi_entry(profile_, path).value_or(0);
+    const auto is_runtime_call = [&](Id site) {
+      return is_runtime_[site] && (is_unnamed(site) || !is_startup_[site]);
+    };
+    while (leaf + 1 < depth && is_runtime_[path.sites[leaf]] && is_runtime_call(path.sites[leaf + 1])) ++leaf;
     std::vector<Id> sites;
     for (std::size_t index = depth; index-- > leaf;) {
       const Id id = path.sites[index];
@@ -188,7 +191,7 @@ class Libraries {
     std::set<Id> shown;
     for (const Id id : picked) {
       const Node& node = nodes_[id];
-      if (shown.contains(id) || node.first_call_weight >= kNearlySame * node.share.seconds) continue;
+      if (shown.contains(id) || node.first_call_weight >= kNearlySame * node.placed_weight) continue;
       result.push_back(row_for(id, shown));
     }
     std::ranges::reverse(result);  // Of equal shares, the outer comes first.

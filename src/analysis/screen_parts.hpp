@@ -18,6 +18,9 @@ double part_of_matched(const Profile& profile, const Share& share);
 /// How many of the path's innermost frames are not the user's.
 std::size_t library_depth(const Profile& profile, const Path& path);
 
+/// The index of the frame where the library part of the path enters MPI.
+std::optional<std::size_t> mpi_entry(const Profile& profile, const Path& path);
+
 /// The C, C++ and Fortran runtimes, whose insides are of no use to a caller.
 bool is_runtime_module(const Module& module);
 /// Libraries that are compiled into the program, such as the standard containers, Eigen and Stan.

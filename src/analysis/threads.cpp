@@ -7,22 +7,6 @@
 #include "stackshot/support/interner.hpp"
 
 namespace stackshot {
-namespace {
-
-/// The index of the frame where the program enters MPI, unless MPI has called back into the user's code.
-std::optional<std::size_t> mpi_entry(const Profile& profile, const Path& path) {
-  static const Pattern mpi_call("(?i)^[po]?mpi_", "");
-  for (std::size_t index = library_depth(profile, path); index-- > 0;) {
-    const Id function = profile.recording.frames[path.frames[index]].function;
-    const bool is_in_library =
-        !profile.recording.modules[profile.recording.functions[function].module].is_program;
-    if (is_in_library && mpi_call.matches(profile.names[function].plain)) return index;
-  }
-  return std::nullopt;
-}
-
-}  // namespace
-
 bool is_main_thread(const Recording& recording, Id thread) {
   return recording.threads[thread].tid == recording.processes[recording.threads[thread].process].pid;
 }

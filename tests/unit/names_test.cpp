@@ -57,6 +57,8 @@ TEST_CASE("names lose return types and parameters and clone suffixes", "[analysi
       {".omp_outlined..3", "{omp:7}"},
       {"core::ptr::drop_in_place<alloc::vec::Vec<u8>>::h0123456789abcdef", "core::ptr::drop_in_place"},
       {"<alloc::vec::Vec<T,A> as core::ops::drop::Drop>::drop", "alloc::vec::Vec::drop"},
+      {"<&dyn core::Fn<(), Output = i32> + core::Sync as core::FnOnce<()>>::call_once",
+       "core::FnOnce::call_once"},
       {"app::main::{{closure}}", "app::main::{closure}"},
       {"app::run::<fn(u8) -> u8>", "app::run"},
   };

@@ -149,6 +149,18 @@ TEST_CASE("a library row starts at the outermost function on its samples", "[ana
              has("Factor > ... > lu > dgemm (libblas.so)") && has("Solve > ... > back (libb.so)"));
 }
 
+TEST_CASE("library rows end where a runtime or MPI is entered and repeat no own row", "[analysis]") {
+  const Analysed app(
+      Synthetic()
+          .running(
+              40, "main@m.cpp:1 ; Solve!liba.so ; Dot!liba.so ; MPI_Allreduce!libmpi.so ; progress!libpal.so")
+          .running(30,
+                   "main@m.cpp:1 ; Solve!liba.so ; Grow!liba.so ; malloc!libc.so.6 ; _int_malloc!libc.so.6")
+          .running(20, "main@m.cpp:2 ; qsort!libc.so.6 ; msort!libc.so.6")
+          .running(10, "main@m.cpp:2 ; qsort!libc.so.6 ; msort!libc.so.6 ; less@m.cpp:9"));
+  CHECK(library_rows(app) == Lines{"40 Dot > MPI_Allreduce", "30 Grow > malloc"});
+}
+
 TEST_CASE("a lambda on its caller's line adds no row", "[analysis]") {
   const std::string search = "main@m.cpp:1 ; find@m.cpp:5 ; std::find_if()";
   const Analysed app(Synthetic()
