@@ -7,6 +7,7 @@
 #include <set>
 #include <tuple>
 
+#include "screen_parts.hpp"
 #include "stackshot/analysis/ranking.hpp"
 #include "stackshot/analysis/statistics.hpp"
 #include "stackshot/support/files.hpp"
@@ -120,6 +121,29 @@ void pair_up(const std::vector<Item>& before, const std::vector<Item>& after, st
   }
 }
 
+/// For each site, whether it is only ever called from inside its own runtime or template library.
+std::vector<bool> internal_sites(const Profile& profile) {
+  enum class Kind : std::uint8_t { other, runtime, templates };
+  std::vector<Kind> kinds;
+  for (const Site& site : profile.sites) {
+    const bool is_template =
+        !site.mine && site.function && is_template_library(profile.names[*site.function].plain);
+    kinds.push_back(is_runtime_module(profile.recording.modules[site.module]) ? Kind::runtime
+                    : is_template                                             ? Kind::templates
+                                                                              : Kind::other);
+  }
+  std::vector<bool> internal(kinds.size(), true);
+  for (const Trace& trace : profile.traces) {
+    const std::vector<Id>& sites = profile.path_of(trace).sites;
+    for (std::size_t index = 0; index < sites.size(); ++index) {
+      const Kind kind = kinds[sites[index]];
+      if (kind == Kind::other || index + 1 == sites.size() || kinds[sites[index + 1]] != kind)
+        internal[sites[index]] = false;
+    }
+  }
+  return internal;
+}
+
 /// Holm's method. Sites on the same samples are one comparison.
 void mark_significant(std::vector<Change>& changes, std::size_t comparisons, const Profile& base,
                       const Profile& changed) {
@@ -150,6 +174,8 @@ std::vector<Change> compare(const Profile& base, const Profile& changed) {
     return std::pair(pair.first == nullptr, (pair.first != nullptr ? pair.first : pair.second)->position);
   });
 
+  const std::vector<bool> internal_before = internal_sites(base);
+  const std::vector<bool> internal_after = internal_sites(changed);
   std::vector<Change> changes;
   std::map<std::pair<std::vector<Id>, std::vector<Id>>, std::size_t> evidence;
   for (const auto& [first, second] : pairs) {
@@ -157,6 +183,8 @@ std::vector<Change> compare(const Profile& base, const Profile& changed) {
     std::pair<std::vector<Id>, std::vector<Id>> traces;
     if (first != nullptr) std::tie(change.base_site, traces.first) = std::tie(first->site, first->traces);
     if (second != nullptr) std::tie(change.new_site, traces.second) = std::tie(second->site, second->traces);
+    change.is_internal = (first == nullptr || internal_before[first->site]) &&
+                         (second == nullptr || internal_after[second->site]);
     change.before = base.share_of(traces.first);
     change.after = changed.share_of(traces.second);
     change.evidence = evidence.try_emplace(std::move(traces), evidence.size()).first->second;

@@ -62,6 +62,9 @@ void check_sources(const Profile& profile, Overview& overview) {
   overview.newer_sources.assign(files.begin(), files.end());
 }
 
+/// A helper thread that lives for a moment does not make a program parallel.
+constexpr std::size_t kMostSerialPercent = 105;
+
 /// Threads that take turns, as the programs of a script do, are as good as one.
 bool is_serial(const Profile& profile, const Overview& overview) {
   const Selection& selection = profile.selection;
@@ -70,7 +73,7 @@ bool is_serial(const Profile& profile, const Overview& overview) {
   const bool is_one_of_many = std::ranges::any_of(
       overview.processes, [&](Id process) { return profile.recording.processes[process].rank.has_value(); });
   return !counts_a_part && !is_one_of_many && !profile.all_idle &&
-         profile.counted.size() * 100 <= profile.instants * 102 &&
+         profile.counted.size() * 100 <= profile.instants * kMostSerialPercent &&
          profile.total_weight <= overview.window.duration * 1.5;
 }
 

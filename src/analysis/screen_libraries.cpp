@@ -137,9 +137,10 @@ class Libraries {
           branches[covers[trace]->node] += profile_.traces[trace].weight;
         }
       }
+      // A function that mostly leads to the user's code is told of there.
+      if (node.placed_weight < node.share.seconds / 4) continue;
       const Share rest = profile_.share_of(unexplained);
       const bool has_own_time = rest.seconds >= bar && is_evidence(profile_, rest);
-      // A function that mostly leads to the user's code is told of there.
       const bool forks =
           node.placed_weight >= node.share.seconds / 2 &&
           std::ranges::count_if(branches, [&](const auto& branch) { return branch.second >= bar; }) > 1;

@@ -50,13 +50,15 @@ class OwnCode {
   bool is_common(Id site) const { return part(site) >= kNearlyAll; }
   bool is_mine(Id site) const { return profile_.sites[site].mine; }
 
+  bool share_a_line(Id first, Id second) const {
+    return profile_.sites[first].file == profile_.sites[second].file &&
+           profile_.sites[first].line == profile_.sites[second].line;
+  }
+
   /// Whether the row is a part of one for the same line, as that of a lambda written inside a call is.
   bool repeats_a_line(const Row& row, const std::vector<ScreenRow>& earlier) const {
-    const Site& site = profile_.sites[row.site];
     return std::ranges::any_of(earlier, [&](const ScreenRow& other) {
-      const Site& shown = profile_.sites[other.sites.back()];
-      return shown.file == site.file && shown.line == site.line &&
-             std::ranges::includes(other.traces, row.traces);
+      return share_a_line(other.sites.back(), row.site) && std::ranges::includes(other.traces, row.traces);
     });
   }
 
@@ -134,7 +136,7 @@ class OwnCode {
       const auto end =
           caller == callers.end() ? chain_ending_in.end() : chain_ending_in.find(caller->second.first);
       // Measured against the chain's head, so that many small steps do not add up to a large one.
-      if (end != chain_ending_in.end() &&
+      if (end != chain_ending_in.end() && !share_a_line(end->first, row.site) &&
           caller->second.second * (1 + 1e-9) >=
               kNearlySame * rows_[result[end->second].front()]->share.seconds) {
         result[end->second].push_back(row.site);

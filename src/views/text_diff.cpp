@@ -70,7 +70,8 @@ class DiffView {
     const auto is_mine = [&](const Change& change) { return profile_of(change).sites[site_of(change)].mine; };
     std::map<std::size_t, const Change*> chosen;
     for (const Change& change : changes) {
-      if (is_mine(change) || !chosen.contains(change.evidence)) chosen[change.evidence] = &change;
+      if (is_mine(change) || (!change.is_internal && !chosen.contains(change.evidence)))
+        chosen[change.evidence] = &change;
     }
     std::vector<Change> rows;
     for (const Change& change : changes) {

@@ -86,6 +86,19 @@ TEST_CASE("noise seldom marks any of many sites", "[analysis]") {
   CHECK(alarms <= kRuns / 20);
 }
 
+TEST_CASE("diff folds the insides of runtimes", "[analysis]") {
+  const Analysed base(Synthetic()
+                          .running(30, "f@a.cpp:1 ; exp!libm.so.6^1 ; exp_fma!libm.so.6")
+                          .running(30, "f@a.cpp:1")
+                          .running(40, "g@a.cpp:2"));
+  const Analysed changed(Synthetic()
+                             .running(40, "f@a.cpp:1")
+                             .running(40, "g@a.cpp:2")
+                             .running(9, "f@a.cpp:1 ; exp!libm.so.6^1 ; other!libm.so.6"));
+  CHECK_THAT(diff_text(base.profile, changed.profile, {}), has(" exp\n") && !has("exp_fma"));
+  CHECK_THAT(diff_text(base.profile, changed.profile, {.unfolded = true}), has("exp_fma"));
+}
+
 TEST_CASE("diff shows seconds only for two whole runs", "[analysis]") {
   Recording before = function_of({{"waste()", 60}, {"solve()", 40}}).build();
   Recording after = function_of({{"solve()", 40}}).build();

@@ -163,9 +163,10 @@ TEST_CASE("library rows end where a runtime or MPI is entered and repeat no own 
 
 TEST_CASE("a lambda on its caller's line adds no row", "[analysis]") {
   const std::string search = "main@m.cpp:1 ; find@m.cpp:5 ; std::find_if()";
+  const int in_lambda = GENERATE(40, 69);
   const Analysed app(Synthetic()
-                         .running(30, search)
-                         .running(40, search + " ; find::{lambda#1}@m.cpp:5")
+                         .running(70 - in_lambda, search)
+                         .running(in_lambda, search + " ; find::{lambda#1}@m.cpp:5")
                          .running(30, "main@m.cpp:2"));
   CHECK(own_rows(app) == Lines{"70 m.cpp:1 > m.cpp:5", "30 m.cpp:2"});
 }

@@ -18,6 +18,7 @@ struct Change {
   bool significant = false;
   /// Changes with one number here are on the very same samples, in both profiles.
   std::size_t evidence = 0;
+  bool is_internal = false;  // Only ever reached from inside its own runtime or template library.
 };
 
 /// By decreasing size of change; of equal ones, the outer first.
