@@ -4,7 +4,13 @@
 const boxes = [...document.querySelectorAll('#frames > svg')].map((node) => {
   /** @param {string} name */
   const number = (name) => parseFloat(node.getAttribute(name) ?? '');
-  return { node, start: number('x'), width: number('width'), y: number('y'), label: node.querySelector('text')?.textContent ?? '' };
+  return {
+    node,
+    start: number('x'),
+    width: number('width'),
+    y: number('y'),
+    label: node.querySelector('text')?.textContent ?? '',
+  };
 });
 
 /**

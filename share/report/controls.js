@@ -27,15 +27,25 @@ function showHelp() {
 
 function setUpControls() {
   const threads = [...new Set(allSamples.map((sample) => data.threads[sample.thread]))];
-  const pools = [...groupBy(threads, (thread) => [thread.name])].filter(([name, pool]) => name && pool.length > 1);
+  const pools = [...groupBy(threads, (thread) => [thread.name])].filter(
+    ([name, pool]) => name && pool.length > 1,
+  );
   setUpMenu('thread', [
     ...pools.map(([name, pool]) => [name, `${name} (all ${pool.length})`]),
     ...new Map(threads.map((thread) => [String(thread.tid), thread.label])),
   ]);
   const ranks = [...new Set(allSamples.flatMap(rankOf))].sort((a, b) => a - b);
-  setUpMenu('rank', ranks.map((rank) => [String(rank), `Rank ${rank}`]));
-  const states = data.states.filter((name) => name !== 'stopped' || allSamples.some((sample) => sample.state === name));
-  setUpMenu('state', states.map((name) => [name, name[0].toUpperCase() + name.slice(1)]));
+  setUpMenu(
+    'rank',
+    ranks.map((rank) => [String(rank), `Rank ${rank}`]),
+  );
+  const states = data.states.filter(
+    (name) => name !== 'stopped' || allSamples.some((sample) => sample.state === name),
+  );
+  setUpMenu(
+    'state',
+    states.map((name) => [name, name[0].toUpperCase() + name.slice(1)]),
+  );
 
   byId('text').oninput = () => go({ text: byId('text').value }, true);
   byId('mine').onchange = toggleOwnCode;
@@ -61,20 +71,42 @@ function showFilters() {
  */
 function statusLine(count) {
   const threads = new Set(count.counted.map((sample) => sample.thread)).size;
-  const found = () => count.shareOf(count.traces.filter(({ sites }) => sites.some((site) => holdsText(data.sites[site], state.text))));
+  const found = () =>
+    count.shareOf(
+      count.traces.filter(({ sites }) => sites.some((site) => holdsText(data.sites[site], state.text))),
+    );
   const { instants } = count.evidence;
   const isThin = instants > 0 && instants < data.fewInstants;
-  const warnings = [...(isThin ? [`The evidence is thin: only ${plural(instants, 'instant')}.`] : []), ...data.warnings];
+  const warnings = [
+    ...(isThin ? [`The evidence is thin: only ${plural(instants, 'instant')}.`] : []),
+    ...data.warnings,
+  ];
   const isFiltered = Object.keys(NO_FILTERS).some((key) => state[/** @type {keyof State} */ (key)]);
   return [
-    el('span', {}, el('b', { id: 'counted' }, plural(count.counted.length, 'sample')), ` of ${plural(threads, 'thread')} counted`,
+    el(
+      'span',
+      {},
+      el('b', { id: 'counted' }, plural(count.counted.length, 'sample')),
+      ` of ${plural(threads, 'thread')} counted`,
       count.idle.size > 0 && `, ${plural(count.idle.size, 'idle thread')} left out`,
-      count.matched.length < count.counted.length && `; ${percent(weightOf(count.matched) / weightOf(count.counted))} in focus`,
-      state.text && el('span', {}, '; the search is on ', el('b', { id: 'found' }, percent(found().value)))),
+      count.matched.length < count.counted.length &&
+        `; ${percent(weightOf(count.matched) / weightOf(count.counted))} in focus`,
+      state.text && el('span', {}, '; the search is on ', el('b', { id: 'found' }, percent(found().value))),
+    ),
     data.options && el('code', {}, data.options),
-    (state.from || state.to) && el('button.chip', { click: () => go({ from: '', to: '' }) }, `✕ ${state.from || 0} s to ${state.to ? `${state.to} s` : 'the end'}`),
+    (state.from || state.to) &&
+      el(
+        'button.chip',
+        { click: () => go({ from: '', to: '' }) },
+        `✕ ${state.from || 0} s to ${state.to ? `${state.to} s` : 'the end'}`,
+      ),
     isFiltered && el('button.chip', { id: 'clear', click: () => go(NO_FILTERS) }, 'Clear filters'),
-    warnings.length > 0 && el('div.warning', {}, warnings.map((warning) => el('p', {}, warning))),
+    warnings.length > 0 &&
+      el(
+        'div.warning',
+        {},
+        warnings.map((warning) => el('p', {}, warning)),
+      ),
   ];
 }
 
@@ -104,7 +136,8 @@ function onKey(event) {
   /** @type {Record<string, () => void>} */
   const actions = {
     ...Object.fromEntries(VIEWS.map(({ id }, index) => [index + 1, () => go({ view: id })])),
-    ...(document.querySelector('.row') && !target.closest('#detail') && { ArrowDown: () => moveInRanking(1), ArrowUp: () => moveInRanking(-1) }),
+    ...(document.querySelector('.row') &&
+      !target.closest('#detail') && { ArrowDown: () => moveInRanking(1), ArrowUp: () => moveInRanking(-1) }),
     j: () => moveInRanking(1),
     k: () => moveInRanking(-1),
     n: () => stepThroughSamples('next'),

@@ -30,8 +30,12 @@ function weightOf(items) {
 
 /** @param {Sample[]} samples */
 function tracesOf(samples) {
-  return [...groupBy(samples, (sample) => [sample.path])].map(([path, group]) => (
-    { path, sites: data.paths[path].sites, samples: group, weight: weightOf(group) }));
+  return [...groupBy(samples, (sample) => [sample.path])].map(([path, group]) => ({
+    path,
+    sites: data.paths[path].sites,
+    samples: group,
+    weight: weightOf(group),
+  }));
 }
 
 /**
@@ -42,7 +46,9 @@ function idleThreads(samples) {
   const threads = [...groupBy(samples, (sample) => [sample.thread])];
   const idle = threads.filter(([thread, own]) => {
     const waits = groupBy(own, ({ wait }) => (wait === null ? [] : [wait]));
-    return [...waits.values()].some((equal) => equal.length * 100 >= own.length * data.threads[thread].idlePercent);
+    return [...waits.values()].some(
+      (equal) => equal.length * 100 >= own.length * data.threads[thread].idlePercent,
+    );
   });
   return new Set(idle.length === threads.length ? [] : idle.map(([thread]) => thread));
 }
@@ -73,21 +79,27 @@ function rankOf(sample) {
 class Count {
   /** @param {State} filters */
   constructor({ thread, rank, state, from, to, idle }) {
-    const chosen = data.threads.map((each) => (
-      (!thread || thread === each.name || thread === String(each.tid)) && (!rank || rank === String(each.rank))));
+    const chosen = data.threads.map(
+      (each) =>
+        (!thread || thread === each.name || thread === String(each.tid)) &&
+        (!rank || rank === String(each.rank)),
+    );
     this.ofChosenThreads = allSamples.filter((sample) => chosen[sample.thread]);
     const inScope = this.ofChosenThreads.filter(({ time }) => !(from && time < +from) && !(to && time > +to));
     this.idle = idle || data.idle ? new Set() : idleThreads(inScope);
     this.idleSamples = inScope.filter((sample) => this.idle.has(sample.thread) && sample.state !== 'running');
-    this.counted = inScope.filter((sample) => (
-      sample.counted && !this.idle.has(sample.thread) && (!state || sample.state === state)));
+    this.counted = inScope.filter(
+      (sample) => sample.counted && !this.idle.has(sample.thread) && (!state || sample.state === state),
+    );
     this.matched = this.counted.filter((sample) => sample.matched);
     this.traces = tracesOf(this.matched);
 
     const whole = data.relative ? this.matched : this.counted;
     this.weight = weightOf(whole);
     this.evidence = evidenceIn(whole);
-    this.ranks = [...groupBy(whole, rankOf)].map(([id, own]) => ({ id, weight: weightOf(own) })).sort((a, b) => a.id - b.id);
+    this.ranks = [...groupBy(whole, rankOf)]
+      .map(([id, own]) => ({ id, weight: weightOf(own) }))
+      .sort((a, b) => a.id - b.id);
     this.rows = this.rank(this.traces, (trace) => [...trace.sites].reverse());
     this.rowOf = new Map(this.rows.map((row) => [row.site, row]));
     data.sites.forEach(({ paths }, site) => {
@@ -122,7 +134,11 @@ class Count {
    * @returns {Row[]}
    */
   rank(traces, sitesOf) {
-    const rows = [...groupBy(traces, sitesOf)].map(([site, own]) => ({ site, traces: own, share: this.shareOf(own) }));
+    const rows = [...groupBy(traces, sitesOf)].map(([site, own]) => ({
+      site,
+      traces: own,
+      share: this.shareOf(own),
+    }));
     return rows.sort((a, b) => Math.round(b.share.value * 1e9) - Math.round(a.share.value * 1e9));
   }
 
@@ -132,7 +148,9 @@ class Count {
    * @param {number} step
    */
   neighbours(site, step) {
-    const beside = this.rank(this.rowOf.get(site)?.traces ?? [], ({ sites }) => sites.filter((_, level) => sites[level - step] === site));
+    const beside = this.rank(this.rowOf.get(site)?.traces ?? [], ({ sites }) =>
+      sites.filter((_, level) => sites[level - step] === site),
+    );
     return beside.filter((row) => data.by !== 'module' || row.site !== site);
   }
 
@@ -152,7 +170,9 @@ class Count {
    * @param {number} group
    */
   owners(group) {
-    return this.rank(this.rowOf.get(group)?.traces ?? [], ({ sites }) => sites.filter((site) => data.sites[site].mine).slice(0, 1));
+    return this.rank(this.rowOf.get(group)?.traces ?? [], ({ sites }) =>
+      sites.filter((site) => data.sites[site].mine).slice(0, 1),
+    );
   }
 
   /**
@@ -160,7 +180,9 @@ class Count {
    * @param {number} file
    */
   linesOf(file) {
-    return groupBy(this.traces, ({ sites }) => sites.filter((id) => data.sites[id].file === file).map((id) => data.sites[id].line));
+    return groupBy(this.traces, ({ sites }) =>
+      sites.filter((id) => data.sites[id].file === file).map((id) => data.sites[id].line),
+    );
   }
 
   /**
@@ -169,8 +191,14 @@ class Count {
    */
   spread(traces) {
     if (this.ranks.length < 2) return null;
-    const byRank = groupBy(traces.flatMap((trace) => trace.samples), rankOf);
-    const shares = this.ranks.map(({ id, weight }) => ({ rank: id, value: Math.min(1, weightOf(byRank.get(id) ?? []) / weight) }));
+    const byRank = groupBy(
+      traces.flatMap((trace) => trace.samples),
+      rankOf,
+    );
+    const shares = this.ranks.map(({ id, weight }) => ({
+      rank: id,
+      value: Math.min(1, weightOf(byRank.get(id) ?? []) / weight),
+    }));
     const sorted = shares.map((each) => each.value).sort((a, b) => a - b);
     return {
       shares,

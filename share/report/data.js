@@ -63,13 +63,21 @@
 const data = JSON.parse(document.getElementById('data')?.textContent ?? '');
 
 /** @type {Sample[]} */
-const allSamples = data.samples.map(([id, instant, time, weight, thread, path, state, syscall, wait, standing]) => ({
-  id, instant, time, weight, thread, path, wait,
-  state: data.states[state],
-  syscall: data.syscalls[syscall] ?? '',
-  counted: standing > 0,
-  matched: standing > 1,
-}));
+const allSamples = data.samples.map(
+  ([id, instant, time, weight, thread, path, state, syscall, wait, standing]) => ({
+    id,
+    instant,
+    time,
+    weight,
+    thread,
+    path,
+    wait,
+    state: data.states[state],
+    syscall: data.syscalls[syscall] ?? '',
+    counted: standing > 0,
+    matched: standing > 1,
+  }),
+);
 
 /** @param {Site} site */
 function sourceOf(site) {

@@ -11,8 +11,10 @@ const NARROWEST_FRAME = 0.001;
 /** @param {number} path */
 function stepsOf(path) {
   const { sites, end } = data.paths[path];
-  const steps = sites.filter((site, level) => (
-    (!state.mine || data.sites[site].mine) && (data.by !== 'module' || site !== sites[level + 1])));
+  const steps = sites.filter(
+    (site, level) =>
+      (!state.mine || data.sites[site].mine) && (data.by !== 'module' || site !== sites[level + 1]),
+  );
   if (end === 'cut' || sites.length === 0) steps.push(MISSING_FRAMES);
   return steps.reverse();
 }
@@ -41,13 +43,17 @@ function frameButton(count, flames, depth, { row, left, width }) {
   // On a phone the panel covers the graph, so it waits for a second tap.
   const opens = () => site && (!phone.matches || state.zoom === zoom);
   const shade = 48 + ([...label.slice(0, 12)].reduce((sum, letter) => sum + letter.charCodeAt(0), 0) % 5) * 5;
-  const button = el('button.frame', {
-    title: `${label}\n${percent(share.value)}, ${plural(share.hits, 'sample')}`,
-    style: `top:${row * FLAME_ROW}px;left:${left * 100}%;width:${width * 100}%;--shade:${shade}%`,
-    tabindex: row === 0 ? 0 : -1,
-    'data-focus': `frame ${zoom}`,
-    click: () => go({ zoom, ...(opens() && { site: String(id), sample: '', via: '' }) }),
-  }, width > 0.012 && (site && width < 0.25 ? label.slice(scopeOf(site).length) : label));
+  const button = el(
+    'button.frame',
+    {
+      title: `${label}\n${percent(share.value)}, ${plural(share.hits, 'sample')}`,
+      style: `top:${row * FLAME_ROW}px;left:${left * 100}%;width:${width * 100}%;--shade:${shade}%`,
+      tabindex: row === 0 ? 0 : -1,
+      'data-focus': `frame ${zoom}`,
+      click: () => go({ zoom, ...(opens() && { site: String(id), sample: '', via: '' }) }),
+    },
+    width > 0.012 && (site && width < 0.25 ? label.slice(scopeOf(site).length) : label),
+  );
   if (site) button.classList.add(toneOf(site));
   button.classList.toggle('match', !!site && holdsText(site, state.text));
   button.classList.toggle('here', !!site && String(id) === state.site);
@@ -64,9 +70,15 @@ function moveInFlame(event) {
   const order = (frame) => frames.indexOf(frame) - frames.indexOf(from);
   // Each frame is followed by its children.
   const moves = {
-    ArrowLeft: () => inRow(0).filter((frame) => order(frame) < 0).at(-1),
+    ArrowLeft: () =>
+      inRow(0)
+        .filter((frame) => order(frame) < 0)
+        .at(-1),
     ArrowRight: () => inRow(0).find((frame) => order(frame) > 0),
-    ArrowUp: () => inRow(-1).filter((frame) => order(frame) < 0).at(-1),
+    ArrowUp: () =>
+      inRow(-1)
+        .filter((frame) => order(frame) < 0)
+        .at(-1),
     ArrowDown: () => inRow(1).find((frame) => order(frame) === 1),
   };
   if (!Object.hasOwn(moves, event.key)) return;
@@ -88,7 +100,11 @@ function flameView(count) {
   const graph = el('div.flame', { keydown: moveInFlame });
   let rows = 0;
   for (let depth = 0; depth < zoomed.length; depth = Math.max(depth + 1, zoomed.length - OUTER_FLAME_ROWS)) {
-    const outer = frameButton(count, under(zoomed.slice(0, depth)), depth, { row: rows++, left: 0, width: 1 });
+    const outer = frameButton(count, under(zoomed.slice(0, depth)), depth, {
+      row: rows++,
+      left: 0,
+      width: 1,
+    });
     outer.classList.add('outer');
     graph.append(outer);
   }
@@ -109,10 +125,20 @@ function flameView(count) {
   graph.style.height = `${rows * FLAME_ROW}px`;
 
   return [
-    el('div.controls', {},
-      zoomed.length > 0 && el('button.chip', { id: 'unzoom', click: () => go({ zoom: '' }) }, `✕ Zoomed to ${percent(count.shareOf(under(zoomed)).value)}`),
-      el('span.grow', {}, 'Callers are above callees. Choose a site to zoom.'), ownershipKey()),
+    el(
+      'div.controls',
+      {},
+      zoomed.length > 0 &&
+        el(
+          'button.chip',
+          { id: 'unzoom', click: () => go({ zoom: '' }) },
+          `✕ Zoomed to ${percent(count.shareOf(under(zoomed)).value)}`,
+        ),
+      el('span.grow', {}, 'Callers are above callees. Choose a site to zoom.'),
+      ownershipKey(),
+    ),
     graph,
-    rows >= MOST_FLAME_ROWS && el('p.empty', {}, 'The stacks go deeper. Zoom to a site near the bottom to go on.'),
+    rows >= MOST_FLAME_ROWS &&
+      el('p.empty', {}, 'The stacks go deeper. Zoom to a site near the bottom to go on.'),
   ];
 }

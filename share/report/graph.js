@@ -3,7 +3,9 @@
 /** The reader's own zoom, or 0 to fit the pane. */
 let graphScale = 0;
 
-const graphSites = new Set([...data.graph.svg.matchAll(/<g id="site(?:-|&#45;)(\d+)"/g)].map((match) => +match[1]));
+const graphSites = new Set(
+  [...data.graph.svg.matchAll(/<g id="site(?:-|&#45;)(\d+)"/g)].map((match) => +match[1]),
+);
 
 /**
  * The sites that the arrows from one site lead to.
@@ -11,8 +13,9 @@ const graphSites = new Set([...data.graph.svg.matchAll(/<g id="site(?:-|&#45;)(\
  * @param {number} caller
  */
 function arrowsFrom(count, caller) {
-  return count.rank(count.rowOf.get(caller)?.traces ?? [], ({ sites }) => (
-    sites.filter((site) => graphSites.has(site)).filter((_, level, drawn) => drawn[level + 1] === caller)));
+  return count.rank(count.rowOf.get(caller)?.traces ?? [], ({ sites }) =>
+    sites.filter((site) => graphSites.has(site)).filter((_, level, drawn) => drawn[level + 1] === caller),
+  );
 }
 
 /**
@@ -21,7 +24,8 @@ function arrowsFrom(count, caller) {
  */
 function showShare(part, share) {
   const label = part.querySelector('text');
-  if (label) label.textContent = part.matches('.edge') ? `\u2002${percent(share.value)}` : percent(share.value);
+  if (label)
+    label.textContent = part.matches('.edge') ? `\u2002${percent(share.value)}` : percent(share.value);
   part.classList.toggle('absent', share.hits === 0);
 }
 
@@ -37,14 +41,25 @@ function bringToLife(count, picture) {
     if (state.mine && !data.sites[id].mine) node.classList.add('absent');
     node.classList.toggle('match', holdsText(data.sites[id], state.text));
     node.classList.toggle('here', String(id) === state.site);
-    const attributes = { style: `--share:${share.value * 100}%`, tabindex: '0', role: 'button', 'data-focus': node.id };
+    const attributes = {
+      style: `--share:${share.value * 100}%`,
+      tabindex: '0',
+      role: 'button',
+      'data-focus': node.id,
+    };
     for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
     node.addEventListener('click', () => choose(id));
-    node.addEventListener('keydown', (event) => /** @type {KeyboardEvent} */ (event).key === 'Enter' && choose(id));
+    node.addEventListener(
+      'keydown',
+      (event) => /** @type {KeyboardEvent} */ (event).key === 'Enter' && choose(id),
+    );
   }
   for (const edge of picture.querySelectorAll('.edge')) {
     const [, caller, callee] = edge.id.split('-').map(Number);
-    showShare(edge, count.shareOf(arrowsFrom(count, caller).find((row) => row.site === callee)?.traces ?? []));
+    showShare(
+      edge,
+      count.shareOf(arrowsFrom(count, caller).find((row) => row.site === callee)?.traces ?? []),
+    );
     edge.addEventListener('click', () => readSamples(caller, `arrow.${callee}`));
   }
 }
@@ -71,11 +86,18 @@ function graphView(count) {
   };
   resize(graphScale);
   return [
-    el('div.controls', {},
-      el('span.grow', {}, `The ${plural(graphSites.size, 'site')} that tell the most. A dashed arrow passes sites left out.`),
+    el(
+      'div.controls',
+      {},
+      el(
+        'span.grow',
+        {},
+        `The ${plural(graphSites.size, 'site')} that tell the most. A dashed arrow passes sites left out.`,
+      ),
       ownershipKey(),
       el('button', { 'aria-label': 'Zoom out', click: () => resize((graphScale || fitted) / 1.25) }, '−'),
-      el('button', { 'aria-label': 'Zoom in', click: () => resize((graphScale || fitted) * 1.25) }, '+')),
+      el('button', { 'aria-label': 'Zoom in', click: () => resize((graphScale || fitted) * 1.25) }, '+'),
+    ),
     el('div.graph.card', {}, picture),
   ];
 }

@@ -37,7 +37,10 @@ function render() {
   const view = VIEWS.find(({ id }) => id === state.view) ?? VIEWS[0];
   document.documentElement.dataset.theme = state.theme;
   showFilters();
-  fillWith(byId('views'), VIEWS.map((each) => tab(each.label, each === view, () => go({ view: each.id }))));
+  fillWith(
+    byId('views'),
+    VIEWS.map((each) => tab(each.label, each === view, () => go({ view: each.id }))),
+  );
   fillWith(byId('status'), statusLine(count));
 
   const detail = byId('detail');
@@ -48,11 +51,16 @@ function render() {
   detail.querySelector('.source')?.scrollTo(0, (line?.offsetTop ?? 0) - 130);
 
   const isEmpty = view.id === 'timeline' ? count.ofChosenThreads.length === 0 : count.matched.length === 0;
-  fillWith(byId('view'), isEmpty ? [el('p.empty', {}, 'There is no sample to count here.')] : view.draw(count, chosen));
+  fillWith(
+    byId('view'),
+    isEmpty ? [el('p.empty', {}, 'There is no sample to count here.')] : view.draw(count, chosen),
+  );
   document.querySelector('.graph')?.scrollTo(scrolled, 0);
   if (drawnPlace !== view.id + state.zoom) byId('pane').scrollTop = 0;
   drawnPlace = view.id + state.zoom;
-  /** @type {HTMLElement?} */ (document.querySelector(`[data-focus="${focused}"]`))?.focus({ preventScroll: true });
+  /** @type {HTMLElement?} */ (document.querySelector(`[data-focus="${focused}"]`))?.focus({
+    preventScroll: true,
+  });
 }
 
 setUpControls();

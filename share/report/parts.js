@@ -77,9 +77,12 @@ function labelOf(site) {
  * @param {boolean} hasInterval
  */
 function bar({ value, low, high }, hasInterval) {
-  return el('span.bar', {},
+  return el(
+    'span.bar',
+    {},
     el('span.fill', { style: `width:${value * 100}%` }),
-    hasInterval && el('span.interval', { style: `left:${low * 100}%;width:${(high - low) * 100}%` }));
+    hasInterval && el('span.interval', { style: `left:${low * 100}%;width:${(high - low) * 100}%` }),
+  );
 }
 
 /**
@@ -96,10 +99,13 @@ function scopeOf(site) {
  */
 function siteTitle(site) {
   const scope = scopeOf(site);
-  return el('span.title', { title: labelOf(site) },
+  return el(
+    'span.title',
+    { title: labelOf(site) },
     scope && el('span.scope.clip', {}, scope),
     el('span.name.clip', {}, site.name.slice(scope.length)),
-    site.place && site.place !== site.name && el('span.place.clip', {}, ` ${site.place}`));
+    site.place && site.place !== site.name && el('span.place.clip', {}, ` ${site.place}`),
+  );
 }
 
 /** @param {number} id */
@@ -137,6 +143,7 @@ function shortList(selector, items, shown, draw) {
     const next = longer.children[0].children[shown];
     (next.querySelector('button') ?? /** @type {HTMLElement} */ (next)).focus();
   };
-  if (items.length > shown) list.append(el('button.more', { click: showMore }, `Show more (${items.length - shown} left)`));
+  if (items.length > shown)
+    list.append(el('button.more', { click: showMore }, `Show more (${items.length - shown} left)`));
   return list;
 }

@@ -21,7 +21,10 @@ function isFolded() {
  */
 function mergeEqual(rows) {
   const chains = groupBy(rows, (row) => [row.traces.map((trace) => trace.path).join()]);
-  return [...chains.values()].map((chain) => ({ ...chain[chain.length - 1], from: chain.slice(0, -1).map((row) => row.site) }));
+  return [...chains.values()].map((chain) => ({
+    ...chain[chain.length - 1],
+    from: chain.slice(0, -1).map((row) => row.site),
+  }));
 }
 
 /**
@@ -37,15 +40,18 @@ function sectionsOf(count) {
     const rows = count.rows.filter((row) => !state.text || holdsText(data.sites[row.site], state.text));
     sections = [{ title: `Every ${state.text ? 'matching ' : ''}${data.by}`, rows }];
   } else if (data.screen && countsAsExported()) {
-    sections = data.screen.sections.map(({ title, rows }) => (
-      { title, rows: rows.map((row) => ({ .../** @type {Row} */ (count.rowOf.get(row.site)), ...row })) }));
+    sections = data.screen.sections.map(({ title, rows }) => ({
+      title,
+      rows: rows.map((row) => ({ .../** @type {Row} */ (count.rowOf.get(row.site)), ...row })),
+    }));
   } else {
     sections = [
       { title: 'Your code', rows: mergeEqual(count.rows.filter(isMine)) },
       { title: 'Libraries', rows: mergeEqual(count.rows.filter((row) => !isMine(row))) },
     ];
   }
-  return sections.map(({ title, rows }) => ({ title, rows: rows.filter((row) => !state.mine || isMine(row)) }))
+  return sections
+    .map(({ title, rows }) => ({ title, rows: rows.filter((row) => !state.mine || isMine(row)) }))
     .filter(({ rows }) => rows.length > 0);
 }
 
@@ -54,7 +60,10 @@ function sectionsOf(count) {
  * @param {number[]} sites
  */
 function chainText(sites) {
-  const names = sites.map((id) => data.sites[id].name).filter((name, index, all) => name !== all[index - 1]);
+  const names = sites
+    .map((id) => data.sites[id])
+    .map((site) => (site.mine ? labelOf(site) : site.name))
+    .filter((name, index, all) => name !== all[index - 1]);
   return (names.length > 3 ? [names[0], '…', names[names.length - 1]] : names).join(' › ');
 }
 
@@ -68,7 +77,10 @@ function blockedText(count, traces) {
     .map(([name, samples]) => ({ name, share: weightOf(samples) / count.weight }))
     .filter(({ share }) => share >= 0.005)
     .sort((a, b) => b.share - a.share);
-  return calls.slice(0, 3).map(({ name, share }) => `${name} ${percent(share)}`).join(', ');
+  return calls
+    .slice(0, 3)
+    .map(({ name, share }) => `${name} ${percent(share)}`)
+    .join(', ');
 }
 
 /**
@@ -81,22 +93,35 @@ function rankingRow(count, { site: id, traces, share, from = [], spent }, chosen
   const spread = count.spread(traces);
   /** @type {(start: string, text: string | null | undefined) => Child} */
   const note = (start, text) => text && el('small.clip', { title: text }, `${start} ${text}`);
-  return el(`button.row.${toneOf(site)}`, { 'aria-current': id === chosen, 'data-focus': `row ${id}`, click: () => choose(id) },
+  return el(
+    `button.row.${toneOf(site)}`,
+    { 'aria-current': id === chosen, 'data-focus': `row ${id}`, click: () => choose(id) },
     el('span.share.number', {}, percent(share.value)),
-    el('span.measure', {}, bar(share, true), el('small.range.number', { title: plural(share.hits, 'sample') }, intervalText(share))),
-    el('span.what', {},
+    el(
+      'span.measure',
+      {},
+      bar(share, true),
+      el('small.range.number', { title: plural(share.hits, 'sample') }, intervalText(share)),
+    ),
+    el(
+      'span.what',
+      {},
       siteTitle(site),
       sourceOf(site) && el('code.clip', {}, sourceOf(site)),
       note('from', chainText(from)),
       note('spent in', spent),
       note('blocked in', blockedText(count, traces)),
-      note('ranks:', spread && spreadText(spread))));
+      note('ranks:', spread && spreadText(spread)),
+    ),
+  );
 }
 
 /** @param {Count} count */
 function idleSection(count) {
-  const waits = [...groupBy(count.idleSamples, (sample) => [sample.thread]).values()].map((samples) => (
-    tracesOf(samples).reduce((best, trace) => (trace.weight > best.weight ? trace : best)).samples[0]));
+  const waits = [...groupBy(count.idleSamples, (sample) => [sample.thread]).values()].map(
+    (samples) =>
+      tracesOf(samples).reduce((best, trace) => (trace.weight > best.weight ? trace : best)).samples[0],
+  );
   /** @param {Sample} sample */
   const placeOf = ({ path, syscall }) => {
     const sites = data.paths[path].sites.map((id) => data.sites[id]);
@@ -104,11 +129,22 @@ function idleSection(count) {
     return [site && labelOf(site), syscall].filter(Boolean).join(', ');
   };
   const groups = [...groupBy(waits, (sample) => [placeOf(sample)])].sort((a, b) => b[1].length - a[1].length);
-  return groups.length > 0 && el('section.idle', {},
-    el('h2.section-title', {}, 'Idle, and not counted'),
-    shortList('div.card', groups, 6, ([place, samples]) => el('button.wait.clip',
-      { click: () => go({ site: 'none', via: '', sample: String(samples[0].id) }) },
-      el('b', {}, plural(samples.length, 'thread')), ` in ${place}`)));
+  return (
+    groups.length > 0 &&
+    el(
+      'section.idle',
+      {},
+      el('h2.section-title', {}, 'Idle, and not counted'),
+      shortList('div.card', groups, 6, ([place, samples]) =>
+        el(
+          'button.wait.clip',
+          { click: () => go({ site: 'none', via: '', sample: String(samples[0].id) }) },
+          el('b', {}, plural(samples.length, 'thread')),
+          ` in ${place}`,
+        ),
+      ),
+    )
+  );
 }
 
 /**
@@ -121,16 +157,57 @@ function rankingView(count, chosen) {
   const trunk = (isFolded() && countsAsExported() && data.screen?.trunk) || [];
   const ends = trunk.length > 3 ? [trunk[0], null, trunk[trunk.length - 1]] : trunk;
   const shown = data.rows ?? (sections.length > 1 ? 8 : 50);
-  return [el('div.ranking', {},
-    el('div.controls', {},
-      el('p.trunk.grow', {}, trunk.length > 0 && (data.screen?.trunkIsOnAll ? 'On every stack: ' : 'On nearly every stack: '),
-        ends.flatMap((id, index) => [index > 0 && ' › ', id === null ? '…'
-          : el('button.link.clip', { title: labelOf(data.sites[id]), click: () => choose(id) }, data.sites[id].name)])),
-      data.screen && !state.text && el('button', { id: 'unfold', 'data-focus': 'unfold', click: () => go({ all: state.all ? '' : '1' }) },
-        state.all ? 'Fold' : `List all ${plural(count.rows.length, 'site')}`)),
-    sections.length === 0 && el('p.empty', {}, state.text || state.mine ? 'No site passes the filters.' : 'No site stands out.'),
-    sections.map(({ title, rows }, index) => el('section', {},
-      el('h2.section-title', {}, title, index === 0 && el('span.faint', {}, 'share of samples, with its 95% interval')),
-      shortList('div.card', rows, Math.max(shown, rows.findIndex((row) => row.site === chosen) + 1), (row) => rankingRow(count, row, chosen)))),
-    idleSection(count))];
+  return [
+    el(
+      'div.ranking',
+      {},
+      el(
+        'div.controls',
+        {},
+        el(
+          'p.trunk.grow',
+          {},
+          trunk.length > 0 && (data.screen?.trunkIsOnAll ? 'On every stack: ' : 'On nearly every stack: '),
+          ends.flatMap((id, index) => [
+            index > 0 && ' › ',
+            id === null
+              ? '…'
+              : el(
+                  'button.link.clip',
+                  { title: labelOf(data.sites[id]), click: () => choose(id) },
+                  data.sites[id].name,
+                ),
+          ]),
+        ),
+        data.screen &&
+          !state.text &&
+          el(
+            'button',
+            { id: 'unfold', 'data-focus': 'unfold', click: () => go({ all: state.all ? '' : '1' }) },
+            state.all ? 'Fold' : `List all ${plural(count.rows.length, 'site')}`,
+          ),
+      ),
+      sections.length === 0 &&
+        el('p.empty', {}, state.text || state.mine ? 'No site passes the filters.' : 'No site stands out.'),
+      sections.map(({ title, rows }, index) =>
+        el(
+          'section',
+          {},
+          el(
+            'h2.section-title',
+            {},
+            title,
+            index === 0 && el('span.faint', {}, 'share of samples, with its 95% interval'),
+          ),
+          shortList(
+            'div.card',
+            rows,
+            Math.max(shown, rows.findIndex((row) => row.site === chosen) + 1),
+            (row) => rankingRow(count, row, chosen),
+          ),
+        ),
+      ),
+      idleSection(count),
+    ),
+  ];
 }

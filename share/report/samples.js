@@ -27,7 +27,9 @@ function samplesToRead(count, site) {
   }
   let samples = traces.flatMap((trace) => trace.samples).sort((a, b) => a.id - b.id);
   if (kind === 'blocked' || kind === 'rank') {
-    samples = samples.filter((sample) => (kind === 'rank' ? rankOf(sample)[0] === +argument : sample.state === kind));
+    samples = samples.filter((sample) =>
+      kind === 'rank' ? rankOf(sample)[0] === +argument : sample.state === kind,
+    );
     restriction = state.via.replace('.', ' ');
   }
   return { samples, restriction };
@@ -48,7 +50,8 @@ function foldAt({ sites, joinedAt }, start, chosen) {
     if (end - start >= 2 * period + 1) return { size: end - start, noun: 'more recursive frame' };
   }
   /** @param {number} level */
-  const isPlain = (level) => level >= 0 && level < limit && !data.sites[sites[level]].mine && sites[level] !== chosen;
+  const isPlain = (level) =>
+    level >= 0 && level < limit && !data.sites[sites[level]].mine && sites[level] !== chosen;
   let end = start;
   while (isPlain(start - 1) && isPlain(end) && isPlain(end + 1)) end++;
   const hasOwnCode = sites.some((site) => data.sites[site].mine);
@@ -66,17 +69,24 @@ function stackList(path, chosen) {
     const site = data.sites[path.sites[level]];
     const link = siteLink(path.sites[level]);
     if (inlined.has(level)) link.children[0].append(el('span.place', {}, 'inlined'));
-    return el(`li.${toneOf(site)}.${path.sites[level] === chosen ? 'here' : ''}`, {}, link,
-      data.by !== 'function' && sourceOf(site) && el('code.clip', { title: sourceOf(site) }, sourceOf(site)));
+    return el(
+      `li.${toneOf(site)}.${path.sites[level] === chosen ? 'here' : ''}`,
+      {},
+      link,
+      data.by !== 'function' && sourceOf(site) && el('code.clip', { title: sourceOf(site) }, sourceOf(site)),
+    );
   };
   const list = el('ol.stack');
   for (let level = 0; level < path.sites.length;) {
-    if (level === path.joinedAt) list.append(el('li.faint', {}, 'Joined to the thread that started this parallel region'));
+    if (level === path.joinedAt)
+      list.append(el('li.faint', {}, 'Joined to the thread that started this parallel region'));
     const fold = data.unfolded ? null : foldAt(path, level, chosen);
     const levels = Array.from({ length: fold?.size ?? 1 }, (_, index) => level + index);
     const unfold = () => entry.replaceWith(...levels.map(item));
     /** @type {HTMLElement} */
-    const entry = fold ? el('li', {}, el('button.link.fold', { click: unfold }, `⋯ ${plural(fold.size, fold.noun)}`)) : item(level);
+    const entry = fold
+      ? el('li', {}, el('button.link.fold', { click: unfold }, `⋯ ${plural(fold.size, fold.noun)}`))
+      : item(level);
     list.append(entry);
     level += levels.length;
   }
@@ -91,20 +101,49 @@ function stackList(path, chosen) {
 function sampleReader(count, site) {
   const { samples, restriction } = samplesToRead(count, site);
   const chip = restriction && el('button.chip.clip', { click: () => go({ via: '' }) }, `✕ ${restriction}`);
-  if (samples.length === 0) return [el('div.controls.stepper', {}, chip), el('p.empty', {}, 'There is no such sample.')];
-  const index = Math.max(0, samples.findIndex((sample) => String(sample.id) === state.sample));
+  if (samples.length === 0)
+    return [el('div.controls.stepper', {}, chip), el('p.empty', {}, 'There is no such sample.')];
+  const index = Math.max(
+    0,
+    samples.findIndex((sample) => String(sample.id) === state.sample),
+  );
   const sample = samples[index];
   const path = data.paths[sample.path];
   /** @type {(id: string, label: string, step: number) => HTMLElement} */
-  const stepButton = (id, label, step) => el('button', {
-    id, 'data-focus': id, disabled: !samples[index + step], click: () => go({ sample: String(samples[index + step].id) }, true),
-  }, label);
+  const stepButton = (id, label, step) =>
+    el(
+      'button',
+      {
+        id,
+        'data-focus': id,
+        disabled: !samples[index + step],
+        click: () => go({ sample: String(samples[index + step].id) }, true),
+      },
+      label,
+    );
   return [
-    el('div.controls.stepper', {}, stepButton('previous', '‹ Previous', -1), stepButton('next', 'Next ›', 1),
-      el('span.number', { id: 'position' }, `${index + 1} of ${samples.length}`), chip),
-    el('p', { id: 'sample-facts' },
-      el(`span.key.${sample.state}`, {}, sample.syscall ? `${sample.state} in ${sample.syscall}` : sample.state),
-      el('span.faint', {}, ` · sample ${sample.id} · ${sample.time.toFixed(3)} s · ${data.threads[sample.thread].label} · innermost first`)),
+    el(
+      'div.controls.stepper',
+      {},
+      stepButton('previous', '‹ Previous', -1),
+      stepButton('next', 'Next ›', 1),
+      el('span.number', { id: 'position' }, `${index + 1} of ${samples.length}`),
+      chip,
+    ),
+    el(
+      'p',
+      { id: 'sample-facts' },
+      el(
+        `span.key.${sample.state}`,
+        {},
+        sample.syscall ? `${sample.state} in ${sample.syscall}` : sample.state,
+      ),
+      el(
+        'span.faint',
+        {},
+        ` · sample ${sample.id} · ${sample.time.toFixed(3)} s · ${data.threads[sample.thread].label} · innermost first`,
+      ),
+    ),
     stackList(path, site),
     path.end !== 'complete' && el('p.warning', {}, `This stack is ${path.end}: ${path.reason}`),
   ];

@@ -1,14 +1,30 @@
 // All that the reader has chosen. It lives in the URL's fragment, so that a link or a reload shows the same.
 
 const EMPTY_STATE = {
-  view: '', site: '', panel: '', sample: '', via: '', zoom: '', all: '', theme: '',
-  text: '', mine: '', thread: '', rank: '', state: '', from: '', to: '', idle: '',
+  view: '',
+  site: '',
+  panel: '',
+  sample: '',
+  via: '',
+  zoom: '',
+  all: '',
+  theme: '',
+  text: '',
+  mine: '',
+  thread: '',
+  rank: '',
+  state: '',
+  from: '',
+  to: '',
+  idle: '',
 };
 
 /** @typedef {typeof EMPTY_STATE} State */
 
 function stateInUrl() {
-  const given = [...new URLSearchParams(location.hash.slice(1))].filter(([key]) => Object.hasOwn(EMPTY_STATE, key));
+  const given = [...new URLSearchParams(location.hash.slice(1))].filter(([key]) =>
+    Object.hasOwn(EMPTY_STATE, key),
+  );
   /** @type {State} */
   const found = { ...EMPTY_STATE, ...Object.fromEntries(given) };
   for (const end of /** @type {const} */ (['from', 'to'])) {

@@ -7,7 +7,13 @@ function timeAxis() {
   const power = 10 ** Math.floor(Math.log10(data.duration / most));
   const step = power * ([1, 2, 5].find((factor) => data.duration / (power * factor) <= most) ?? 10);
   const ticks = Array.from({ length: Math.ceil((data.duration * 0.94) / step) }, (_, index) => index * step);
-  return el('div.axis', {}, ticks.map((time) => el('span', { style: `left:${(100 * time) / data.duration}%` }, `${+time.toPrecision(6)} s`)));
+  return el(
+    'div.axis',
+    {},
+    ticks.map((time) =>
+      el('span', { style: `left:${(100 * time) / data.duration}%` }, `${+time.toPrecision(6)} s`),
+    ),
+  );
 }
 
 /**
@@ -33,15 +39,22 @@ function paintLanes(canvas, lanes, strong) {
   const gap = Math.floor(height / 8);
   /** @param {number} time */
   const x = (time) => Math.round((time / data.duration) * canvas.width);
-  lanes.forEach((samples, lane) => samples.forEach((sample, index) => {
-    // Instants fall at random in their slots, so each sample reaches halfway to its neighbours.
-    const { time, weight } = sample;
-    const left = x(Math.max(time - weight, ((samples[index - 1]?.time ?? time - weight) + time) / 2));
-    const right = x(Math.min(time + weight, ((samples[index + 1]?.time ?? time + weight) + time) / 2));
-    context.globalAlpha = strong.has(sample) ? 1 : 0.28;
-    context.fillStyle = colours[sample.state];
-    context.fillRect(left, lane * height + gap, Math.max(1, right - left - (right - left > 3 ? 1 : 0)), height - 2 * gap);
-  }));
+  lanes.forEach((samples, lane) =>
+    samples.forEach((sample, index) => {
+      // Instants fall at random in their slots, so each sample reaches halfway to its neighbours.
+      const { time, weight } = sample;
+      const left = x(Math.max(time - weight, ((samples[index - 1]?.time ?? time - weight) + time) / 2));
+      const right = x(Math.min(time + weight, ((samples[index + 1]?.time ?? time + weight) + time) / 2));
+      context.globalAlpha = strong.has(sample) ? 1 : 0.28;
+      context.fillStyle = colours[sample.state];
+      context.fillRect(
+        left,
+        lane * height + gap,
+        Math.max(1, right - left - (right - left > 3 ? 1 : 0)),
+        height - 2 * gap,
+      );
+    }),
+  );
 }
 
 /**
@@ -59,11 +72,16 @@ function listenForDrag(area, lanes) {
   if (state.from || state.to) show(+state.from, state.to ? +state.to : data.duration);
 
   /** @param {PointerEvent} event */
-  const timeAt = ({ clientX }) => data.duration * Math.min(1, Math.max(0, (clientX - area.getBoundingClientRect().left) / area.clientWidth));
+  const timeAt = ({ clientX }) =>
+    data.duration *
+    Math.min(1, Math.max(0, (clientX - area.getBoundingClientRect().left) / area.clientWidth));
   /** @type {PointerEvent?} */
   let start = null;
   /** @param {PointerEvent} event */
-  const draggedTo = (event) => start && Math.abs(event.clientX - start.clientX) > 3 && [timeAt(start), timeAt(event)].sort((a, b) => a - b);
+  const draggedTo = (event) =>
+    start &&
+    Math.abs(event.clientX - start.clientX) > 3 &&
+    [timeAt(start), timeAt(event)].sort((a, b) => a - b);
   area.onpointerdown = (event) => {
     start = event.button === 0 ? event : null;
     area.setPointerCapture(event.pointerId);
@@ -77,10 +95,15 @@ function listenForDrag(area, lanes) {
     const ends = draggedTo(event);
     const digits = Math.max(0, 3 - Math.floor(Math.log10(data.duration)));
     if (ends) return go({ from: String(+ends[0].toFixed(digits)), to: String(+ends[1].toFixed(digits)) });
-    const lane = lanes[Math.floor(((event.clientY - area.getBoundingClientRect().top) / area.clientHeight) * lanes.length)];
+    const lane =
+      lanes[
+        Math.floor(((event.clientY - area.getBoundingClientRect().top) / area.clientHeight) * lanes.length)
+      ];
     if (!start || !lane) return;
     const time = timeAt(event);
-    const nearest = lane.reduce((best, each) => (Math.abs(each.time - time) < Math.abs(best.time - time) ? each : best));
+    const nearest = lane.reduce((best, each) =>
+      Math.abs(each.time - time) < Math.abs(best.time - time) ? each : best,
+    );
     go({ site: 'none', via: '', sample: String(nearest.id) });
   };
 }
@@ -93,13 +116,19 @@ function listenForDrag(area, lanes) {
 function timelineView(count, chosen) {
   const lanes = [...groupBy(count.ofChosenThreads, (sample) => [sample.thread]).values()];
   lanes.sort(([a], [b]) => +count.idle.has(a.thread) - +count.idle.has(b.thread) || a.thread - b.thread);
-  const laneHeight = Math.max(1, Math.min(28, Math.max(13, Math.floor(560 / lanes.length)), Math.floor(MOST_CANVAS_PIXELS / lanes.length)));
+  const laneHeight = Math.max(
+    1,
+    Math.min(28, Math.max(13, Math.floor(560 / lanes.length)), Math.floor(MOST_CANVAS_PIXELS / lanes.length)),
+  );
   const height = lanes.length * laneHeight;
   const sharpness = Math.min(devicePixelRatio, (2 * MOST_CANVAS_PIXELS) / height);
-  const canvas = /** @type {HTMLCanvasElement} */ (el('canvas', { height: height * sharpness, style: `height:${height}px` }));
+  const canvas = /** @type {HTMLCanvasElement} */ (
+    el('canvas', { height: height * sharpness, style: `height:${height}px` })
+  );
 
-  let traces = chosen === null ? count.traces : count.rowOf.get(chosen)?.traces ?? [];
-  if (state.text) traces = traces.filter(({ sites }) => sites.some((site) => holdsText(data.sites[site], state.text)));
+  let traces = chosen === null ? count.traces : (count.rowOf.get(chosen)?.traces ?? []);
+  if (state.text)
+    traces = traces.filter(({ sites }) => sites.some((site) => holdsText(data.sites[site], state.text)));
   if (state.mine) traces = traces.filter(({ sites }) => sites.some((site) => data.sites[site].mine));
   new ResizeObserver(() => {
     canvas.width = canvas.clientWidth * sharpness;
@@ -108,22 +137,55 @@ function timelineView(count, chosen) {
 
   const area = el('div.lanes', {}, canvas);
   listenForDrag(area, lanes);
-  const names = laneHeight < 10 ? [] : lanes.map(([{ thread }]) => {
-    const { label, tid } = data.threads[thread];
-    return el(`button.link.clip.${count.idle.has(thread) ? 'faint' : ''}`,
-      { title: `Count only ${label}`, click: () => go({ thread: String(tid) }) }, label);
-  });
+  const names =
+    laneHeight < 10
+      ? []
+      : lanes.map(([{ thread }]) => {
+          const { label, tid } = data.threads[thread];
+          return el(
+            `button.link.clip.${count.idle.has(thread) ? 'faint' : ''}`,
+            { title: `Count only ${label}`, click: () => go({ thread: String(tid) }) },
+            label,
+          );
+        });
   /** @param {'from' | 'to'} end */
-  const field = (end) => el('label', {}, end, el('input', {
-    type: 'number', min: 0, step: 'any', value: state[end], 'data-focus': end,
-    placeholder: end === 'from' ? 0 : +data.duration.toPrecision(3),
-    change: (event) => setTimeout(() => go({ [end]: event.target.value })),
-  }), 's');
+  const field = (end) =>
+    el(
+      'label',
+      {},
+      end,
+      el('input', {
+        type: 'number',
+        min: 0,
+        step: 'any',
+        value: state[end],
+        'data-focus': end,
+        placeholder: end === 'from' ? 0 : +data.duration.toPrecision(3),
+        change: (event) => setTimeout(() => go({ [end]: event.target.value })),
+      }),
+      's',
+    );
   return [
-    el('div.controls', {},
-      el('span.grow', {}, `Drag to pick an interval, or click a sample. Faded ones ${chosen === null ? 'are not counted' : 'lack the chosen site'}.`),
-      data.states.filter((name) => allSamples.some((sample) => sample.state === name)).map((name) => el(`span.key.${name}`, {}, name)),
-      field('from'), field('to')),
-    el('div.timeline.card', { style: `--lane:${laneHeight}px` }, timeAxis(), el('div.lane-names', {}, names), area),
+    el(
+      'div.controls',
+      {},
+      el(
+        'span.grow',
+        {},
+        `Drag to pick an interval, or click a sample. Faded ones ${chosen === null ? 'are not counted' : 'lack the chosen site'}.`,
+      ),
+      data.states
+        .filter((name) => allSamples.some((sample) => sample.state === name))
+        .map((name) => el(`span.key.${name}`, {}, name)),
+      field('from'),
+      field('to'),
+    ),
+    el(
+      'div.timeline.card',
+      { style: `--lane:${laneHeight}px` },
+      timeAxis(),
+      el('div.lane-names', {}, names),
+      area,
+    ),
   ];
 }

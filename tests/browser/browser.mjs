@@ -7,7 +7,15 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 
-const KEY_CODES = { Enter: 13, Escape: 27, Tab: 9, ArrowLeft: 37, ArrowUp: 38, ArrowRight: 39, ArrowDown: 40 };
+const KEY_CODES = {
+  Enter: 13,
+  Escape: 27,
+  Tab: 9,
+  ArrowLeft: 37,
+  ArrowUp: 38,
+  ArrowRight: 39,
+  ArrowDown: 40,
+};
 const DEADLINE_MS = 60000;
 
 export class Browser {
@@ -27,13 +35,26 @@ export class Browser {
   }
 
   async #start() {
-    const flags = ['--headless', '--disable-gpu', '--disable-quic', '--no-first-run', '--disable-sync',
-      '--disable-background-networking', '--disable-component-update', '--disable-dev-shm-usage',
-      '--remote-debugging-pipe', `--user-data-dir=${this.#folder}`];
+    const flags = [
+      '--headless',
+      '--disable-gpu',
+      '--disable-quic',
+      '--no-first-run',
+      '--disable-sync',
+      '--disable-background-networking',
+      '--disable-component-update',
+      '--disable-dev-shm-usage',
+      '--remote-debugging-pipe',
+      `--user-data-dir=${this.#folder}`,
+    ];
     if (process.getuid() === 0) flags.push('--no-sandbox');
-    this.#process = spawn(process.env.CHROMIUM ?? 'chromium', flags, { stdio: ['ignore', 'ignore', 'pipe', 'pipe', 'pipe'] });
+    this.#process = spawn(process.env.CHROMIUM ?? 'chromium', flags, {
+      stdio: ['ignore', 'ignore', 'pipe', 'pipe', 'pipe'],
+    });
     let log = '';
-    this.#process.stderr.on('data', (text) => { log += text; });
+    this.#process.stderr.on('data', (text) => {
+      log += text;
+    });
     this.#process.on('exit', () => {
       for (const { reject } of this.#waiting.values()) reject(new Error(`Chromium ended:\n${log}`));
     });
@@ -53,7 +74,8 @@ export class Browser {
     this.#waiting.delete(id);
     if (call) error ? call.reject(new Error(error.message)) : call.resolve(result);
     if (method === 'Page.loadEventFired') this.#loaded();
-    if (method === 'Runtime.exceptionThrown') this.problems.push(params.exceptionDetails.exception?.description);
+    if (method === 'Runtime.exceptionThrown')
+      this.problems.push(params.exceptionDetails.exception?.description);
     if (method === 'Runtime.consoleAPICalled') this.problems.push(params.args[0]?.value);
     if (method === 'Log.entryAdded' && params.entry.level === 'error') this.problems.push(params.entry.text);
     if (method === 'Network.requestWillBeSent' && !/^(file|data):/.test(params.request.url)) {
@@ -79,10 +101,19 @@ export class Browser {
   }
 
   async open(path, { fragment = '', width = 1366, height = 800, dark = false, scale = 1 } = {}) {
-    await this.send('Emulation.setDeviceMetricsOverride', { width, height, deviceScaleFactor: scale, mobile: false });
-    await this.send('Emulation.setEmulatedMedia', { features: [{ name: 'prefers-color-scheme', value: dark ? 'dark' : 'light' }] });
+    await this.send('Emulation.setDeviceMetricsOverride', {
+      width,
+      height,
+      deviceScaleFactor: scale,
+      mobile: false,
+    });
+    await this.send('Emulation.setEmulatedMedia', {
+      features: [{ name: 'prefers-color-scheme', value: dark ? 'dark' : 'light' }],
+    });
     for (const url of ['about:blank', pathToFileURL(path) + fragment]) {
-      const loaded = new Promise((resolve) => { this.#loaded = resolve; });
+      const loaded = new Promise((resolve) => {
+        this.#loaded = resolve;
+      });
       await this.send('Page.navigate', { url });
       await loaded;
     }
@@ -92,38 +123,65 @@ export class Browser {
   /** Runs a function in the page, and gives its result. */
   async evaluate(action, ...values) {
     const expression = `(${action})(...${JSON.stringify(values)})`;
-    const reply = await this.send('Runtime.evaluate', { expression, returnByValue: true, awaitPromise: true });
+    const reply = await this.send('Runtime.evaluate', {
+      expression,
+      returnByValue: true,
+      awaitPromise: true,
+    });
     if (reply.exceptionDetails) throw new Error(reply.exceptionDetails.exception.description);
     return reply.result.value;
   }
 
   settle() {
-    return this.evaluate(() => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done))));
+    return this.evaluate(
+      () => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done))),
+    );
   }
 
   async until(condition, ...values) {
-    for (const end = Date.now() + DEADLINE_MS; !(await this.evaluate(condition, ...values)); await this.settle()) {
+    for (
+      const end = Date.now() + DEADLINE_MS;
+      !(await this.evaluate(condition, ...values));
+      await this.settle()
+    ) {
       if (Date.now() > end) throw new Error(`never true: ${condition}`);
     }
   }
 
   texts(selector) {
-    return this.evaluate((all) => [...document.querySelectorAll(all)].map((node) => node.textContent), selector);
+    return this.evaluate(
+      (all) => [...document.querySelectorAll(all)].map((node) => node.textContent),
+      selector,
+    );
   }
 
   /** The place on screen of the first match that holds the text, once it is scrolled into view. */
   box(selector, text = '') {
-    return this.evaluate((all, wanted) => {
-      const node = [...document.querySelectorAll(all)].find((each) => each.textContent.includes(wanted));
-      if (!node) throw new Error(`no ${all} holds '${wanted}'`);
-      node.scrollIntoView({ block: 'nearest', inline: 'nearest' });
-      return node.getBoundingClientRect().toJSON();
-    }, selector, text);
+    return this.evaluate(
+      (all, wanted) => {
+        const node = [...document.querySelectorAll(all)].find((each) => each.textContent.includes(wanted));
+        if (!node) throw new Error(`no ${all} holds '${wanted}'`);
+        node.scrollIntoView({ block: 'nearest', inline: 'nearest' });
+        return node.getBoundingClientRect().toJSON();
+      },
+      selector,
+      text,
+    );
   }
 
   async drag(from, to) {
-    for (const [type, point] of [['mousePressed', from], ['mouseMoved', to], ['mouseReleased', to]]) {
-      await this.send('Input.dispatchMouseEvent', { type, ...point, button: 'left', buttons: 1, clickCount: 1 });
+    for (const [type, point] of [
+      ['mousePressed', from],
+      ['mouseMoved', to],
+      ['mouseReleased', to],
+    ]) {
+      await this.send('Input.dispatchMouseEvent', {
+        type,
+        ...point,
+        button: 'left',
+        buttons: 1,
+        clickCount: 1,
+      });
     }
     await this.settle();
   }

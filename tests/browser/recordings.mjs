@@ -48,15 +48,39 @@ export async function recordTarget(name) {
  * outside in, each as [function, file, line, source], or as [function] for one in a library.
  */
 export function synthetic(processes) {
-  const tables = { notes: [], windows: [], processes: [], threads: [], modules: [], files: [], functions: [], frames: [], stacks: [], syscalls: [], samples: [] };
+  const tables = {
+    notes: [],
+    windows: [],
+    processes: [],
+    threads: [],
+    modules: [],
+    files: [],
+    functions: [],
+    frames: [],
+    stacks: [],
+    syscalls: [],
+    samples: [],
+  };
   const add = (table, entry, isSame = (other) => JSON.stringify(other) === JSON.stringify(entry)) => {
     const index = tables[table].findIndex(isSame);
     return index >= 0 ? index : tables[table].push(entry) - 1;
   };
   const addFrame = ([name, path, line = 0, source], isCall) => {
-    const module = add('modules', { path: path ? '/src/app' : '/usr/lib/libwork.so', build_id: '', is_program: !!path, has_lines: !!path });
-    const file = path ? add('files', { path: `/src/${path}`, checksum: null, newer_than_program: false, lines: [] }, (other) => other.path === `/src/${path}`) : null;
-    if (source && !tables.files[file].lines.some(([known]) => known === line)) tables.files[file].lines.push([line, source]);
+    const module = add('modules', {
+      path: path ? '/src/app' : '/usr/lib/libwork.so',
+      build_id: '',
+      is_program: !!path,
+      has_lines: !!path,
+    });
+    const file = path
+      ? add(
+          'files',
+          { path: `/src/${path}`, checksum: null, newer_than_program: false, lines: [] },
+          (other) => other.path === `/src/${path}`,
+        )
+      : null;
+    if (source && !tables.files[file].lines.some(([known]) => known === line))
+      tables.files[file].lines.push([line, source]);
     const owner = add('functions', { name, symbol: '', module, address: '0x0', file, line: 0 });
     return add('frames', [owner, `0x${(owner * 4096 + line).toString(16)}`, file, line, false, isCall]);
   };
@@ -66,15 +90,37 @@ export function synthetic(processes) {
     tables.processes.push({ window, pid, parent_pid: 1, command, arguments: [], host: 'node', rank });
     threads.forEach(({ name, runs }, index) => {
       const thread = tables.threads.push({ process: window, tid: pid + index, name }) - 1;
-      runs.flatMap((run) => Array(run[0]).fill(run)).forEach(([, frames, { syscall, cut } = {}], instant) => {
-        const ids = frames.map((frame, level) => addFrame(frame, level < frames.length - 1)).reverse();
-        const stack = add('stacks', { end: cut ? 'cut' : 'complete', reason: cut ?? '', frames: ids });
-        samples.push([instant, (instant + 0.5) / rate, 1 / rate, thread, stack, syscall ? 'blocked' : 'running', syscall ? add('syscalls', syscall) : null]);
-      });
+      runs
+        .flatMap((run) => Array(run[0]).fill(run))
+        .forEach(([, frames, { syscall, cut } = {}], instant) => {
+          const ids = frames.map((frame, level) => addFrame(frame, level < frames.length - 1)).reverse();
+          const stack = add('stacks', { end: cut ? 'cut' : 'complete', reason: cut ?? '', frames: ids });
+          samples.push([
+            instant,
+            (instant + 0.5) / rate,
+            1 / rate,
+            thread,
+            stack,
+            syscall ? 'blocked' : 'running',
+            syscall ? add('syscalls', syscall) : null,
+          ]);
+        });
     });
     tables.samples.push(...samples.sort((a, b) => a[0] - b[0]));
     const instants = samples.at(-1)[0] + 1;
-    tables.windows.push({ started: 0, duration: instants / rate, rate, instants, missed: 0, late: 0, stops: 0, paused: 0, short_transfers: 0, slowed: false, whole_run: true });
+    tables.windows.push({
+      started: 0,
+      duration: instants / rate,
+      rate,
+      instants,
+      missed: 0,
+      late: 0,
+      stops: 0,
+      paused: 0,
+      short_transfers: 0,
+      slowed: false,
+      whole_run: true,
+    });
   });
   const path = scratch('made.shot');
   writeFileSync(path, JSON.stringify({ format: 'stackshot', version: 1, ...tables }));
@@ -90,30 +136,78 @@ const loop = ['work', 'pool.cpp', 3, 'next_job();'];
 
 /** 100 instants of three threads. `helper` is idle in the second half only, and `spare` throughout. */
 export function solver() {
-  return synthetic([{
-    threads: [
-      { name: 'app', runs: [[40, [toSolve, recurse, recurse, grow, ['malloc']]], [20, [toSolve, grow]], [10, [toSolve, recurse]],
-        [28, [toLog, flush, ['write']], { syscall: 'write' }], [2, [['lost']], { cut: 'no table in libwork.so' }]] },
-      { name: 'helper', runs: [[50, [loop, ['pack', 'pool.cpp', 9, 'compress(block);']]], [50, [loop, ['wait']], { syscall: 'futex' }]] },
-      { name: 'spare', runs: [[100, [loop, ['wait']], { syscall: 'futex' }]] },
-    ],
-  }]);
+  return synthetic([
+    {
+      threads: [
+        {
+          name: 'app',
+          runs: [
+            [40, [toSolve, recurse, recurse, grow, ['malloc']]],
+            [20, [toSolve, grow]],
+            [10, [toSolve, recurse]],
+            [28, [toLog, flush, ['write']], { syscall: 'write' }],
+            [2, [['lost']], { cut: 'no table in libwork.so' }],
+          ],
+        },
+        {
+          name: 'helper',
+          runs: [
+            [50, [loop, ['pack', 'pool.cpp', 9, 'compress(block);']]],
+            [50, [loop, ['wait']], { syscall: 'futex' }],
+          ],
+        },
+        { name: 'spare', runs: [[100, [loop, ['wait']], { syscall: 'futex' }]] },
+      ],
+    },
+  ]);
 }
 
 /** Rank 0 computes while the others wait, and each was sampled at a rate of its own. */
 export function ranks() {
   const compute = [['main', 'sim.cpp', 4, 'assemble();']];
   const wait = [['main', 'sim.cpp', 5, 'MPI_Bcast(x);'], ['PMPI_Bcast']];
-  return synthetic([[10, 45, 5], [20, 10, 90], [10, 10, 40], [5, 1, 24]].map(([rate, computing, waiting], rank) => (
-    { rank, rate, threads: [{ name: 'sim', runs: [[computing, compute], [waiting, wait]] }] })));
+  return synthetic(
+    [
+      [10, 45, 5],
+      [20, 10, 90],
+      [10, 10, 40],
+      [5, 1, 24],
+    ].map(([rate, computing, waiting], rank) => ({
+      rank,
+      rate,
+      threads: [
+        {
+          name: 'sim',
+          runs: [
+            [computing, compute],
+            [waiting, wait],
+          ],
+        },
+      ],
+    })),
+  );
 }
 
 export const MARKUP = '</script><img src=x onerror=alert(1)>"\'&amp;\\N]]><!--<script>@DATA@';
 
 export function hostile() {
-  const stack = [['main', 'main.cpp', 1, 'go();'], [`f_${MARKUP}`, `${MARKUP}.cpp`, 2, MARKUP]];
-  return synthetic([{
-    command: MARKUP,
-    threads: [{ name: MARKUP, runs: [[20, stack, { syscall: MARKUP }], [10, stack, { cut: MARKUP }]] }, { name: 'other', runs: [[30, stack]] }],
-  }]);
+  const stack = [
+    ['main', 'main.cpp', 1, 'go();'],
+    [`f_${MARKUP}`, `${MARKUP}.cpp`, 2, MARKUP],
+  ];
+  return synthetic([
+    {
+      command: MARKUP,
+      threads: [
+        {
+          name: MARKUP,
+          runs: [
+            [20, stack, { syscall: MARKUP }],
+            [10, stack, { cut: MARKUP }],
+          ],
+        },
+        { name: 'other', runs: [[30, stack]] },
+      ],
+    },
+  ]);
 }

@@ -4,7 +4,17 @@ import assert from 'node:assert/strict';
 import { spawnSync } from 'node:child_process';
 import { test } from 'node:test';
 import { Browser } from './browser.mjs';
-import { MARKUP, exported, hostile, ranks, recordTarget, report, solver, stackshot, synthetic } from './recordings.mjs';
+import {
+  MARKUP,
+  exported,
+  hostile,
+  ranks,
+  recordTarget,
+  report,
+  solver,
+  stackshot,
+  synthetic,
+} from './recordings.mjs';
 
 const VIEWS = ['Ranking', 'Flame graph', 'Call graph', 'Timeline'];
 const skipGraph = spawnSync('dot', ['-V']).status !== 0;
@@ -23,7 +33,8 @@ function scenario(name, steps) {
 
 const text = async (selector) => (await browser.texts(selector)).join('|');
 const fragment = () => browser.evaluate(() => location.hash);
-const points = (share) => (share > 0 && share < 0.005 ? '<1' : share < 1 ? Math.min(99, Math.round(share * 100)) : 100);
+const points = (share) =>
+  share > 0 && share < 0.005 ? '<1' : share < 1 ? Math.min(99, Math.round(share * 100)) : 100;
 
 async function select(menu, typed) {
   await browser.evaluate((id) => document.getElementById(id).focus(), menu);
@@ -37,24 +48,48 @@ async function assertCountsAs(path, ...options) {
   assert.equal(await text('#counted'), `${expected.samples.toLocaleString('en')} samples`);
   assert.equal(exact.length, expected.sites.length);
   expected.sites.forEach((site, index) => {
-    for (const [ours, theirs] of [['value', 'share'], ['low', 'low'], ['high', 'high']]) {
-      assert.ok(Math.abs(exact[index][ours] - site[theirs]) < 1e-4, `${theirs} of ${JSON.stringify(site)}: ${exact[index][ours]}`);
+    for (const [ours, theirs] of [
+      ['value', 'share'],
+      ['low', 'low'],
+      ['high', 'high'],
+    ]) {
+      assert.ok(
+        Math.abs(exact[index][ours] - site[theirs]) < 1e-4,
+        `${theirs} of ${JSON.stringify(site)}: ${exact[index][ours]}`,
+      );
     }
   });
   if ((await text('#unfold')).startsWith('List')) await browser.click('#unfold');
   while ((await browser.texts('#view .more')).length > 0) await browser.click('#view .more');
-  const shown = await browser.evaluate(() => [...document.querySelectorAll('.row')].map((row) => (
-    [row.querySelector('.place')?.textContent.match(/:(\d+)$/)?.[1] ?? null, row.querySelector('.range').title.replace(/\D/g, '')].join())));
-  assert.deepEqual(shown.sort(), expected.sites.map((site) => [options.includes('module') ? null : site.line, site.hits].join()).sort());
-  (await browser.texts('.row .share')).forEach((share, index) => assert.equal(share, `${points(exact[index].value)}%`));
+  const shown = await browser.evaluate(() =>
+    [...document.querySelectorAll('.row')].map((row) =>
+      [
+        row.querySelector('.place')?.textContent.match(/:(\d+)$/)?.[1] ?? null,
+        row.querySelector('.range').title.replace(/\D/g, ''),
+      ].join(),
+    ),
+  );
+  assert.deepEqual(
+    shown.sort(),
+    expected.sites.map((site) => [options.includes('module') ? null : site.line, site.hits].join()).sort(),
+  );
+  (await browser.texts('.row .share')).forEach((share, index) =>
+    assert.equal(share, `${points(exact[index].value)}%`),
+  );
 }
 
 await scenario('the page opens on the rows of the first screen, with bars and intervals', async () => {
   await browser.open(page);
   const screen = [...stackshot('report', recording).matchAll(/^ +(\d+%) +(\d+)-(\d+)/gm)];
   assert.ok(screen.length > 3);
-  assert.deepEqual(await browser.texts('.row .share'), screen.map((row) => row[1]));
-  assert.deepEqual(await browser.texts('.row .range'), screen.map((row) => `${row[2]}–${row[3]}%`));
+  assert.deepEqual(
+    await browser.texts('.row .share'),
+    screen.map((row) => row[1]),
+  );
+  assert.deepEqual(
+    await browser.texts('.row .range'),
+    screen.map((row) => `${row[2]}–${row[3]}%`),
+  );
   const [track, fill] = [await browser.box('.row .bar'), await browser.box('.row .fill')];
   assert.equal(`${Math.round((100 * fill.width) / track.width)}%`, screen[0][1]);
   assert.match(await text('.idle'), /1 thread in work \(pool.cpp:3\), futex/);
@@ -76,10 +111,42 @@ await scenario('numbers equal those of the report after each filter', async () =
 });
 
 await scenario('the options of the export and the filters of the page add up', async () => {
-  for (const options of [['--focus', 'refine'], ['--focus', 'refine', '--relative'], ['--ignore', 'pack', '--hide', 'malloc'],
-    ['--state', 'blocked'], ['--by', 'module'], ['--thread', 'helper', '--all']]) {
+  for (const options of [
+    ['--focus', 'refine'],
+    ['--focus', 'refine', '--relative'],
+    ['--ignore', 'pack', '--hide', 'malloc'],
+    ['--state', 'blocked'],
+    ['--by', 'module'],
+    ['--thread', 'helper', '--all'],
+  ]) {
     await browser.open(exported(recording, 'chosen.html', ...options), { fragment: '#from=2' });
     await assertCountsAs(recording, ...options, '--from', '2');
+  }
+});
+
+await scenario('random recordings count as in the report under random filters', async () => {
+  let seed = 1;
+  const below = (limit) => (seed = (seed * 48271) % 2147483647) % limit;
+  const some = (most, make) => Array.from({ length: 1 + below(most) }, (_, index) => make(index));
+  const stack = () => some(5, () => below(6)).map((line) => [`f${line % 3}`, 'f.c', line + 1, 'f();']);
+  const run = () => [
+    4 + below(40),
+    stack(),
+    below(2) ? { syscall: ['read', 'futex', 'wait4'][below(3)] } : {},
+  ];
+  for (let round = 0; round < 6; round++) {
+    const path = synthetic(
+      some(3, (rank) => ({
+        rank,
+        rate: 5 << below(3),
+        threads: some(4, (index) => ({ name: `t${index % 2}`, runs: some(3, run) })),
+      })),
+    );
+    const filters = Object.entries({ thread: 't0', rank: '0', from: '0.05', to: `${1 + below(4)}` }).filter(
+      () => below(2),
+    );
+    await browser.open(exported(path, 'random.html'), { fragment: `#${new URLSearchParams(filters)}` });
+    await assertCountsAs(path, ...filters.flatMap(([name, value]) => [`--${name}`, value]));
   }
 });
 
@@ -87,7 +154,10 @@ await scenario('a site shows its source, its neighbours and the samples behind e
   await browser.open(page, { fragment: '#thread=app' });
   await browser.click('.row', 'mesh.cpp:21');
   assert.deepEqual(await browser.texts('.line'), ['50%20refine(child);', '60%21cells.push_back(cell);']);
-  assert.deepEqual(await browser.texts('.callers .neighbour'), ['40%refine mesh.cpp:20', '20%main main.cpp:10']);
+  assert.deepEqual(await browser.texts('.callers .neighbour'), [
+    '40%refine mesh.cpp:20',
+    '20%main main.cpp:10',
+  ]);
   assert.deepEqual(await browser.texts('.callees .neighbour'), ['40%malloc libwork.so']);
   await browser.click('.callers .number', '20%');
   assert.equal(await text('#position'), '1 of 20');
@@ -103,7 +173,25 @@ await scenario('a site shows its source, its neighbours and the samples behind e
 });
 
 await scenario('a folded row of a library opens the samples that it counts', async () => {
-  await browser.open(exported(synthetic([{ threads: [{ name: 'app', runs: [[30, [['start'], ['a'], ['b']]], [10, [['start'], ['a']]], [60, [['start'], ['c']]]] }] }]), 'bare.html'));
+  await browser.open(
+    exported(
+      synthetic([
+        {
+          threads: [
+            {
+              name: 'app',
+              runs: [
+                [30, [['start'], ['a'], ['b']]],
+                [10, [['start'], ['a']]],
+                [60, [['start'], ['c']]],
+              ],
+            },
+          ],
+        },
+      ]),
+      'bare.html',
+    ),
+  );
   for (const [index, share] of (await browser.texts('.row .share')).entries()) {
     await browser.click(`.row:nth-child(${index + 1})`);
     await browser.click('.figures button', 'share');
@@ -127,11 +215,12 @@ await scenario('search and own code narrow the rows and change no share', async 
 await scenario('the flame graph zooms and marks what is searched for', async () => {
   await browser.open(page, { fragment: '#thread=app' });
   await browser.click('#views button', 'Flame');
-  const part = async (label) => (await browser.box('.frame', label)).width / (await browser.box('.flame')).width;
-  assert.ok(Math.abs(await part('main.cpp:11') - 0.28) < 0.005);
-  assert.ok(Math.abs(await part('[missing frames]') - 0.02) < 0.005);
+  const part = async (label) =>
+    (await browser.box('.frame', label)).width / (await browser.box('.flame')).width;
+  assert.ok(Math.abs((await part('main.cpp:11')) - 0.28) < 0.005);
+  assert.ok(Math.abs((await part('[missing frames]')) - 0.02) < 0.005);
   await browser.click('.frame', 'main.cpp:10');
-  assert.ok(Math.abs(await part('malloc') - 40 / 70) < 0.005);
+  assert.ok(Math.abs((await part('malloc')) - 40 / 70) < 0.005);
   assert.doesNotMatch(await text('.frame'), /note/);
   await browser.click('#unzoom');
   await browser.press('/', ...'write', 'Enter');
@@ -147,7 +236,15 @@ await scenario('the call graph follows the filters and opens its sites', async (
   assert.match(await text('.node'), /30%\s+mesh.cpp:21/);
   await select('thread', 'a');
   assert.match(await text('.node'), /60%\s+mesh.cpp:21/);
-  assert.deepEqual((await browser.texts('.edge:not(.absent) text')).map((label) => label.trim()).sort(), ['20%', '28%', '28%', '40%', '40%', '40%', '50%']);
+  assert.deepEqual((await browser.texts('.edge:not(.absent) text')).map((label) => label.trim()).sort(), [
+    '20%',
+    '28%',
+    '28%',
+    '40%',
+    '40%',
+    '40%',
+    '50%',
+  ]);
   await browser.click('.edge text', '20%');
   assert.equal(await text('#position'), '1 of 20');
   await browser.click('.node', 'log.cpp:5');
@@ -157,10 +254,14 @@ await scenario('the call graph follows the filters and opens its sites', async (
 await scenario('dragging on the timeline picks an interval, and a click a sample', async () => {
   await browser.open(page, { fragment: '#view=timeline' });
   const { x, y, width } = await browser.box('.lanes');
-  const colourAt = (part) => browser.evaluate((across) => {
-    const canvas = document.querySelector('canvas');
-    return canvas.getContext('2d').getImageData(canvas.width * across, canvas.height / 6, 1, 1).data.join();
-  }, part);
+  const colourAt = (part) =>
+    browser.evaluate((across) => {
+      const canvas = document.querySelector('canvas');
+      return canvas
+        .getContext('2d')
+        .getImageData(canvas.width * across, canvas.height / 6, 1, 1)
+        .data.join();
+    }, part);
   assert.equal(await colourAt(0.105), await colourAt(0.505));
   assert.notEqual(await colourAt(0.105), await colourAt(0.805));
 
@@ -189,7 +290,9 @@ await scenario('the fragment restores the view, Back leaves it, and nonsense in 
   await browser.press('Escape');
   assert.equal(await text('#detail'), '');
   for (const view of ['', 'flame', 'graph', 'timeline', 'constructor']) {
-    await browser.open(page, { fragment: `#view=${view}&site=length&sample=-1&zoom=99.x&from=y&via=caller.__proto__&%=%` });
+    await browser.open(page, {
+      fragment: `#view=${view}&site=length&sample=-1&zoom=99.x&from=y&via=caller.__proto__&%=%`,
+    });
     assert.equal(await text('#counted'), '200 samples');
   }
 });
@@ -222,16 +325,25 @@ await scenario('markup in a name, a path or a source line stays text', async () 
     if (view === 'Call graph' && !skipGraph) assert.ok((await text('.node')).includes(MARKUP.slice(0, 30)));
     assert.equal(await foreign(), 0);
   }
-  for (const [name, format] of [['a.svg', 'flamegraph'], ['index.html', 'index'], ...(skipGraph ? [] : [['a.svg', 'svg']])]) {
+  for (const [name, format] of [
+    ['a.svg', 'flamegraph'],
+    ['index.html', 'index'],
+    ...(skipGraph ? [] : [['a.svg', 'svg']]),
+  ]) {
     await browser.open(exported(path, name, '-f', format));
     assert.ok((await text(':root')).includes(MARKUP), format);
-    assert.equal(await foreign() + (await browser.texts('parsererror')).length, 0);
+    assert.equal((await foreign()) + (await browser.texts('parsererror')).length, 0);
   }
 });
 
 await scenario('the stand-alone flame graph zooms', async () => {
   await browser.open(exported(recording, 'a.flame.svg', '--thread', 'app'));
-  const width = () => browser.evaluate(() => [...document.querySelectorAll('#frames > svg')].find((box) => box.textContent.includes('malloc')).width.baseVal.valueInSpecifiedUnits);
+  const width = () =>
+    browser.evaluate(
+      () =>
+        [...document.querySelectorAll('#frames > svg')].find((box) => box.textContent.includes('malloc'))
+          .width.baseVal.valueInSpecifiedUnits,
+    );
   assert.equal(await width(), 40);
   await browser.click('#frames > svg', 'mesh.cpp:20');
   assert.equal(Math.round(await width()), 80);
@@ -260,7 +372,9 @@ await scenario('a real program of 200 threads counts right and fits a phone, lig
     grounds.add(await browser.evaluate(() => getComputedStyle(document.body).backgroundColor));
     for (const view of VIEWS) {
       await browser.click('#views button', view);
-      const overflows = await browser.evaluate(() => [document.documentElement, byId('pane')].some((node) => node.scrollWidth > node.clientWidth));
+      const overflows = await browser.evaluate(() =>
+        [document.documentElement, byId('pane')].some((node) => node.scrollWidth > node.clientWidth),
+      );
       assert.equal(overflows, false, view);
     }
     assert.equal((await browser.texts('.lane-names button')).length, 200);

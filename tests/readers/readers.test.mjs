@@ -16,7 +16,10 @@ const Ajv = require('ajv');
 const fitsSchema = new Ajv({ strict: false }).compile(require(join(speedscope, 'file-format-schema.json')));
 
 function pprof(...words) {
-  const { status, stdout, stderr } = spawnSync(join(tools, 'pprof'), words, { encoding: 'utf8', maxBuffer: 2 ** 30 });
+  const { status, stdout, stderr } = spawnSync(join(tools, 'pprof'), words, {
+    encoding: 'utf8',
+    maxBuffer: 2 ** 30,
+  });
   assert.equal(status, 0, stderr);
   assert.equal(stderr, '');
   return stdout;
@@ -25,31 +28,61 @@ function pprof(...words) {
 /** The shares at each FILE:LINE, of which there is one for each function that has the line. */
 function sharesByPlace(pairs) {
   const places = new Map();
-  for (const [place, share] of pairs) places.set(place, [...(places.get(place) ?? []), share].sort((a, b) => a - b));
+  for (const [place, share] of pairs)
+    places.set(
+      place,
+      [...(places.get(place) ?? []), share].sort((a, b) => a - b),
+    );
   return places;
 }
 
 function assertSameShares(theirs, path, tolerance) {
-  const ours = sharesByPlace(report(path).sites.filter((site) => site.line).map((site) => [`${site.file}:${site.line}`, site.share]));
+  const ours = sharesByPlace(
+    report(path)
+      .sites.filter((site) => site.line)
+      .map((site) => [`${site.file}:${site.line}`, site.share]),
+  );
   assert.ok(ours.size > 0);
   for (const [place, shares] of ours) {
     assert.equal(theirs.get(place)?.length, shares.length, place);
-    shares.forEach((share, index) => assert.ok(Math.abs(theirs.get(place)[index] - share) <= tolerance, place));
+    shares.forEach((share, index) =>
+      assert.ok(Math.abs(theirs.get(place)[index] - share) <= tolerance, place),
+    );
   }
   return [...ours.values()].flat().length;
 }
 
-const recordings = [solver(), ranks(), hostile(), await recordTarget('crowd'), ...(process.env.RECORDINGS?.split(':') ?? [])];
+const recordings = [
+  solver(),
+  ranks(),
+  hostile(),
+  await recordTarget('crowd'),
+  ...(process.env.RECORDINGS?.split(':') ?? []),
+];
 
 for (const path of recordings) {
   await test(`pprof -top -cum -lines gives the shares of ${basename(path)}`, (context) => {
-    const table = pprof('-top', '-cum', '-lines', '-nodefraction=0', '-nodecount=1000000', '-unit=ns', exported(path, 'a.pb.gz'));
+    const table = pprof(
+      '-top',
+      '-cum',
+      '-lines',
+      '-nodefraction=0',
+      '-nodecount=1000000',
+      '-unit=ns',
+      exported(path, 'a.pb.gz'),
+    );
     const total = Number(table.match(/of (\d+)ns total/)[1]);
-    const rows = [...table.matchAll(/^ *\d+(?:ns)? +\S+% +\S+% +(\d+)ns +\S+% +(.*:\d+)(?: \((?:partial-)?inline\))?$/gm)];
+    const rows = [
+      ...table.matchAll(/^ *\d+(?:ns)? +\S+% +\S+% +(\d+)ns +\S+% +(.*:\d+)(?: \((?:partial-)?inline\))?$/gm),
+    ];
     // A row ends in a name and a place, and both can hold spaces.
     const places = report(path).sites.map((site) => `${site.file}:${site.line}`);
     const placeOf = (row) => places.find((place) => row.endsWith(` ${place}`));
-    const sites = assertSameShares(sharesByPlace(rows.map(([, time, row]) => [placeOf(row), time / total])), path, 1e-4);
+    const sites = assertSameShares(
+      sharesByPlace(rows.map(([, time, row]) => [placeOf(row), time / total])),
+      path,
+      1e-4,
+    );
     context.diagnostic(`${sites} sites agree`);
   });
 
@@ -57,8 +90,10 @@ for (const path of recordings) {
     const file = JSON.parse(readFileSync(exported(path, 'a.json'), 'utf8'));
     assert.ok(fitsSchema(file), JSON.stringify(fitsSchema.errors));
     const [{ samples, weights, endValue }] = file.profiles;
-    const shares = file.shared.frames.map((frame, index) => (
-      [`${frame.file}:${frame.line}`, samples.reduce((sum, stack, at) => sum + (stack.includes(index) ? weights[at] : 0), 0) / endValue]));
+    const shares = file.shared.frames.map((frame, index) => [
+      `${frame.file}:${frame.line}`,
+      samples.reduce((sum, stack, at) => sum + (stack.includes(index) ? weights[at] : 0), 0) / endValue,
+    ]);
     assertSameShares(sharesByPlace(shares), path, 1e-4);
   });
 }
@@ -68,7 +103,10 @@ await test('pprof finds the labels, the mappings and the inlined frames', () => 
   assert.match(pprof('-tags', profile), /state:.*blocked.*syscall:.*futex.*thread:.*worker/s);
   assert.match(pprof('-raw', profile), /Mappings\n1: .*\/crowd [0-9a-f]{40} \[FN\]\[FL\]\[LN\]\[IN\]/);
   assert.match(pprof('-traces', profile), /std::mutex::lock \(inline\)/);
-  assert.match(pprof('-top', '-tagfocus=rank=^0$', exported(recordings[1], 'a.pb.gz')), /accounting for 5000ms, 25\.00% of 20000ms total/);
+  assert.match(
+    pprof('-top', '-tagfocus=rank=^0$', exported(recordings[1], 'a.pb.gz')),
+    /accounting for 5000ms, 25\.00% of 20000ms total/,
+  );
 });
 
 await test('speedscope itself opens its own format, the folded stacks, pprof and callgrind', async () => {
@@ -76,10 +114,19 @@ await test('speedscope itself opens its own format, the folded stacks, pprof and
   try {
     for (const name of ['a.speedscope.json', 'a.folded', 'a.pb.gz', 'a.callgrind']) {
       const loader = scratch('load.js');
-      writeFileSync(loader, `speedscope.loadFileFromBase64('${name}', '${readFileSync(exported(recordings[0], name), 'base64')}')`);
-      await browser.open(join(speedscope, 'index.html'), { fragment: `#localProfilePath=${loader}&view=sandwich` });
+      writeFileSync(
+        loader,
+        `speedscope.loadFileFromBase64('${name}', '${readFileSync(exported(recordings[0], name), 'base64')}')`,
+      );
+      await browser.open(join(speedscope, 'index.html'), {
+        fragment: `#localProfilePath=${loader}&view=sandwich`,
+      });
       await browser.until(() => /refine/.test(document.body.innerText));
-      assert.match(await browser.evaluate(() => document.body.innerText), /\(25%\)\s+\S+ \(25%\)\s+pack/, name);
+      assert.match(
+        await browser.evaluate(() => document.body.innerText),
+        /\(25%\)\s+\S+ \(25%\)\s+pack/,
+        name,
+      );
     }
   } finally {
     await browser.close();

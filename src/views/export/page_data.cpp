@@ -195,7 +195,7 @@ std::vector<std::string> facts_of(const Profile& profile, const Overview& overvi
     facts.push_back(fmt::format("{} processes", overview.processes.size()));
   }
   facts.push_back(
-      fmt::format("{} over {}", counted(window.instants, "instant"), duration_text(window.duration)));
+      fmt::format("{} over {}", counted(profile.instants, "instant"), duration_text(window.duration)));
   facts.push_back(overview.cut == 0 ? "all stacks whole" : counted(overview.cut, "stack") + " cut");
   facts.push_back(fmt::format("paused {} in all", duration_text(window.paused)));
   const auto started = static_cast<std::time_t>(window.started);
