@@ -16,7 +16,9 @@ namespace fs = std::filesystem;
 class Consumer {
  public:
   Consumer() {
-    run_ok({"cmake", "--install", build_path(""), "--prefix", scratch_ / "first"});
+    // With a component named, the manifest of a real installation from this build is left alone.
+    run_ok(
+        {"cmake", "--install", build_path(""), "--component", "Unspecified", "--prefix", scratch_ / "first"});
     fs::rename(scratch_ / "first", scratch_ / "moved prefix");
   }
 

@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
 #include <cmath>
-#include <compare>
 #include <map>
 #include <set>
 #include <tuple>
@@ -22,7 +21,9 @@ struct Routine {
   std::string file = kUnknown;
   std::string name;
 
-  auto operator<=>(const Routine&) const = default;
+  bool operator<(const Routine& other) const {
+    return std::tie(object, file, name) < std::tie(other.object, other.file, other.name);
+  }
 };
 
 struct Cost {
