@@ -25,3 +25,10 @@ add_dependencies(e2e_tests manual)
 
 add_test(NAME browser COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/browser/run ${PROJECT_BINARY_DIR})
 set_tests_properties(browser PROPERTIES TIMEOUT 900 SKIP_REGULAR_EXPRESSION "SKIPPED: ")
+
+# The tests build this with mpicxx. The entry only tells clang-tidy where mpi.h is.
+pkg_check_modules(mpi QUIET IMPORTED_TARGET mpi-cxx)
+if(mpi_FOUND)
+  add_library(mpi_target_for_lint OBJECT EXCLUDE_FROM_ALL targets/parallel/broadcast.cpp)
+  target_link_libraries(mpi_target_for_lint PRIVATE PkgConfig::mpi)
+endif()

@@ -50,6 +50,7 @@ class Lookup {
   }
 
   Target site() const {
+    if (profile_.selection.by == RankBy::module) return module();
     const std::size_t colon = text_.rfind(':');
     const auto line =
         colon == std::string::npos ? std::nullopt : parse_integer<std::uint32_t>(text_.substr(colon + 1));
@@ -109,6 +110,14 @@ class Lookup {
   }
 
  private:
+  Target module() const {
+    Things modules;
+    for (Id id = 0; id < profile_.sites.size(); ++id)
+      modules[profile_.place_of(profile_.sites[id])].push_back(id);
+    if (!modules.contains(text_)) throw no_match(modules);
+    return {Target::Kind::file, text_, modules[text_]};
+  }
+
   const std::string& plain(const Site& site) const { return profile_.names[*site.function].plain; }
 
   bool is_in(const Site& site, std::string_view file) const {

@@ -62,6 +62,20 @@ void check_sources(const Profile& profile, Overview& overview) {
   overview.newer_sources.assign(files.begin(), files.end());
 }
 
+std::vector<std::pair<int, int>> missing_ranks(const Recording& recording) {
+  std::set<int> ranks;
+  for (const Sample& sample : recording.samples) {
+    if (const std::optional<int> rank = recording.process_of(sample).rank) ranks.insert(*rank);
+  }
+  std::vector<std::pair<int, int>> gaps;
+  int last = -1;
+  for (const int rank : ranks) {
+    if (ranks.size() > 1 && rank > last + 1) gaps.emplace_back(last + 1, rank - 1);
+    last = rank;
+  }
+  return gaps;
+}
+
 /// A helper thread that lives for a moment does not make a program parallel.
 constexpr std::size_t kMostSerialPercent = 105;
 
@@ -91,6 +105,7 @@ Overview overview_of(const Profile& profile) {
   for (const ThreadGroup& group : profile.idle) overview.idle_threads += group.threads.size();
   count_stack_ends(profile, overview);
   check_sources(profile, overview);
+  overview.missing_ranks = missing_ranks(recording);
   overview.is_serial = is_serial(profile, overview);
   return overview;
 }

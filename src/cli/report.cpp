@@ -62,7 +62,9 @@ std::string render_report(const Recording& recording, const Arguments& arguments
 }
 
 std::string render_dump(const Recording& recording, const Arguments& arguments) {
-  const Profile profile = analyze(recording, selection_from(arguments));
+  Selection selection = selection_from(arguments);
+  selection.by = RankBy::site;
+  const Profile profile = analyze(recording, selection);
   if (arguments.has("json")) return samples_json(profile, profile.listed);
   return dump_text(profile, text_style_from(arguments));
 }

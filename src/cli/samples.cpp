@@ -35,7 +35,8 @@ std::vector<Id> chosen_samples(const Profile& profile, const Target& target, boo
 }
 
 int run_samples(const Arguments& arguments) {
-  const Selection selection = selection_from(arguments);
+  Selection selection = selection_from(arguments);
+  selection.by = RankBy::site;  // A stack shows its lines, whatever is ranked elsewhere.
   const TextStyle style = text_style_from(arguments);
   const std::vector<Id> given = given_samples(arguments);
   const Recording recording = load_recordings(arguments.operands);

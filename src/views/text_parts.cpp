@@ -37,7 +37,8 @@ std::string focus_text(const Profile& profile) {
                      profile.selection.relative ? "these" : "all");
 }
 
-std::vector<std::string> sampling_warnings(const Profile& profile, const Window& window) {
+std::vector<std::string> sampling_warnings(const Profile& profile, const Overview& overview) {
+  const Window& window = overview.window;
   std::vector<std::string> warnings;
   std::vector<std::string> timing;
   if (window.missed > 0) timing.push_back(counted(window.missed, "instant") + " missed");
@@ -48,6 +49,11 @@ std::vector<std::string> sampling_warnings(const Profile& profile, const Window&
     warnings.push_back(fmt::format("{} may have cut a read or write short, as Ctrl-Z and fg would.",
                                    counted(window.short_transfers, "pause")));
   }
+  std::vector<std::string> ranks;
+  for (const auto& [first, last] : overview.missing_ranks) {
+    ranks.push_back(first == last ? std::to_string(first) : fmt::format("{}-{}", first, last));
+  }
+  if (!ranks.empty()) warnings.push_back(fmt::format("Ranks with no samples here: {}.", some_of(ranks)));
   if (profile.all_idle) warnings.emplace_back("Every thread is idle, as in a hang, so all are counted.");
   return warnings;
 }
@@ -133,7 +139,7 @@ void print_header(Page& page, const Profile& profile, const Overview& overview) 
                                counted(profile.instants, "instant"), kFewInstants),
                    Ink::warning);
   }
-  for (const std::string& warning : sampling_warnings(profile, overview.window))
+  for (const std::string& warning : sampling_warnings(profile, overview))
     page.paragraph(warning, Ink::warning);
   print_some(page, fault_warnings(overview), "reasons");
   for (const std::string& warning : source_warnings(profile, overview)) page.paragraph(warning, Ink::warning);
@@ -141,7 +147,7 @@ void print_header(Page& page, const Profile& profile, const Overview& overview) 
 }
 
 std::vector<std::string> header_warnings(const Profile& profile, const Overview& overview) {
-  std::vector<std::string> warnings = sampling_warnings(profile, overview.window);
+  std::vector<std::string> warnings = sampling_warnings(profile, overview);
   for (const auto& more :
        {fault_warnings(overview), source_warnings(profile, overview), profile.recording.notes}) {
     warnings.insert(warnings.end(), more.begin(), more.end());

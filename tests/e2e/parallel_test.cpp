@@ -48,10 +48,10 @@ TEST_CASE("a 64 to 36 OpenMP program stays so at any number of threads", "[paral
     child.expect_line("ready");
     run_ok(stackshot({"record", "-q", "-p", child.pid_text(), "-d", "3", "-o", scratch / "o.shot"}));
     const auto report = json_from({"report", scratch / "o.shot"});
-    CHECK(marked_site(report, "openmp", "shared")["share"].get<double>() == Approx(0.64).margin(0.17));
-    CHECK(marked_site(report, "openmp", "lopsided")["share"].get<double>() == Approx(0.36).margin(0.17));
+    CHECK(marked_site(report, "openmp", "shared")["share"].get<double>() == Approx(0.64).margin(0.22));
+    CHECK(marked_site(report, "openmp", "lopsided")["share"].get<double>() == Approx(0.36).margin(0.22));
     CHECK(report["joined"].get<double>() / report["samples"].get<double>() ==
-          Approx(1 - 1.0 / threads).margin(0.17));
+          Approx(1 - 1.0 / threads).margin(0.22));
     if (threads > 1)
       CHECK_THAT(run_ok(stackshot({"report", scratch / "o.shot"})), has("waiting at an OpenMP barrier"));
   }

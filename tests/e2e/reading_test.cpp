@@ -98,6 +98,8 @@ TEST_CASE("callers and annotate and diff give JSON", "[reading]") {
   check_has(callers["callees"][0], {{"module", "libc.so.6"}, {"hits", 62}});
   CHECK_THAT(run_ok(stackshot({"callers", "refine", file})),
              has("mesh::refine: 64% (54-73)") && has("m.cpp:1 main"));
+  check_has(json_from({"callers", "libc.so.6", file, "--by", "module"})["callers"][0],
+            {{"module", "app"}, {"hits", 62}});
   check_has(json_from({"annotate", "mesh.cpp", file})["lines"][0],
             {{"line", 88}, {"share", 0.64}, {"self", 2}});
 

@@ -9,9 +9,9 @@ namespace {
 
 /// Builds the stand-in in the scratch folder, and gives a function that records it.
 auto built_model(const Scratch& scratch) {
-  for (const std::string name : {"stan/standin.stan", "stan/standin.hpp", "stan/main.cpp", "target.hpp"}) {
-    scratch.write("my model/" + name.substr(name.find('/') + 1),
-                  contents_of(source_path("tests/targets/" + name)));
+  scratch.write("target.hpp", contents_of(source_path("tests/targets/target.hpp")));
+  for (const std::string name : {"standin.stan", "standin.hpp", "main.cpp"}) {
+    scratch.write("my model/" + name, contents_of(source_path("tests/targets/stan/" + name)));
   }
   run_ok({"g++", "-O2", "-g", "main.cpp", "-o", "standin"}, {scratch / "my model"});
   return [&scratch] {

@@ -170,6 +170,14 @@ TEST_CASE("a site's spread names the ranks at its ends", "[analysis]") {
   CHECK(Analysed(job, {.ranks = {1, 2}}).row("m.cpp:1").share.value == Approx(0.3));
 }
 
+TEST_CASE("ranks that left no samples are named", "[analysis]") {
+  Synthetic job;
+  job.process("sim", 11, 1).running(5, "main");
+  CHECK_THAT(Analysed(job).report(), !has("Ranks with"));
+  job.process("sim", 12, 2).process("sim", 15, 5).running(5, "main");
+  CHECK_THAT(Analysed(job).report(), has("Ranks with no samples here: 0, 2-4."));
+}
+
 TEST_CASE("Wilson's interval has its textbook values", "[analysis]") {
   CHECK(wilson_interval(0.64, 100).low == Approx(0.5424).margin(1e-4));
   CHECK(wilson_interval(0.64, 100).high == Approx(0.7273).margin(1e-4));

@@ -22,7 +22,8 @@ struct Target {
 };
 
 /// FILE:LINE with any end of the path, MODULE+0xADDRESS, or a function's name with any of its inner scopes
-/// and perhaps FILE: or MODULE: in front. Throws an Error with the candidates unless it is exactly one thing.
+/// and perhaps FILE: or MODULE: in front; under --by module, a module's name. Throws an Error with the
+/// candidates unless it is exactly one thing.
 Target find_site(const Profile& profile, const std::string& text);
 
 /// The same for a function or a source file.

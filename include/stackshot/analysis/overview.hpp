@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "stackshot/analysis/profile.hpp"
@@ -29,6 +30,8 @@ struct Overview {
   std::vector<StackFault> faults;          // The most frequent first.
   std::vector<Id> programs_without_lines;  // Modules.
   std::vector<Id> newer_sources;           // The user's files that changed after the build.
+  /// The first and last of each run of ranks that has no sample, below the highest of several that do.
+  std::vector<std::pair<int, int>> missing_ranks;
   /// One thread does the work at any instant, so that removing a share f gives a speed-up of 1/(1-f).
   bool is_serial = false;
 };

@@ -3,7 +3,7 @@
 #include <array>
 #include <exception>
 
-#include "target.hpp"
+#include "../target.hpp"
 
 namespace standin_model_namespace {
 
