@@ -15,6 +15,7 @@ endif()
 option(BUILD_TESTING "Build the tests" ON)
 option(STACKSHOT_WERROR "Treat compiler warnings as errors" OFF)
 option(STACKSHOT_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
+option(STACKSHOT_FUZZ "Link the fuzzers with libFuzzer; needs clang" OFF)
 
 include(GNUInstallDirs)
 include(cmake/Dependencies.cmake)

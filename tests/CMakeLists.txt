@@ -10,6 +10,9 @@ target_link_libraries(test_harness PUBLIC stackshot_cli nlohmann_json::nlohmann_
 set_source_files_properties(harness/paths.cpp PROPERTIES COMPILE_DEFINITIONS
   "SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\";BUILD_DIR=\"${PROJECT_BINARY_DIR}\"")
 
+add_subdirectory(benchmark)
+add_subdirectory(fuzz)
+
 add_library(test_main OBJECT main.cpp)
 target_link_libraries(test_main PUBLIC stackshot_options Catch2::Catch2)
 
@@ -32,3 +35,7 @@ if(mpi_FOUND)
   add_library(mpi_target_for_lint OBJECT EXCLUDE_FROM_ALL targets/parallel/broadcast.cpp)
   target_link_libraries(mpi_target_for_lint PRIVATE PkgConfig::mpi)
 endif()
+
+# The stock walk of a stopped thread is an oracle for ours.
+find_library(UNWIND_PTRACE_LIBRARY unwind-ptrace REQUIRED)
+target_link_libraries(e2e_tests PRIVATE ${UNWIND_PTRACE_LIBRARY} unwinder)

@@ -63,10 +63,10 @@ bool is_32_bit(const LiveProcess& process) {
          header[EI_CLASS] == ELFCLASS32;
 }
 
-/// Another sampler holds a thread for microseconds, which is no reason to give up.
+/// Another sampler holds a thread until that has had a processor, which is no reason to give up.
 pid_t lasting_tracer(const LiveProcess& process) {
   pid_t tracer = 0;
-  for (int look = 0; look < 5; ++look) {
+  for (int look = 0; look < 50; ++look) {
     tracer = tracer_of(process.read(process.shared("status")).value_or(""));
     if (tracer == 0) break;
     std::this_thread::sleep_for(std::chrono::milliseconds(4));

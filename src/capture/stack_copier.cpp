@@ -12,16 +12,18 @@ namespace {
 /// Room for an alternate signal stack, beside the stack that it interrupted.
 constexpr Address kHandlerRoom = Address{256} << 10;
 constexpr Address kAboveOutermostFrame = 64;
+constexpr std::size_t kHeadBytes = 1024;
 
 }  // namespace
 
 AddressRange StackBounds::mapping_of(Address sp) const {
+  const std::vector<Mapping>& mappings = layout_->mappings;
   const auto mapping =
-      std::ranges::upper_bound(*mappings_, sp, {}, [](const Mapping& one) { return one.range.end; });
-  if (mapping == mappings_->end()) return {};
+      std::ranges::upper_bound(mappings, sp, {}, [](const Mapping& one) { return one.range.end; });
+  if (mapping == mappings.end()) return {};
   // The main stack grows down into the gap below it.
   if (mapping->path == "[stack]") {
-    return {mapping == mappings_->begin() ? 0 : std::prev(mapping)->range.end, mapping->range.end};
+    return {mapping == mappings.begin() ? 0 : std::prev(mapping)->range.end, mapping->range.end};
   }
   return mapping->range.contains(sp) ? mapping->range : AddressRange{};
 }
@@ -42,7 +44,7 @@ bool StackBounds::widen(const Snapshot& snapshot, Address wanted) {
   const AddressRange mapping = mapping_of(wanted);
   // The snapshot's stack pointer was in a mapping that we had yet to see.
   if (snapshot.stacks.empty()) return mapping.contains(snapshot.registers.sp());
-  for (const StackCopy& stack : snapshot.stacks) {
+  for (const MemoryCopy& stack : snapshot.stacks) {
     if (!mapping.contains(stack.start) || wanted < stack.start) continue;
     usual_ = {};
     const Address generous = std::max(2 * (wanted - stack.start), 8 * reach_);
@@ -53,6 +55,7 @@ bool StackBounds::widen(const Snapshot& snapshot, Address wanted) {
 }
 
 void StackCopier::prepare(const StackBounds& bounds) {
+  heads_.resize(kMostSwappedLibraries * kHeadBytes);
   if (buffer_.size() < bounds.reach() + kHandlerRoom) buffer_.assign(bounds.reach() + kHandlerRoom, 0);
 }
 
@@ -72,6 +75,13 @@ bool StackCopier::copy(pid_t tid, Address sp, const StackBounds& bounds) {
   errno = 0;
   parts_ = {copy_part(sp, 0), Part{}};
   if (errno == ESRCH) return false;
+  head_parts_ = {};
+  for (std::size_t at = 0; const Address start : bounds.layout().swapped_libraries) {
+    const std::span head = std::span(heads_).subspan(at * kHeadBytes, kHeadBytes);
+    // Zeros stand for a library that is not there.
+    if (read_memory(tid, start, head) < 0) std::ranges::fill(head, 0);
+    head_parts_.at(at++) = {start, kHeadBytes};
+  }
   const std::string_view near_top(buffer_.data(), std::min(parts_[0].size, kHandlerRoom));
   if (const auto interrupted = arch::stack_left_for_handler(slice(near_top, sp - parts_[0].start), sp)) {
     parts_[0].size = near_top.size();
@@ -80,14 +90,16 @@ bool StackCopier::copy(pid_t tid, Address sp, const StackBounds& bounds) {
   return true;
 }
 
-std::vector<StackCopy> StackCopier::result() const {
-  std::vector<StackCopy> stacks;
-  const char* bytes = buffer_.data();
-  for (const Part& part : parts_) {
-    if (part.size > 0) stacks.push_back({part.start, std::string(bytes, part.size)});
-    bytes += part.size;
-  }
-  return stacks;
+Snapshot StackCopier::filling(Snapshot snapshot) const {
+  const auto fill = [](std::vector<MemoryCopy>& copies, const auto& parts, const char* bytes) {
+    for (const Part& part : parts) {
+      if (part.size > 0) copies.push_back({part.start, std::string(bytes, part.size)});
+      bytes += part.size;
+    }
+  };
+  fill(snapshot.stacks, parts_, buffer_.data());
+  fill(snapshot.library_heads, head_parts_, heads_.data());
+  return snapshot;
 }
 
 }  // namespace stackshot

@@ -70,6 +70,10 @@ bool Stopper::stop_each(std::span<StopRequest> requests) {
   }
   while (!awaited_.empty() && (serve_one(0) || (errno == EINTR && any_may_still_stop()))) {
   }
+  if (errno == ECHILD) {
+    // They have died, or taken another id in an exec.
+    for (const Awaited& awaited : awaited_) awaited.request->outcome = Outcome::not_stopped;
+  }
   return all_released_ && awaited_.empty();
 }
 
@@ -131,11 +135,11 @@ void Stopper::copy_and_release(const WaitStatus& stop, const Awaited& awaited) {
   if (!copied) return;
   const bool wait_was_broken =
       call && (result == -EINTR || (result <= kRestartFirst && result >= kRestartLast));
-  request.snapshot = {.taken = stopped,
-                      .registers = registers,
-                      .call = call,
-                      .waiting = wait_was_broken || stop.kind == WaitStatus::Kind::group_stop,
-                      .stacks = copier_->result()};
+  request.snapshot =
+      copier_->filling({.taken = stopped,
+                        .registers = registers,
+                        .call = call,
+                        .waiting = wait_was_broken || stop.kind == WaitStatus::Kind::group_stop});
 }
 
 bool Stopper::any_may_still_stop() {

@@ -81,13 +81,12 @@ std::optional<Snapshot> ThreadProbe::copy_if_waiting(StackCopier& copier, const 
     if (writes >= 0 && run_mark() == mark) writes_at_copy_ = writes;
   }
   mark_at_copy_ = std::move(mark);
-  return Snapshot{.taken = taken,
-                  .registers = waiting->call
-                                   ? arch::registers_in_syscall(*waiting->call, waiting->pc, waiting->sp)
-                                   : arch::Registers(waiting->pc, waiting->sp),
-                  .call = waiting->call,
-                  .waiting = true,
-                  .stacks = copier.result()};
+  return copier.filling(
+      {.taken = taken,
+       .registers = waiting->call ? arch::registers_in_syscall(*waiting->call, waiting->pc, waiting->sp)
+                                  : arch::Registers(waiting->pc, waiting->sp),
+       .call = waiting->call,
+       .waiting = true});
 }
 
 bool ThreadProbe::has_not_run() {

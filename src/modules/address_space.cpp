@@ -9,12 +9,14 @@ void AddressSpace::refresh() {
   const Time after = Clock::now();
 
   std::map<Address, std::shared_ptr<CodeRegion>> regions;
+  int kept = 0;
   for (const Mapping& mapping : mappings) {
     if (!mapping.executable) continue;
     auto& region = regions[mapping.range.end];
     const auto known = regions_by_end_.find(mapping.range.end);
     if (known != regions_by_end_.end() && known->second->mapping == mapping) {
       region = std::move(regions_by_end_.extract(known).mapped());
+      kept += mapping.inode != 0 ? 1 : 0;
     } else {
       region = std::make_shared<CodeRegion>(CodeRegion{.mapping = mapping, .first_seen = after});
       code_changed_ = after;
@@ -22,10 +24,21 @@ void AddressSpace::refresh() {
     region->last_seen = before;
   }
   if (!regions_by_end_.empty()) code_changed_ = after;
-  for (const auto& [end, gone] : regions_by_end_) swaps_code_ |= gone->mapping.inode != 0;
+  for (const auto& [end, gone] : regions_by_end_) note_swap(gone->mapping);
+  // After an exec, no file has stayed.
+  if (kept == 0) layout_.swapped_libraries.clear();
   regions_by_end_ = std::move(regions);
-  mappings_ = std::move(mappings);
+  layout_.mappings = std::move(mappings);
   refreshed_ = before;
+}
+
+void AddressSpace::note_swap(const Mapping& mapping) {
+  if (mapping.inode == 0) return;
+  std::vector<Address>& starts = layout_.swapped_libraries;
+  const Address start = file_start(mapping, layout_.mappings);
+  std::erase(starts, start);
+  if (starts.size() == kMostSwappedLibraries) starts.erase(starts.begin());
+  starts.push_back(start);
 }
 
 std::shared_ptr<CodeRegion> AddressSpace::region_at(Address address, Time moment) {
@@ -38,14 +51,24 @@ std::shared_ptr<CodeRegion> AddressSpace::region_at(Address address, Time moment
     // A file that could not be matched may only have been unloaded just then, so it is tried again.
     const bool stale =
         module == nullptr || (module->elf ? !module->elf->is_intact() : region.mapping.inode != 0);
-    if (stale) region.placed = finder_->find(*process_, region.mapping, mappings_);
+    if (stale) region.placed = finder_->find(*process_, region.mapping, layout_.mappings);
   }
   return found->second;
 }
 
-bool AddressSpace::was_mapped_at(CodeRegion& region, Time moment) {
-  if (region.first_seen > moment) return false;
+bool AddressSpace::was_mapped_at(CodeRegion& region, const Snapshot& snapshot) {
+  const Time moment = snapshot.taken;
   const ElfFile* elf = region.placed.module->elf.get();
+  if (elf != nullptr) {
+    const Fingerprint& fingerprint = elf->fingerprint();
+    const std::string_view seen =
+        bytes_from(snapshot.library_heads, region.placed.bias + fingerprint.address);
+    if (seen.size() >= fingerprint.bytes.size() && !seen.starts_with(fingerprint.bytes)) {
+      refresh();
+      return false;
+    }
+  }
+  if (region.first_seen > moment) return false;
   // A build ID is far quicker to read than the mappings.
   if (region.last_seen < moment && elf != nullptr && !elf->build_id().empty()) {
     const Time now = Clock::now();

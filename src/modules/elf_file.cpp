@@ -13,6 +13,8 @@ namespace {
 
 using namespace std::string_view_literals;
 
+constexpr std::size_t kFingerprintReach = 1024;
+
 void start_libelf() { [[maybe_unused]] static const unsigned once = ::elf_version(EV_CURRENT); }
 
 std::string_view find_build_id(std::string_view notes) {
@@ -99,11 +101,10 @@ void ElfFile::read_fingerprint() {
     build_id_ = to_hex(id);
     fingerprint_ = {address + static_cast<Address>(id.data() - notes.data()), std::string(id)};
   };
-  // Without a build ID, the program headers: they hold every segment's size.
+  // Without a build ID, what follows the ELF header: every segment's size, and the first dynamic symbols.
   if (const Segment* first = segment(PT_LOAD)) {
-    const std::string_view headers =
-        slice(first->bytes, sizeof(Elf64_Ehdr), segments_.size() * sizeof(Elf64_Phdr));
-    fingerprint_ = {first->address + sizeof(Elf64_Ehdr), std::string(headers)};
+    fingerprint_ = {first->address + sizeof(Elf64_Ehdr),
+                    std::string(slice(first->bytes.substr(0, kFingerprintReach), sizeof(Elf64_Ehdr)))};
   }
   for (const Segment& notes : segments_) {
     if (notes.type == PT_NOTE) take_build_id(notes.bytes, notes.address);

@@ -16,19 +16,26 @@ std::string path_of(const Descriptor& descriptor) {
   return fmt::format("/proc/self/fd/{}", descriptor.get());
 }
 
+bool is_mapped_file(const ElfFile& elf, const Mapping& mapping) {
+  return elf.status().st_ino == mapping.inode && elf.status().st_dev == mapping.device;
+}
+
 /// The bias at which this file is what the mapping holds. A path proves nothing: the file may have been
 /// rebuilt, or be another mount namespace's.
 std::optional<Address> place(const ElfFile& elf, const Mapping& mapping, const LiveProcess& process) {
-  // Overlay and btrfs mounts give another device here than in the mappings.
-  const bool same_inode = elf.status().st_ino == mapping.inode || elf.status().st_ino == 0;
-  if (!same_inode && elf.build_id().empty()) return std::nullopt;
+  std::optional<Address> bias;
   for (const Segment& segment : elf.segments()) {
     const AddressRange in_file{page_start(segment.offset), segment.offset + segment.bytes.size()};
     if (segment.type != PT_LOAD || !segment.executable || !in_file.contains(mapping.offset)) continue;
-    const Address bias = mapping.range.start - mapping.offset + segment.offset - segment.address;
-    if (is_loaded_at(elf, bias, process)) return bias;
+    bias = mapping.range.start - mapping.offset + segment.offset - segment.address;
+    // Overlay and btrfs mounts give another device here than in the mappings, so the contents decide. Headers
+    // alone do not tell one build from the next.
+    const bool may_be_it =
+        !elf.build_id().empty() || elf.status().st_ino == mapping.inode || elf.status().st_ino == 0;
+    if (may_be_it && is_loaded_at(elf, *bias, process)) return bias;
   }
-  return std::nullopt;
+  // It may have been unloaded just now.
+  return is_mapped_file(elf, mapping) ? bias : std::nullopt;
 }
 
 /// The dynamic linker adds the bias to the pointers to a module's symbol tables.
@@ -47,14 +54,7 @@ std::string image_in_memory(const LiveProcess& process, const Mapping& mapping,
                             const std::vector<Mapping>& all) {
   if (mapping.path == "[vdso]")
     return process.memory(mapping.range.start, mapping.range.end - mapping.range.start);
-  // Small files linked by lld have several mappings at offset 0, and the first is the file's start.
-  Address base = 0;
-  for (bool in_run = false; const Mapping& other : all) {
-    if (other.range.start > mapping.range.start) break;
-    const bool is_start = other.inode == mapping.inode && other.device == mapping.device && other.offset == 0;
-    if (is_start && !in_run) base = other.range.start;
-    in_run = is_start;
-  }
+  const Address base = file_start(mapping, all);
   auto header = value_at<Elf64_Ehdr>(process.memory(base, sizeof(Elf64_Ehdr)), 0);
   if (!header || std::memcmp(header->e_ident, ELFMAG, SELFMAG) != 0) return {};
   const std::string table = process.memory(base + header->e_phoff, header->e_phnum * sizeof(Elf64_Phdr));
@@ -102,8 +102,10 @@ PlacedModule open_module(const LiveProcess& process, const Mapping& mapping,
   };
   if (mapping.inode != 0) {
     module->root = foreign_root(process);
-    adopt(ElfFile::open(
-        process.open_file(fmt::format("map_files/{:x}-{:x}", mapping.range.start, mapping.range.end))));
+    // This gives whatever is at the address by now.
+    auto mapped = ElfFile::open(
+        process.open_file(fmt::format("map_files/{:x}-{:x}", mapping.range.start, mapping.range.end)));
+    if (mapped && mapped->status().st_ino == mapping.inode) adopt(std::move(mapped));
     if (!bias && module->is_program) adopt(ElfFile::open(process.open_file(process.shared("exe"))));
     for (const std::string& way : module->ways_to(mapping.path)) {
       if (!bias) adopt(ElfFile::open(way));
@@ -119,6 +121,18 @@ PlacedModule open_module(const LiveProcess& process, const Mapping& mapping,
 std::vector<std::string> LoadedModule::ways_to(const std::string& named) const {
   if (root && named.starts_with('/')) return {path_of(root) + named, named};
   return {named};
+}
+
+Address file_start(const Mapping& mapping, const std::vector<Mapping>& all) {
+  // Small files linked by lld have several mappings at offset 0, and the first is the file's start.
+  Address start = 0;
+  for (bool in_run = false; const Mapping& other : all) {
+    if (other.range.start > mapping.range.start) break;
+    const bool is_start = other.inode == mapping.inode && other.device == mapping.device && other.offset == 0;
+    if (is_start && !in_run) start = other.range.start;
+    in_run = is_start;
+  }
+  return start;
 }
 
 bool is_loaded_at(const ElfFile& elf, Address bias, const LiveProcess& process) {

@@ -11,6 +11,8 @@ constexpr double kUsualRate = 10;
 constexpr double kOpenEndedRate = 100;
 /// One slow instant may be chance, such as the first, which opens the modules.
 constexpr int kOverrunsToSlow = 3;
+/// A passing load is no reason to stay slow.
+constexpr int kEasyInstantsToRecover = 8;
 /// A window that is to end after so many instants ends anyway once it has missed as many, and this long.
 constexpr double kSecondsToGiveUp = 30;
 
@@ -66,7 +68,7 @@ std::uint64_t Schedule::taken(double began, double ended) {
   held_.push_back({slot, began, time_of(stride_), began - due_ > std::max(time_of(stride_) / 2, 1e-3)});
   slot_ += stride_;
   while (plan_.thin_at && held_.size() >= *plan_.thin_at) halve_rate();
-  slow_down_for(ended - began);
+  adapt_to(ended - began);
   draw();
   return slot;
 }
@@ -94,7 +96,13 @@ void Schedule::halve_rate() {
   slot_ = (slot_ + stride_ - 1) / stride_ * stride_;
 }
 
-void Schedule::slow_down_for(double cost) {
+void Schedule::adapt_to(double cost) {
+  easy_instants_ = cost < time_of(stride_) / 4 ? easy_instants_ + 1 : 0;
+  if (easy_instants_ >= kEasyInstantsToRecover && stride_ > 1 && !plan_.thin_at) {
+    stride_ /= 2;
+    easy_instants_ = 0;
+  }
+
   overruns_ = cost > time_of(stride_) ? overruns_ + 1 : 0;
   least_overrun_ = overruns_ <= 1 ? cost : std::min(least_overrun_, cost);
   if (overruns_ < kOverrunsToSlow) return;

@@ -106,8 +106,8 @@ bool ThreadSampler::read_snapshot(WatchedThread& thread, Snapshot& snapshot,
   AddressSpace& space = thread.process.space();
   const bool is_cut = walk.stack.end == StackEnd::cut;
   if (is_cut && space.refreshed() < snapshot.taken) space.refresh();
-  if (!std::ranges::all_of(
-          walk.regions, [&](const auto& region) { return space.was_mapped_at(*region, snapshot.taken); })) {
+  if (!std::ranges::all_of(walk.regions,
+                           [&](const auto& region) { return space.was_mapped_at(*region, snapshot); })) {
     return false;
   }
   record(pool_.intern(std::move(walk.stack)));

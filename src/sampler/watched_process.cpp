@@ -32,7 +32,7 @@ Process describe_process(const LiveProcess& process) {
 }
 
 WatchedThread::WatchedThread(WatchedProcess& owner, pid_t tid)
-    : process(owner), probe(owner.live(), tid), bounds(owner.space().mappings()) {}
+    : process(owner), probe(owner.live(), tid), bounds(owner.space().layout()) {}
 
 WatchedProcess::WatchedProcess(LiveProcess process, ModuleFinder& finder)
     : live_(std::move(process)), space_(live_, finder) {

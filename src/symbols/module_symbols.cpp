@@ -15,7 +15,12 @@ const std::vector<SourceFrame>& ModuleSymbols::frames_at(Address address) {
   if (!frames.empty()) return frames;
   if (debug_info_) frames = debug_info_->frames_at(address);
   if (frames.empty()) frames.emplace_back();
+  const std::string defined_as = frames.back().name;
   name_by_symbols(frames.back(), address);
+  // gcc can split a function and inline one half back into the other.
+  for (SourceFrame& frame : frames) {
+    if (frame.name == defined_as) frame.name = frames.back().name;
+  }
   return frames;
 }
 

@@ -43,7 +43,14 @@ std::optional<std::string_view> code_since_call(const FrameInModule& frame,
   return arch::may_return(code) ? std::nullopt : std::optional(code);
 }
 
+std::optional<arch::CloneSide> side_of_clone(const FrameInModule& frame) {
+  if (frame.is_call) return std::nullopt;
+  return arch::side_of_clone(frame.elf.loaded_from(frame.address - arch::kCloneReach), frame.registers);
+}
+
 }  // namespace
+
+bool is_new_thread(const FrameInModule& frame) { return side_of_clone(frame) == arch::CloneSide::child; }
 
 std::string_view code_before(const ElfFile& elf, Address address) {
   for (Address size = arch::kLongestCall; size > 0; --size) {
@@ -54,6 +61,7 @@ std::string_view code_before(const ElfFile& elf, Address address) {
 }
 
 std::optional<arch::Registers> step_out_of_stub(const FrameInModule& frame, const Snapshot& snapshot) {
+  if (side_of_clone(frame) == arch::CloneSide::parent) return follow_bare(frame, 0, snapshot);
   const Section* stubs = frame.is_call ? nullptr : frame.elf.plt_at(frame.address);
   const auto pushed =
       stubs != nullptr ? arch::pushed_in_plt(stubs->bytes, frame.address - stubs->address) : std::nullopt;

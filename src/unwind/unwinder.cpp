@@ -51,11 +51,14 @@ class Walker {
       return leave_handler(registers);
     }
     if (is_call_ && !arch::call_ending_at(code_before(*elf, pc), pc)) {
-      // A coroutine's first function returns to one that was never called, and that is marked as outermost.
-      if (table_->step(pc, registers, snapshot_).kind != Step::Kind::outermost) {
+      // A coroutine's first function returns to code that never called it.
+      if (!arch::is_coroutine_exit(elf->loaded_from(pc)) &&
+          table_->step(pc, registers, snapshot_).kind != Step::Kind::outermost) {
         return cut("a return address follows no call, after {}");
       }
       is_call_ = false;
+      add_frame(pc);
+      return std::nullopt;
     }
     const Address address = add_frame(pc);
     if (registers.sp() == initial_sp_) return std::nullopt;
@@ -76,6 +79,7 @@ class Walker {
       case Step::Kind::outermost:
         return std::nullopt;
       case Step::Kind::no_entry:
+        if (is_new_thread(frame)) return std::nullopt;
         if (const Caller caller = step_out_of_stub(frame, snapshot_)) return caller;
         return infer(step_without_entry(frame, snapshot_), "no unwind table in {}");
       case Step::Kind::needs_register:
@@ -151,7 +155,7 @@ class Walker {
 
   Caller lack_memory(Address address) {
     walk_.lacked_memory = address;
-    const bool too_large = std::ranges::any_of(snapshot_.stacks, [&](const StackCopy& stack) {
+    const bool too_large = std::ranges::any_of(snapshot_.stacks, [&](const MemoryCopy& stack) {
       return address >= stack.end() && address - stack.start >= kMostStackBytes && address < initial_sp_;
     });
     return cut(too_large

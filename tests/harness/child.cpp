@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 
 #include <array>
@@ -119,8 +120,13 @@ Outcome Child::finish() {
   in_.reset();
   collect_until([] { return false; });
   int status = 0;
-  wait_until("the exit of " + name_, [&] { return ::waitpid(pid_, &status, WNOHANG) == pid_; });
+  rusage usage{};
+  wait_until("the exit of " + name_, [&] { return ::wait4(pid_, &status, WNOHANG, &usage) == pid_; });
   reaped_ = true;
+  for (const timeval& time : {usage.ru_utime, usage.ru_stime}) {
+    outcome_.processor_seconds += static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_usec) * 1e-6;
+  }
+  outcome_.peak_bytes = static_cast<double>(usage.ru_maxrss) * 1024;
   outcome_.status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
   return outcome_;
 }

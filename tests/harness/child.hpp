@@ -24,6 +24,8 @@ struct Outcome {
   int status = 0;  // As a shell gives it: 128 plus the signal where one ended it.
   std::string out;
   std::string err;
+  double processor_seconds = 0;
+  double peak_bytes = 0;
 };
 
 /// A process that a test started, in a process group of its own, which is killed with this object.

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string_view>
 
-#include "stackshot/support/bytes.hpp"
+#include "stackshot/arch/registers.hpp"
 
 namespace stackshot::arch {
 
@@ -34,6 +34,18 @@ FrameLink link_at_frame_pointer(Address frame_pointer);
 std::optional<Address> frame_pointer_offset(std::string_view function);
 
 bool sets_frame_pointer(std::string_view function);
+
+inline constexpr Address kCloneReach = 9;
+
+enum class CloneSide { parent, child };
+
+/// glibc leaves the few instructions after its clone call without an unwind entry, because they run on two
+/// stacks. Which of those this thread is on, where its pc is there. `code` starts kCloneReach bytes before
+/// the pc.
+std::optional<CloneSide> side_of_clone(std::string_view code, const Registers& registers);
+
+/// The code that the first function of a makecontext coroutine returns to.
+bool is_coroutine_exit(std::string_view code);
 
 /// False only where no instruction in `code` can be a return.
 bool may_return(std::string_view code);

@@ -9,12 +9,19 @@
 
 namespace stackshot {
 
-struct StackCopy {
+struct MemoryCopy {
   Address start = 0;
   std::string bytes;
 
   Address end() const { return start + bytes.size(); }
 };
+
+inline std::string_view bytes_from(const std::vector<MemoryCopy>& copies, Address address) {
+  for (const MemoryCopy& copy : copies) {
+    if (address >= copy.start && address < copy.end()) return slice(copy.bytes, address - copy.start);
+  }
+  return {};
+}
 
 /// One thread's registers and stack bytes at one moment.
 struct Snapshot {
@@ -23,15 +30,13 @@ struct Snapshot {
   std::optional<arch::Syscall> call;
   bool waiting = false;
   /// The stack in use and, for a handler on an alternate stack, the one that it interrupted.
-  std::vector<StackCopy> stacks;
+  std::vector<MemoryCopy> stacks;
 
-  /// The copied bytes from an address up, or none.
-  std::string_view from(Address address) const {
-    for (const StackCopy& stack : stacks) {
-      if (address >= stack.start && address < stack.end()) return slice(stack.bytes, address - stack.start);
-    }
-    return {};
-  }
+  /// The first bytes of each library that may be swapped for another at any moment.
+  std::vector<MemoryCopy> library_heads;
+
+  /// The stack's bytes from an address up, or none.
+  std::string_view from(Address address) const { return bytes_from(stacks, address); }
 };
 
 }  // namespace stackshot

@@ -10,13 +10,22 @@ namespace stackshot {
 
 inline constexpr Address kMostStackBytes = Address{256} << 20;
 
+inline constexpr std::size_t kMostSwappedLibraries = 8;
+
+/// What a copy needs to know of a process's memory.
+struct MemoryLayout {
+  std::vector<Mapping> mappings;
+  std::vector<Address> swapped_libraries;  // Where each starts.
+};
+
 /// How much of one thread's stack is worth copying. A stack's mapping can run on into a heap of any size,
 /// so the copy starts modest, and learns from each walk.
 class StackBounds {
  public:
-  /// `mappings` outlives this object, and is kept up to date.
-  explicit StackBounds(const std::vector<Mapping>& mappings) : mappings_(&mappings) {}
+  /// `layout` outlives this object, and is kept up to date.
+  explicit StackBounds(const MemoryLayout& layout) : layout_(&layout) {}
 
+  const MemoryLayout& layout() const { return *layout_; }
   /// Empty where the stack pointer is in no known mapping.
   AddressRange range_from(Address sp) const;
   Address reach() const { return reach_; }
@@ -29,7 +38,7 @@ class StackBounds {
  private:
   AddressRange mapping_of(Address sp) const;
 
-  const std::vector<Mapping>* mappings_;
+  const MemoryLayout* layout_;
   AddressRange usual_;
   Address reach_ = Address{256} << 10;
 };
@@ -40,7 +49,8 @@ class StackCopier {
   void prepare(const StackBounds& bounds);
   /// Allocates nothing. False where the thread has gone.
   bool copy(pid_t tid, Address sp, const StackBounds& bounds);
-  std::vector<StackCopy> result() const;
+  /// Gives the last copy to a snapshot.
+  Snapshot filling(Snapshot snapshot) const;
 
  private:
   struct Part {
@@ -50,6 +60,8 @@ class StackCopier {
 
   std::vector<char> buffer_;
   std::array<Part, 2> parts_;
+  std::vector<char> heads_;
+  std::array<Part, kMostSwappedLibraries> head_parts_;
 };
 
 }  // namespace stackshot

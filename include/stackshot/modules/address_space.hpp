@@ -4,6 +4,7 @@
 #include <memory>
 #include <vector>
 
+#include "stackshot/capture/stack_copier.hpp"
 #include "stackshot/modules/module_finder.hpp"
 #include "stackshot/support/clock.hpp"
 
@@ -20,6 +21,7 @@ struct CodeRegion {
 
 /// Which module lies where in one process, and since when that is known. A library can be swapped for
 /// another at the same address, so a snapshot is read only against regions seen both before and after it.
+/// Where that has happened once, the snapshot itself notes which library is there.
 class AddressSpace {
  public:
   AddressSpace(const LiveProcess& process, ModuleFinder& finder) : process_(&process), finder_(&finder) {}
@@ -28,22 +30,23 @@ class AddressSpace {
   Time refreshed() const { return refreshed_; }
   /// When code was last seen to come or go, and whether any file has ever gone.
   Time code_changed() const { return code_changed_; }
-  bool swaps_code() const { return swaps_code_; }
+  bool swaps_code() const { return !layout_.swapped_libraries.empty(); }
 
-  const std::vector<Mapping>& mappings() const { return mappings_; }
+  const MemoryLayout& layout() const { return layout_; }
 
   /// Null outside executable memory. `moment` is the time of the snapshot that is being read.
   std::shared_ptr<CodeRegion> region_at(Address address, Time moment);
-  bool was_mapped_at(CodeRegion& region, Time moment);
+  bool was_mapped_at(CodeRegion& region, const Snapshot& snapshot);
 
  private:
+  void note_swap(const Mapping& mapping);
+
   const LiveProcess* process_;
   ModuleFinder* finder_;
-  std::vector<Mapping> mappings_;
+  MemoryLayout layout_;
   std::map<Address, std::shared_ptr<CodeRegion>> regions_by_end_;
   Time refreshed_;
   Time code_changed_;
-  bool swaps_code_ = false;
 };
 
 }  // namespace stackshot

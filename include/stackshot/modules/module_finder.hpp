@@ -26,6 +26,9 @@ struct PlacedModule {
   Address bias = 0;  // An address in the process, less the same address in the module.
 };
 
+/// Where the first byte of a mapping's file is mapped, or 0.
+Address file_start(const Mapping& mapping, const std::vector<Mapping>& all);
+
 /// Whether the process's memory holds this file at this place.
 bool is_loaded_at(const ElfFile& elf, Address bias, const LiveProcess& process);
 

@@ -65,7 +65,7 @@ class Schedule {
   double time_of(std::uint64_t slot) const { return static_cast<double>(slot) / plan_.rate; }
   void draw();
   void halve_rate();
-  void slow_down_for(double cost);
+  void adapt_to(double cost);
 
   Plan plan_;
   std::mt19937_64 random_;
@@ -75,6 +75,7 @@ class Schedule {
   double due_ = 0;
   std::vector<Tick> held_;
   std::uint64_t missed_ = 0;
+  int easy_instants_ = 0;
   int overruns_ = 0;
   double least_overrun_ = 0;
   bool slowed_ = false;

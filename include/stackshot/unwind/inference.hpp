@@ -19,7 +19,10 @@ struct FrameInModule {
   bool is_call;
 };
 
-/// For a PLT stub that the linker gave no unwind entry. This is read off the stub, not guessed.
+/// A thread that has only just been made, and has nothing on its stack.
+bool is_new_thread(const FrameInModule& frame);
+
+/// For a PLT stub or a clone call that has no unwind entry. This is read off the code, not guessed.
 std::optional<arch::Registers> step_out_of_stub(const FrameInModule& frame, const Snapshot& snapshot);
 
 /// For a frame whose entry needs a frame pointer that is not known.

@@ -32,6 +32,18 @@ std::size_t operand_length(std::string_view code) {
   return 1U + (has_sib ? 1U : 0U) + (mode == 1 ? 1U : 0U) + (mode == 2 || has_no_base ? 4U : 0U);
 }
 
+/// The length from the opcode on, for vector instructions, conditional moves and the like, else 0.
+std::size_t two_byte_instruction_length(std::string_view code) {
+  const unsigned opcode = byte_at(code, 0);
+  const auto is_from = [&](unsigned first, unsigned last) { return opcode >= first && opcode <= last; };
+  const std::size_t length = 1 + operand_length(slice(code, 1));
+  if (is_from(0x70, 0x73) || is_in(opcode, "\xc2\xc4\xc5\xc6")) return length + 1;
+  const bool is_plain = is_from(0x10, 0x1f) || is_from(0x28, 0x2f) || is_from(0x40, 0x76) ||
+                        is_from(0x90, 0x9f) || is_from(0xd0, 0xfe) ||
+                        is_in(opcode, "\x7e\x7f\xaf\xb6\xb7\xbe\xbf");
+  return is_plain ? length : 0;
+}
+
 /// The length of a move or sum of the kinds that compilers schedule among a prologue's pushes, else 0.
 std::size_t plain_instruction_length(std::string_view code) {
   std::size_t at = 0;
@@ -43,10 +55,10 @@ std::size_t plain_instruction_length(std::string_view code) {
   const unsigned opcode = byte_at(code, at++);
   const std::size_t immediate = narrow ? 2 : 4;
   if ((opcode & 0xf8) == 0xb8) return at + (wide ? 8 : immediate);
-  if (opcode == 0x0f) {
-    if (!is_in(byte_at(code, at++), "\x10\x11\x1e\x1f\x28\x29\x57\x6e\x6f\x7e\x7f\xb6\xb7\xbe\xbf\xd6\xef"))
-      return 0;
-    return at + operand_length(slice(code, at));
+  if (opcode == 0x0f || opcode == 0xc5) {
+    at += opcode == 0xc5 ? 1 : 0;  // The short AVX prefix has a second byte.
+    const std::size_t rest = two_byte_instruction_length(slice(code, at));
+    return rest == 0 ? 0 : at + rest;
   }
   const std::size_t with_operand = at + operand_length(slice(code, at));
   if ((opcode < 0x40 && (opcode & 7) < 4) || is_in(opcode, "\x63\x84\x85\x88\x89\x8a\x8b\x8d"))
@@ -120,6 +132,22 @@ std::optional<Address> frame_pointer_offset(std::string_view function) {
 bool sets_frame_pointer(std::string_view function) {
   if (function.starts_with(kEndBranch)) function.remove_prefix(kEndBranch.size());
   return function.starts_with(kPushFramePointer) && function.substr(1).starts_with(kSetFramePointer);
+}
+
+std::optional<CloneSide> side_of_clone(std::string_view code, const Registers& registers) {
+  constexpr int kResult = 0;  // rax
+  for (Address at = 0; at <= kCloneReach; ++at) {
+    // syscall; test rax, rax; jl error; jz child; ret
+    const std::string_view here = slice(code, at);
+    if (!here.starts_with("\x0f\x05\x48\x85\xc0\x7c") || !slice(here, 7).starts_with("\x74\x01\xc3"))
+      continue;
+    return at != kCloneReach && registers.get(kResult) == 0 ? CloneSide::child : CloneSide::parent;
+  }
+  return std::nullopt;
+}
+
+bool is_coroutine_exit(std::string_view code) {
+  return code.starts_with("\x48\x89\xdc\x48\x8b\x3c\x24");  // mov rsp, rbx; mov rdi, [rsp]
 }
 
 bool may_return(std::string_view code) { return code.find('\xc3') != std::string_view::npos; }

@@ -1,0 +1,38 @@
+// Measures stackshot and its peers on the same targets in one run. docs/performance.md has the method.
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "measure.hpp"
+#include "stackshot/support/error.hpp"
+
+int main(int argc, char** argv) try {
+  using namespace stackshot::test;
+  Words names(argv + 1, argv + argc);
+  const auto dashes = std::ranges::find(names, "--");
+  const Words program(dashes == names.end() ? dashes : dashes + 1, names.end());
+  names.erase(dashes, names.end());
+  ::unsetenv("DEBUGINFOD_URLS");  // The peers would wait for the network.
+
+  const std::vector<std::pair<std::string, std::function<void()>>> measures = {
+      {"pause", measure_pause},
+      {"slowdown", measure_slowdown},
+      {"bias", measure_bias},
+      {"threads", measure_idle_threads},
+      {"symbols", [&] { measure_symbols(program); }},
+      {"daemon", measure_daemon},
+      {"growth", measure_growth}};
+  std::size_t done = 0;
+  for (const auto& [name, measure] : measures) {
+    if (!names.empty() && std::ranges::count(names, name) == 0) continue;
+    measure();
+    ++done;
+  }
+  if (done >= names.size()) return 0;
+  stackshot::tell("there is no such measure",
+                  "Choose from pause, slowdown, bias, threads, symbols [-- COMMAND], daemon and growth.");
+  return stackshot::kExitUsage;
+} catch (const std::exception& error) {
+  stackshot::tell("the benchmark failed", error.what());
+  return stackshot::kExitFailed;
+}

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "harness/sampled.hpp"
+
+namespace stackshot::test {
+
+// Each prints a table. `program` is the command whose symbols to measure on, or empty.
+void measure_pause();
+void measure_slowdown();
+void measure_bias();
+void measure_idle_threads();
+void measure_symbols(const Words& program);
+void measure_daemon();
+void measure_growth();
+
+struct Gaps {
+  double seconds = 0;
+  double total = 0;
+  long idle_wakeups = 0;
+  std::vector<double> stops;
+};
+
+/// tests/targets/gaps.cpp, running.
+class Subject : public Target {
+ public:
+  explicit Subject(long depth, long idle_threads = 0, long mappings = 0);
+
+  /// Since the last call.
+  Gaps gaps();
+};
+
+struct Cost {
+  double processor_seconds = 0;
+  double megabytes = 0;
+};
+
+/// The medians over some runs of a command, each of which must succeed.
+Cost cost_of(const Words& command, int runs = 3);
+
+Words recording(const Child& target, const std::string& path, const Words& options);
+Words eu_stack(const Child& target);
+Words gdb(const Child& target);
+
+double quantile(std::vector<double> values, double part);
+double median(const std::vector<double>& values);
+double sum(const std::vector<double>& values);
+
+void heading(const std::string& text);
+void row(const std::string& what, const std::string& figures);
+/// "1.20x, target at most 1.5x: met".
+std::string against(double ratio, double limit, bool at_most = true);
+
+}  // namespace stackshot::test

@@ -1,0 +1,168 @@
+// Our unwinder and symbolizer beside others' that share no code of ours.
+
+#include <fmt/core.h>
+#include <libunwind-ptrace.h>
+#include <sys/ptrace.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <random>
+#include <set>
+
+#include "harness/catch.hpp"
+#include "harness/chain.hpp"
+#include "stackshot/capture/stack_copier.hpp"
+#include "stackshot/support/files.hpp"
+#include "stackshot/support/text.hpp"
+#include "stackshot/symbols/module_symbols.hpp"
+#include "stackshot/unwind/unwinder.hpp"
+
+namespace stackshot::test {
+namespace {
+
+/// Walks a process that this test has stopped, with the product's parts but not its sampler.
+class StoppedWalker {
+ public:
+  explicit StoppedWalker(pid_t pid) : process_(*LiveProcess::open(pid)), space_(process_, finder_) {
+    space_.refresh();
+  }
+
+  Walk walk() {
+    arch::KernelRegisters kernel;
+    REQUIRE(::ptrace(PTRACE_GETREGS, process_.pid(), 0, &kernel.raw) == 0);
+    const StackBounds bounds(space_.layout());
+    copier_.prepare(bounds);
+    copier_.copy(process_.pid(), kernel.all().sp(), bounds);
+    return unwinder_.walk(copier_.filling({.taken = Clock::now(), .registers = kernel.all()}), space_, 0);
+  }
+
+ private:
+  LiveProcess process_;
+  ModuleFinder finder_;
+  AddressSpace space_;
+  StackCopier copier_;
+  Unwinder unwinder_;
+};
+
+std::vector<Address> stock_walk(pid_t pid) {
+  const std::unique_ptr<void, void (*)(void*)> context(_UPT_create(pid), _UPT_destroy);
+  // Never destroyed: libunwind does not free what the stock accessors keep in it.
+  static const unw_addr_space_t space = unw_create_addr_space(&_UPT_accessors, 0);
+  unw_flush_cache(space, 0, 0);
+  std::vector<Address> addresses;
+  unw_cursor_t cursor;
+  for (bool more = unw_init_remote(&cursor, space, context.get()) == 0; more; more = unw_step(&cursor) > 0) {
+    unw_get_reg(&cursor, UNW_REG_IP, &addresses.emplace_back());
+  }
+  return addresses;
+}
+
+std::vector<Address> process_addresses(const Walk& walk) {
+  std::vector<Address> addresses;
+  for (const RawFrame& frame : walk.stack.frames) {
+    const auto region = std::ranges::find(walk.regions, frame.module,
+                                          [](const auto& one) { return one->placed.module.get(); });
+    addresses.push_back(frame.address + (*region)->placed.bias + (frame.is_call ? 1 : 0));
+  }
+  return addresses;
+}
+
+/// Each address's inline chain as "file:line" words, from llvm-symbolizer.
+std::vector<std::string> llvm_chains(const std::string& program, const Words& addresses) {
+  std::vector<std::string> chains(1);
+  const std::string text =
+      run_ok(Words{"llvm-symbolizer", "--functions=none", "--basenames", "--obj=" + program} + addresses,
+             {"", {"DEBUGINFOD_URLS="}});
+  for (const std::string_view line : split_lines(text)) {
+    const std::string_view place = line.substr(0, line.rfind(':'));
+    if (line.empty()) chains.emplace_back();
+    if (!line.empty()) chains.back() += std::string(place.ends_with(":0") ? "?" : place) + " ";
+  }
+  return chains;
+}
+
+}  // namespace
+
+TEST_CASE("our walk equals libunwind's stock walk of a stopped thread", "[oracles]") {
+  // The stock walk is cut short by some linkers' layouts.
+  const Scratch scratch;
+  compile(scratch, "g++ -O2 -fuse-ld=bfd @sorter.cpp -o sorter");
+  const Target target({scratch / "sorter"});
+  StoppedWalker ours(target.pid());
+  REQUIRE(::ptrace(PTRACE_SEIZE, target.pid(), 0, 0) == 0);
+  std::set<Address> places;
+  while (places.size() < 150) {
+    ::ptrace(PTRACE_INTERRUPT, target.pid(), 0, 0);
+    ::waitpid(target.pid(), nullptr, __WALL);
+    const Walk walk = ours.walk();
+    if (walk.stack.end == StackEnd::complete) REQUIRE(process_addresses(walk) == stock_walk(target.pid()));
+    if (walk.stack.end == StackEnd::complete) places.insert(walk.stack.frames[0].address);
+    ::ptrace(PTRACE_CONT, target.pid(), 0, 0);
+    ::usleep(50);  // Lets it move on.
+  }
+}
+
+TEST_CASE("the stack is whole at every instruction of a stub and the resolver and a handler", "[oracles]") {
+  const std::string flags = std::string(GENERATE("-fuse-ld=bfd", "-fuse-ld=gold", "-fuse-ld=lld",
+                                                 "-fuse-ld=mold", "-fuse-ld=lld -Wl,-z,force-ibt")) +
+                            GENERATE(" -Wl,-z,lazy", " -Wl,-z,now", " -static");
+  CAPTURE(flags);
+  const Scratch scratch;
+  compile(scratch, "gcc -O2 @built/stepped.c -o stepped " + flags);
+  const Child child({scratch / "stepped"});
+  int status = 0;
+  REQUIRE((::waitpid(child.pid(), &status, 0) == child.pid() && WIFSTOPPED(status)));
+  StoppedWalker walker(child.pid());
+  const std::vector<RawFrame> first = walker.walk().stack.frames;
+  const auto below_main = first.end() - 3;  // _start, and two in the C library.
+
+  int in_stubs = 0;
+  for (siginfo_t next{}; next.si_code != CLD_EXITED;) {
+    const Walk walk = walker.walk();
+    const std::vector<RawFrame>& frames = walk.stack.frames;
+    INFO(fmt::format("{}+{:#x}: {}", frames.at(0).module->path, frames[0].address, walk.stack.reason));
+    REQUIRE(walk.stack.end == StackEnd::complete);
+    REQUIRE((frames.size() > 3 && std::equal(below_main, first.end(), frames.end() - 3)));
+    in_stubs += frames[0].module->elf->plt_at(frames[0].address) != nullptr ? 1 : 0;
+    ::ptrace(PTRACE_SINGLESTEP, child.pid(), 0, next.si_status == SIGUSR1 ? SIGUSR1 : 0);
+    REQUIRE(::waitid(P_PID, static_cast<id_t>(child.pid()), &next, WEXITED | WSTOPPED | WNOWAIT) == 0);
+  }
+  if (!flags.ends_with("-static")) CHECK(in_stubs >= 4);
+}
+
+TEST_CASE("inline chains equal llvm-symbolizer's", "[oracles]") {
+  const std::string compiler = GENERATE("g++", "clang++");
+  const Scratch scratch;
+  compile(scratch, compiler + " -std=c++17 -O2 -g -I/usr/include/eigen3 @built/templates.cpp -o templates");
+  const LoadedModule module{scratch / "templates", ElfFile::open(scratch / "templates")};
+  ModuleSymbols symbols(module, {});
+  const Section& code = *module.elf->section(".text");
+
+  std::mt19937 random(3);
+  Words addresses;
+  std::vector<std::string> ours;
+  while (addresses.size() < 5000) {
+    const Address address = code.address + random() % code.size;
+    addresses.push_back(fmt::format("{:#x}", address));
+    ours.emplace_back();
+    for (const SourceFrame& frame : symbols.frames_at(address)) {
+      ours.back() += frame.place.is_known()
+                         ? fmt::format("{}:{} ", base_name(frame.place.file), frame.place.line)
+                         : "? ";
+    }
+  }
+  const std::vector<std::string> theirs = llvm_chains(module.path, addresses);
+  std::size_t equal = 0;
+  std::string differences;
+  for (std::size_t at = 0; at < ours.size(); ++at) {
+    equal += ours[at] == theirs.at(at) ? 1 : 0;
+    if (ours[at] != theirs[at])
+      differences += fmt::format("{}\n  ours   {}\n  theirs {}\n", addresses[at], ours[at], theirs[at]);
+  }
+  WARN(fmt::format("{}: {} of {} equal\n{}", compiler, equal, ours.size(), differences.substr(0, 2000)));
+  CHECK(equal >= ours.size() * 99 / 100);
+  CHECK(std::ranges::count_if(
+            ours, [](const std::string& chain) { return std::ranges::count(chain, ' ') > 3; }) > 1000);
+}
+
+}  // namespace stackshot::test

@@ -1,0 +1,12 @@
+# Always compiled, so that they keep up with the code. Only `./dev fuzz` links them with libFuzzer.
+add_custom_target(fuzzers)
+foreach(name recording procfs unwind_table line_table)
+  if(STACKSHOT_FUZZ)
+    add_executable(fuzz_${name} ${name}.cpp)
+    target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(fuzz_${name} OBJECT ${name}.cpp)
+  endif()
+  target_link_libraries(fuzz_${name} PRIVATE stackshot_symbols stackshot_views)
+  add_dependencies(fuzzers fuzz_${name})
+endforeach()

@@ -1,0 +1,21 @@
+#include "stackshot/symbols/demangle.hpp"
+
+#include "harness/catch.hpp"
+
+namespace stackshot {
+
+TEST_CASE("only mangled names are demangled", "[symbols]") {
+  CHECK(demangle("_ZN4mesh6refineEi") == "mesh::refine(int)");
+  CHECK(demangle("__solver_MOD_factor") == "solver::factor");
+  CHECK(demangle("_ZN5chain4spin17h0123456789abcdefE") == "chain::spin");
+  CHECK(demangle("_RNvCs1234_5chain4spin") == "chain::spin");
+  // As a type's code, this would be "signed char".
+  CHECK_FALSE(demangle("a"));
+}
+
+TEST_CASE("a long symbol is demangled and a boundless one is left alone", "[symbols]") {
+  CHECK(demangle("_Z6000" + std::string(6000, 'f') + "i") == std::string(6000, 'f') + "(int)");
+  CHECK_FALSE(demangle("_Z1f" + std::string(500'000, 'P') + "i"));
+}
+
+}  // namespace stackshot
