@@ -13,6 +13,7 @@
 #include <array>
 #include <filesystem>
 #include <map>
+#include <tuple>
 
 #include "stackshot/support/files.hpp"
 #include "stackshot/support/interner.hpp"
@@ -124,7 +125,8 @@ std::vector<bool> generated_by_name(const Recording& recording) {
     if (!frame.file) continue;
     const fs::path path = recording.files[*frame.file].path;
     const std::string scope = path.stem().string() + "_model_namespace::";
-    if (path.extension() == ".hpp" && recording.functions[frame.function].name.find(scope) != kNone) {
+    const std::string& name = recording.functions[frame.function].name;
+    if (path.extension() == ".hpp" && (name.find(scope) != kNone || name.find("::log_prob_impl") != kNone)) {
       generated[*frame.file] = true;
     }
   }
@@ -176,14 +178,15 @@ class Mapper {
     if (is_new) name->second = block_at(read_source(place.path).value_or(""), place.line);
     if (name->second.empty()) name->second = name_in_model(generated.name);
     const Function function{.name = name->second, .module = generated.module, .file = file};
-    frame.function = functions_.intern(recording_.functions, function, [&] { return Function(function); });
+    frame.function = functions_.intern(recording_.functions, {function.name, function.module, file},
+                                       [&] { return Function(function); });
     frame.file = file;
     frame.line = place.line;
   }
 
   Recording& recording_;
   Interner<std::string> files_;
-  Interner<Function> functions_;
+  Interner<std::tuple<std::string, Id, Id>> functions_;
   std::map<std::pair<Id, std::uint32_t>, std::string> names_;  // By file and line.
 };
 

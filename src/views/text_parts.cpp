@@ -185,6 +185,7 @@ std::string processes_text(const Recording& recording, const std::vector<Id>& pr
     std::ranges::sort(pids);
     pids.erase(std::unique(pids.begin(), pids.end()), pids.end());
     std::vector<std::string> numbers;
+    numbers.reserve(pids.size());
     for (const auto& pid : pids) numbers.push_back(std::to_string(pid.second));
     const std::string_view plural = pids.size() == 1 ? "" : "s";
     const std::string which = !ranks.empty() ? fmt::format("rank{} {}", plural, ranges_text(ranks))

@@ -19,7 +19,7 @@ constexpr std::string_view kArrow = " > ";
 std::string chain_text(std::vector<std::string> names, std::size_t room, bool has_gap = false) {
   names.erase(std::unique(names.begin(), names.end()), names.end());
   if (has_gap) names.insert(names.begin() + 1, "...");
-  if (const std::string all = joined(names, kArrow); columns(all) <= room) return all;
+  if (std::string all = joined(names, kArrow); columns(all) <= room) return all;
   if (names.size() == 1) return clip_start(names[0], room);
   const std::string gap = names.size() > 2 ? " > ... > " : std::string(kArrow);
   room -= std::min(room, gap.size());

@@ -1,3 +1,5 @@
+#include <csignal>
+
 #include "harness/catch.hpp"
 #include "harness/json_output.hpp"
 #include "harness/paths.hpp"
@@ -87,6 +89,8 @@ TEST_CASE("a dump of a hung MPI job singles out the odd rank", "[parallel]") {
     return dump.find("2 threads of broadcast (ranks 0,2)") != std::string::npos &&
            dump.find("in pause") != std::string::npos;
   });
+  job.signal(SIGTERM);
+  job.finish();
   CHECK_THAT(dump, has("main of broadcast (rank 1); blocked in pause"));
   CHECK_THAT(dump, has("broadcast.cpp:" + std::to_string(marked_line("parallel/broadcast.cpp", "hang"))));
 }

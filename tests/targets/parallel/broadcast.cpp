@@ -11,6 +11,8 @@ int main(int argc, char** argv) {
   int value = 0;
   if (argc > 1) {
     allow_tracing();
+    alarm(300);  // mpirun puts each rank in a process group of its own, where a test that fails cannot reach
+                 // it.
     std::printf("%d\n", getpid());
     std::fflush(stdout);
     if (rank == 1) pause();  // @hang

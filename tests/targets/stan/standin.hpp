@@ -14,7 +14,7 @@ static constexpr std::array<const char*, 4> locations_array__ = {
 
 template <typename T>
 NOINLINE void slow(T) {
-  int current_statement__ = 0;
+  std::size_t current_statement__ = 0;
   try {
     current_statement__ = 3;
     spin_for(0.015);
@@ -28,7 +28,7 @@ class standin_model {
  public:
   template <typename T>
   NOINLINE void log_prob_impl(T mu) const {
-    int current_statement__ = 0;
+    std::size_t current_statement__ = 0;
     try {
       current_statement__ = 1;
       spin_for(0.005);
@@ -41,7 +41,7 @@ class standin_model {
   }
 
   NOINLINE void write_array_impl() const {
-    int current_statement__ = 0;
+    std::size_t current_statement__ = 0;
     try {
       current_statement__ = 1;
       spin_for(0.010);
