@@ -14,6 +14,7 @@ namespace stackshot {
 namespace {
 
 constexpr std::size_t kMostListed = 3;
+constexpr std::size_t kShortestCutName = 8;
 
 std::string summary(const Profile& profile, const Overview& overview) {
   std::string samples = counted(profile.counted.size(), "sample");
@@ -236,8 +237,15 @@ std::pair<std::string, std::string> SiteColumns::place_and_name(const Site& site
   if (!is_named && !site.file) {
     return {clip(site.address ? profile_.place_of(site) : profile_.name_of(site), width), ""};
   }
-  const std::string place = clip_start(profile_.place_of(site), width * 3 / 4);
-  return {place, " " + clip_start(profile_.name_of(site), width - std::min(width, columns(place) + 1))};
+  // The line's number is what a reader types next, so the function's name gives way first, then the file's.
+  const std::string whole = profile_.place_of(site);
+  const std::size_t number =
+      site.file || site.address ? std::min(whole.find_last_of(":+"), whole.size()) : whole.size();
+  const std::string end = printable(whole.substr(number));
+  const std::string place = clip_start(whole.substr(0, number), width - std::min(width, columns(end))) + end;
+  const std::size_t left = width - std::min(width, columns(place) + 1);
+  const std::string name = clip_start(profile_.name_of(site), left);
+  return {place, left < kShortestCutName && name != profile_.name_of(site) ? "" : " " + name};
 }
 
 std::vector<Page::Span> SiteColumns::after(std::vector<Page::Span> start, Id id) const {

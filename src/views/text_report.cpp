@@ -224,9 +224,12 @@ class FirstScreen {
     std::vector<std::string> names;
     for (const Id site : row.sites) names.emplace_back(profile_.name_of(profile_.sites[site]));
     Page page(style_);
-    if (columns(end) > room_ / 2) end.clear();
-    page.line(
-        {numbers(row.share), {chain_text(names, room_ - columns(end), row.has_gap)}, {end, Ink::faint}});
+    // Where space is short, the functions say more than their module.
+    const std::string roomy = chain_text(names, room_, row.has_gap);
+    const std::string tight = chain_text(names, room_ - std::min(room_, columns(end)), row.has_gap);
+    const bool cuts_a_name = tight.ends_with("...") || tight.find("... >") < tight.find(" > ");
+    if (cuts_a_name || columns(end) > room_ / 2) end.clear();
+    page.line({numbers(row.share), {end.empty() ? roomy : tight}, {end, Ink::faint}});
     detail(page, blocked_text(row.blocked));
     spread_detail(page, row);
     return page;

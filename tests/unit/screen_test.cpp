@@ -232,6 +232,18 @@ TEST_CASE("the header reports all that bears on trust", "[analysis]") {
   }
 }
 
+TEST_CASE("a narrow screen keeps line numbers and whole library names", "[analysis]") {
+  const Analysed app(
+      Synthetic()
+          .source("a_file_with_a_very_long_name.cpp", 1234, "work();")
+          .running(50, "main ; a_long_function_name@a_file_with_a_very_long_name.cpp:1234")
+          .running(
+              50,
+              "main ; factorize_the_matrix!libsolver-5.5.0.so.1 ; multiply_two_blocks!libsolver-5.5.0.so.1"));
+  const std::string report = app.report({.width = 80});
+  CHECK_THAT(report, has("...:1234  work();") && has("factorize_the_matrix > multiply_two_blocks\n"));
+}
+
 TEST_CASE("a report of nothing says why", "[analysis]") {
   CHECK_THAT(Analysed(Recording()).report(), has("No samples: the window closed"));
   CHECK_THAT(Analysed(Synthetic().running(3, "main"), {.threads = {"nobody"}}).report(),
