@@ -84,14 +84,17 @@ std::optional<TaskStat> parse_stat(std::string_view text) {
   const std::size_t close = text.rfind(')');
   if (close == std::string_view::npos || open > close) return std::nullopt;
   const std::vector<std::string_view> fields = split(slice(text, close + 2), ' ');
-  const auto numbered = [&](std::size_t number_in_manual) { return fields[number_in_manual - 3]; };
+  const auto numbered = [&](std::size_t number_in_manual) {
+    return number_in_manual - 3 < fields.size() ? fields[number_in_manual - 3] : "";
+  };
   if (fields.size() < 26 || numbered(3).empty()) return std::nullopt;
   return TaskStat{
       .name = std::string(text.substr(open + 1, close - open - 1)),
       .state = numbered(3)[0],
       .parent = parse_integer<pid_t>(numbered(4)).value_or(0),
       .is_kernel_thread = (parse_integer<unsigned long>(numbered(9)).value_or(0) & kKernelThreadFlag) != 0,
-      .initial_sp = parse_integer<Address>(numbered(28)).value_or(0)};
+      .initial_sp = parse_integer<Address>(numbered(28)).value_or(0),
+      .processor = parse_integer<int>(numbered(39)).value_or(-1)};
 }
 
 std::string_view field(std::string_view text, std::string_view key) {

@@ -13,6 +13,7 @@ namespace {
 constexpr Address kHandlerRoom = Address{256} << 10;
 constexpr Address kAboveOutermostFrame = 64;
 constexpr std::size_t kHeadBytes = 1024;
+constexpr Address kFitsInCache = Address{2} << 20;
 
 }  // namespace
 
@@ -36,7 +37,8 @@ AddressRange StackBounds::range_from(Address sp) const {
   return {start, start + std::min(top - start, reach_)};
 }
 
-void StackBounds::learn_top(Address outermost_sp) {
+void StackBounds::learn(Address innermost_sp, Address outermost_sp) {
+  last_sp_ = innermost_sp;
   usual_ = {mapping_of(outermost_sp).start, outermost_sp + kAboveOutermostFrame};
 }
 
@@ -57,6 +59,11 @@ bool StackBounds::widen(const Snapshot& snapshot, Address wanted) {
 void StackCopier::prepare(const StackBounds& bounds) {
   heads_.resize(kMostSwappedLibraries * kHeadBytes);
   if (buffer_.size() < bounds.reach() + kHandlerRoom) buffer_.assign(bounds.reach() + kHandlerRoom, 0);
+}
+
+void StackCopier::rehearse(pid_t tid, const StackBounds& bounds) {
+  const AddressRange range = bounds.range_from(bounds.last_sp());
+  if (range.end - range.start <= kFitsInCache) copy(tid, bounds.last_sp(), bounds);
 }
 
 bool StackCopier::copy(pid_t tid, Address sp, const StackBounds& bounds) {

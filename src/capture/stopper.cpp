@@ -1,5 +1,6 @@
 #include "stackshot/capture/stopper.hpp"
 
+#include <sched.h>
 #include <sys/ptrace.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
@@ -63,7 +64,9 @@ bool Stopper::stop_each(std::span<StopRequest> requests) {
   // One at a time, as long as they stop promptly. One that first needs a processor does not hold up the rest.
   for (StopRequest& request : requests) {
     interrupt(request);
-    const Time move_on = Clock::now() + kPromptStop;
+    // One that shares our processor can stop only once we leave it.
+    const bool is_beside_us = request.thread->processor() != ::sched_getcpu();
+    const Time move_on = Clock::now() + (is_beside_us ? kPromptStop : Duration());
     while (!awaited_.empty() &&
            (serve_one(WNOHANG) || (request.outcome == Outcome::stuck && Clock::now() < move_on))) {
     }
@@ -79,6 +82,8 @@ bool Stopper::stop_each(std::span<StopRequest> requests) {
 
 void Stopper::interrupt(StopRequest& request) {
   const Duration without_processor = request.thread->time_without_processor();
+  // Not while another may stop at any moment, and wait for us.
+  if (awaited_.empty()) copier_->rehearse(request.thread->tid(), *request.bounds);
   if (!may_stop_now(request)) return;
   if (::ptrace(PTRACE_SEIZE, request.thread->tid(), 0, 0) != 0) {
     if (errno == EPERM) request.outcome = Outcome::refused;
@@ -96,7 +101,7 @@ bool Stopper::serve_one(int wait_flags) {
   const auto found =
       std::ranges::find(awaited_, stop->tid, [](const Awaited& one) { return one.request->thread->tid(); });
   if (found == awaited_.end()) {
-    // A thread that called exec, and now goes by its leader's id.
+    // One that we had given up on, or that called exec and now goes by its leader's id.
     return detach(*stop);
   }
   copy_and_release(*stop, *found);

@@ -44,7 +44,8 @@ ThreadProbe::ThreadProbe(const LiveProcess& process, pid_t tid)
       tid_(tid),
       folder_(fmt::format("task/{}/", tid)),
       syscall_(process, folder_ + "syscall"),
-      runs_(process, folder_ + (kernel_counts_runs() ? "schedstat" : "status")) {}
+      runs_(process, folder_ + (kernel_counts_runs() ? "schedstat" : "status")),
+      stat_(process, folder_ + "stat") {}
 
 std::optional<Activity> ThreadProbe::activity() {
   const auto activity = parse_activity(syscall_.read().value_or(""));
@@ -52,8 +53,10 @@ std::optional<Activity> ThreadProbe::activity() {
   return activity && (activity->running || activity->sp != 0) ? activity : std::nullopt;
 }
 
-std::optional<TaskStat> ThreadProbe::stat() const {
-  return parse_stat(process_->read(folder_ + "stat").value_or(""));
+std::optional<TaskStat> ThreadProbe::stat() {
+  auto stat = parse_stat(stat_.read().value_or(""));
+  if (stat) processor_ = stat->processor;
+  return stat;
 }
 
 std::optional<std::string> ThreadProbe::run_mark() {
@@ -91,7 +94,9 @@ std::optional<Snapshot> ThreadProbe::copy_if_waiting(StackCopier& copier, const 
 
 bool ThreadProbe::has_not_run() {
   if (!mark_at_copy_ || run_mark() != mark_at_copy_) return false;
-  syscall_.close();  // An idle thread needs only one descriptor.
+  // An idle thread needs only one descriptor.
+  syscall_.close();
+  stat_.close();
   return true;
 }
 

@@ -3,32 +3,34 @@
 #include <sched.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
+#include <sys/timerfd.h>
 #include <sys/wait.h>
 
+#include <future>
+#include <thread>
+
+#include "stackshot/support/error.hpp"
 #include "stackshot/support/signal_mask.hpp"
 
 namespace stackshot {
 namespace {
 
+using namespace std::chrono_literals;
+
 /// Ends the worker's wait. Nothing else sends it to a sampler, and its default is to be ignored.
 constexpr int kNudge = SIGURG;
-constexpr std::chrono::milliseconds kNudgeInterval{10};
+constexpr Duration kNudgeInterval = 10ms;
 
-void listen_only_for_nudges() {
+void listen_for_nudges() {
   struct sigaction action {};
   action.sa_handler = [](int) {};
   ::sigaction(kNudge, &action, nullptr);
-  sigset_t others;
-  ::sigfillset(&others);
-  ::sigdelset(&others, kNudge);
-  ::pthread_sigmask(SIG_SETMASK, &others, nullptr);
+  change_mask(SIG_UNBLOCK, {kNudge});
 }
 
-}  // namespace
-
+/// Since Linux 6.12 a short time slice means an early turn, for any user. Older kernels ignore it.
 void prefer_prompt_wakeups() {
   if (::sched_getscheduler(0) != SCHED_OTHER) return;
-  // Since Linux 6.12 a short time slice means an early turn. Older kernels ignore it.
   struct {
     std::uint32_t size = 48, policy = SCHED_OTHER;
     std::uint64_t flags = 0;
@@ -39,66 +41,80 @@ void prefer_prompt_wakeups() {
   ::syscall(SYS_sched_setattr, 0, &attributes, 0);
 }
 
-Tracer::~Tracer() {
-  if (!worker_.joinable()) return;
-  {
-    const std::lock_guard lock(mutex_);
-    state_ = State::dismissed;
+}  // namespace
+
+Tracer::Tracer(StackCopier& copier)
+    : stopper_(copier), watchdog_(::timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC)) {
+  if (!watchdog_) throw Error("cannot make a timer: " + system_message(errno), "Check `ulimit -n`.");
+}
+
+void Tracer::repeat(const std::function<bool()>& step) {
+  // Only the worker may take these, since only it knows when no thread is held.
+  const BlockedSignals job_control(kJobControlSignals);
+  for (bool more = true; more;) {
+    worker_is_done_ = worker_is_spent_ = false;
+    worker_ = 0;
+    std::future<bool> result = std::async(std::launch::async, [&] { return work(step); });
+    for (std::uint64_t ticks = 0; !worker_is_done_;) {
+      if (::read(watchdog_.get(), &ticks, sizeof ticks) > 0 && !worker_is_done_) unblock_worker();
+    }
+    more = result.get();
+    set_watchdog({});
+    // The join returns a moment before the kernel lets go of the thread's tracees.
+    const Time deadline = Clock::now() + 1s;
+    while (worker_is_spent_ && ::tgkill(::getpid(), worker_, 0) == 0 && Clock::now() < deadline)
+      std::this_thread::yield();
   }
-  changed_.notify_all();
-  worker_.join();
+}
+
+bool Tracer::work(const std::function<bool()>& step) {
+  const auto say_done = [](Tracer* tracer) {
+    tracer->worker_is_done_ = true;
+    tracer->set_watchdog(1ns);
+  };
+  const std::unique_ptr<Tracer, decltype(say_done)> on_any_way_out(this);
+  worker_ = ::gettid();
+  listen_for_nudges();
+  prefer_prompt_wakeups();
+  change_mask(SIG_UNBLOCK, kJobControlSignals);
+  while (step()) {
+    if (worker_is_spent_) return true;
+  }
+  return false;
 }
 
 void Tracer::stop_each(std::span<StopRequest> requests) {
   if (requests.empty()) return;
+  {
+    // A leader holds up nothing, and if we launched it, its exit status is still needed.
+    const std::lock_guard lock(mutex_);
+    if (!worker_is_spent_) reapable_.clear();
+    for (const StopRequest& request : requests) {
+      if (!request.thread->is_leader()) reapable_.push_back(request.thread->tid());
+    }
+  }
   // A sampler that is suspended while it holds a thread would keep that thread stopped.
-  const BlockedSignals job_control({SIGTSTP, SIGTTIN, SIGTTOU});
-  std::unique_lock lock(mutex_);
-  requests_ = requests;
-  state_ = State::working;
-  if (!worker_.joinable()) worker_ = std::thread(&Tracer::serve, this);
-  lock.unlock();
-  changed_.notify_all();
-  lock.lock();
-  while (!changed_.wait_for(lock, kNudgeInterval, [&] { return state_ != State::working; }))
-    unblock(requests);
-  if (state_ == State::spent) bury_worker();
+  change_mask(SIG_BLOCK, kJobControlSignals);
+  set_watchdog(kNudgeInterval);
+  worker_is_spent_ |= !stopper_.stop_each(requests);
+  set_watchdog({});
+  if (!worker_is_spent_) change_mask(SIG_UNBLOCK, kJobControlSignals);
 }
 
-void Tracer::serve() {
-  listen_only_for_nudges();
-  prefer_prompt_wakeups();
-  worker_id_ = ::gettid();
-  for (bool reusable = true; reusable;) {
-    std::unique_lock lock(mutex_);
-    changed_.wait(lock, [&] { return state_ != State::idle; });
-    if (state_ == State::dismissed) return;
-    lock.unlock();
-    reusable = stopper_.stop_each(requests_);
-    lock.lock();
-    state_ = reusable ? State::idle : State::spent;
-    lock.unlock();
-    changed_.notify_all();
+void Tracer::set_watchdog(Duration interval) const {
+  const itimerspec setting{to_timespec(interval == Duration() ? interval : kNudgeInterval),
+                           to_timespec(interval)};
+  ::timerfd_settime(watchdog_.get(), 0, &setting, nullptr);
+}
+
+void Tracer::unblock_worker() {
+  // An exec waits until the dead threads that we trace are reaped, and a seize waits for that exec.
+  const std::lock_guard lock(mutex_);
+  for (const pid_t tid : reapable_) {
+    const auto status = wait_for(tid, WEXITED | WNOHANG | WNOWAIT | __WALL);
+    if (status && status->kind == WaitStatus::Kind::ended) wait_for(tid, WEXITED | WNOHANG | __WALL);
   }
-}
-
-void Tracer::unblock(std::span<const StopRequest> requests) {
-  // An exec waits until the dead threads that we trace are reaped, and a seize waits for that exec. A leader
-  // is left alone: it holds up nothing, and if we launched it, its exit status is still needed.
-  for (const StopRequest& request : requests) {
-    if (request.thread->is_leader()) continue;
-    const auto status = wait_for(request.thread->tid(), WEXITED | WNOHANG | WNOWAIT | __WALL);
-    if (status && status->kind == WaitStatus::Kind::ended) wait_for(status->tid, WEXITED | WNOHANG | __WALL);
-  }
-  ::pthread_kill(worker_.native_handle(), kNudge);
-}
-
-void Tracer::bury_worker() {
-  worker_.join();
-  // The join returns a moment before the kernel lets go of the thread's tracees.
-  const Time deadline = Clock::now() + std::chrono::seconds(1);
-  while (::tgkill(::getpid(), worker_id_, 0) == 0 && Clock::now() < deadline) std::this_thread::yield();
-  state_ = State::idle;
+  ::tgkill(::getpid(), worker_, kNudge);
 }
 
 }  // namespace stackshot

@@ -44,11 +44,7 @@ void Controls::watch(const LiveProcess& target) {
 }
 
 Events Controls::wait(std::optional<Time> until) {
-  itimerspec alarm{};
-  if (until) {
-    const auto nanoseconds = std::chrono::nanoseconds(until->time_since_epoch()).count();
-    alarm.it_value = {nanoseconds / 1'000'000'000, nanoseconds % 1'000'000'000};
-  }
+  const itimerspec alarm{{}, to_timespec(until.value_or(Time()).time_since_epoch())};
   ::timerfd_settime(timer_.get(), TFD_TIMER_ABSTIME, &alarm, nullptr);
   return collect(-1);
 }

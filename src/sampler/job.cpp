@@ -111,7 +111,7 @@ void Job::add_process(pid_t pid) {
 }
 
 void Job::account(RawWindow& window) {
-  const PauseTotals totals = sampler_.take_totals();
+  const PauseTotals totals = sampler_.tracer().take_totals();
   window.facts.stops += totals.stops;
   window.facts.paused += to_seconds(totals.paused);
   window.facts.short_transfers += totals.short_transfers;

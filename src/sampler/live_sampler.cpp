@@ -12,7 +12,10 @@ Recording take_one_instant(const Targets& targets, const SymbolOptions& symbols)
   allow_many_descriptors();
   OpenWindow window(job, {.rate = kMostRate, .instants = 1});
   // Another sampler may hold a thread for a moment.
-  while (window.instants() == 0 && window.elapsed() < 1 && !job.has_ended()) window.advance();
+  job.repeat([&] {
+    window.advance();
+    return window.instants() == 0 && window.elapsed() < 1 && !window.found_no_target();
+  });
   RawWindow contents = window.contents();
   if (contents.instants.empty()) {
     throw Error("cannot read the stacks: the process has exited, or another tracer has it",
@@ -46,7 +49,11 @@ Time LiveSampler::due() const {
 }
 
 void LiveSampler::advance() {
-  if (state_->window.due()) state_->window.advance();
+  if (Clock::now() < due()) return;
+  state_->job.repeat([&] {
+    state_->window.advance();
+    return false;
+  });
   state_->window.keep_last(state_->kept_instants);
 }
 

@@ -35,7 +35,8 @@ void OpenWindow::advance() {
   if (began < schedule_.due().value_or(began + 1)) return;
   std::vector<RawSample> samples = job_->take_instant();
   if (samples.empty()) {
-    if (!job_->has_ended()) schedule_.miss();
+    found_no_target_ = job_->has_ended();
+    if (!found_no_target_) schedule_.miss();
     return;
   }
   const std::size_t held_before = schedule_.held().size();

@@ -12,6 +12,7 @@
 #include "stackshot/sampler/session.hpp"
 #include "stackshot/sampler/watched_process.hpp"
 #include "stackshot/support/files.hpp"
+#include "stackshot/support/signal_mask.hpp"
 #include "stackshot/symbols/symbolizer.hpp"
 
 namespace stackshot {
@@ -35,6 +36,8 @@ class Saver {
       raw = {};
       return save_and_report(recording, path) && all_saved;
     };
+    // Only the tracing thread knows when it is safe to be suspended.
+    const BlockedSignals job_control(kJobControlSignals);
     saved_ = std::async(std::launch::async, work, std::move(saved_), std::move(window),
                         window_name(first_path_, ++windows_));
   }

@@ -100,19 +100,22 @@ class Session {
 
   void take_instants(OpenWindow& window) {
     Progress progress(options_);
-    while (const auto due = is_closing() ? std::nullopt : window.due()) {
+    job_.repeat([&] {
+      note(controls_.check());
+      // The stop may have come before the last instant was over, and the target have moved on.
+      if (stopped_) window.retract();
+      if (window.found_no_target()) note({.ended = true});
+      const auto due = window.due();
+      if (is_closing() || !due) return false;
+
       progress.show(window);
       const Events events = controls_.wait(due);
       if (events.start) progress.clear();
       note(events);
-      if (is_closing()) break;
-      const std::size_t before = window.instants();
+      if (is_closing()) return false;
       window.advance();
-      note(controls_.check());
-      // The stop may have come before the instant was over, and the target have moved on.
-      if (stopped_) window.retract();
-      if (window.instants() == before && job_.has_ended()) note({.ended = true});
-    }
+      return true;
+    });
   }
 
   Job& job_;
@@ -132,7 +135,6 @@ class Session {
 
 void run_session(Job& job, Controls& controls, const SessionOptions& options,
                  const std::function<void(RawWindow)>& closed) {
-  prefer_prompt_wakeups();
   Session(job, controls, options, closed).run();
 }
 

@@ -115,7 +115,7 @@ bool ThreadSampler::read_snapshot(WatchedThread& thread, Snapshot& snapshot,
     const bool can_copy_more = walk.lacked_memory && thread.bounds.widen(snapshot, *walk.lacked_memory);
     return !can_copy_more && space.code_changed() < snapshot.taken;
   }
-  thread.bounds.learn_top(walk.outermost_sp);
+  thread.bounds.learn(snapshot.registers.sp(), walk.outermost_sp);
   if (snapshot.waiting && snapshot.stacks.size() == 1) thread.wait = wait_of(snapshot, walk.outermost_sp);
   return true;
 }

@@ -10,9 +10,8 @@ ModuleSymbols::ModuleSymbols(const LoadedModule& module, const SymbolOptions& op
   if (has_dwarf(file)) debug_info_.emplace(file, files_.shared.get());
 }
 
-const std::vector<SourceFrame>& ModuleSymbols::frames_at(Address address) {
-  std::vector<SourceFrame>& frames = answers_[address];
-  if (!frames.empty()) return frames;
+std::vector<SourceFrame> ModuleSymbols::frames_at(Address address) {
+  std::vector<SourceFrame> frames;
   if (debug_info_) frames = debug_info_->frames_at(address);
   if (frames.empty()) frames.emplace_back();
   const std::string defined_as = frames.back().name;

@@ -44,8 +44,9 @@ void Symbolizer::open(const std::shared_ptr<const LoadedModule>& module, Recordi
 
 std::vector<Id> Symbolizer::add_frames(const RawFrame& raw, RecordingBuilder& builder) {
   const OpenModule& open = modules_.at(raw.module);
-  const std::vector<SourceFrame> unknown = {{.nameless_start = raw.address}};
-  const std::vector<SourceFrame>& sources = open.symbols ? open.symbols->frames_at(raw.address) : unknown;
+  const std::vector<SourceFrame> sources = open.symbols
+                                               ? open.symbols->frames_at(raw.address)
+                                               : std::vector{SourceFrame{.nameless_start = raw.address}};
   const auto locate = [&](auto& entry, const SourceLine& source) {
     if (!source.is_known()) return;
     entry.file = builder.add(SourceFile{.path = map_source_path(source.file, options_)});

@@ -3,6 +3,7 @@
 #include <libunwind.h>
 
 #include <algorithm>
+#include <unordered_map>
 
 #include "stackshot/unwind/frame_index.hpp"
 
@@ -19,11 +20,36 @@ constexpr Address kIndexBase = Address{1} << 61;
 /// A damaged table can hold an expression that loops. The largest real entries take a few thousand reads.
 constexpr int kMostReads = 1'000'000;
 
+/// Keeps a sampler that runs for weeks from growing.
+constexpr std::size_t kMostRules = 1024;
+
 unw_word_t padded_word(std::string_view bytes) {
   unw_word_t word = 0;
   std::copy_n(bytes.begin(), std::min(bytes.size(), sizeof word), reinterpret_cast<char*>(&word));
   return word;
 }
+
+/// A step that depends on nothing but the stack pointer, as most do. Places count from that.
+struct PlainRule {
+  Address frame_size = 0;
+  Address return_address = 0;
+  std::array<std::optional<Address>, arch::kPreservedRegisters.size()> saved;  // Not set: left as it was.
+
+  /// Nothing where libunwind would not take this step either.
+  std::optional<arch::Registers> apply(const arch::Registers& registers, const Snapshot& snapshot) const {
+    const auto word = [&](Address place) {
+      return value_at<Address>(snapshot.from(registers.sp() + place), 0);
+    };
+    const Address pc = word(return_address).value_or(0);
+    if (pc == 0) return std::nullopt;
+    arch::Registers caller(pc, registers.sp() + frame_size);
+    for (std::size_t at = 0; at < saved.size(); ++at) {
+      const int number = arch::kPreservedRegisters[at];
+      caller.set(number, saved[at] ? word(*saved[at]) : registers.get(number));
+    }
+    return caller;
+  }
+};
 
 }  // namespace
 
@@ -35,13 +61,16 @@ struct FrameTable::State {
   std::string built_rows;
   std::string_view rows;
   unw_addr_space_t space = nullptr;
+  /// libunwind takes two system calls for each step, even from its cache.
+  std::unordered_map<Address, PlainRule> rules;
 
   // The step in progress.
   struct {
     arch::Registers registers;
     const Snapshot* snapshot = nullptr;
     int reads = 0;
-    bool read_stack = false;
+    std::vector<Address> stack_reads;
+    std::vector<int> register_reads;  // Other than the two that every step reads.
     std::optional<Step> failure;
   } current;
 
@@ -67,8 +96,8 @@ struct FrameTable::State {
     if (++current.reads > kMostReads) return fail({Step::Kind::damaged});
     const auto on_stack =
         current.snapshot != nullptr ? value_at<Address>(current.snapshot->from(address), 0) : std::nullopt;
-    current.read_stack |= on_stack.has_value();
     if (on_stack) {
+      current.stack_reads.push_back(address);
       *value = *on_stack;
     } else if (address >= kIndexBase && address < kModuleBase) {
       *value = padded_word(slice(rows, address - kIndexBase));
@@ -90,6 +119,8 @@ struct FrameTable::State {
   }
 
   int read_register(int number, unw_word_t* value) {
+    if (number != arch::kStackPointer && number != arch::kProgramCounter)
+      current.register_reads.push_back(number);
     const auto known = current.registers.get(number);
     if (!known) return fail({.kind = Step::Kind::needs_register, .register_needed = number});
     *value = *known;
@@ -138,6 +169,9 @@ FrameTable::~FrameTable() {
 }
 
 Step FrameTable::step(Address address, const arch::Registers& registers, const Snapshot& snapshot) {
+  if (const auto rule = state_->rules.find(address); rule != state_->rules.end()) {
+    if (const auto caller = rule->second.apply(registers, snapshot)) return {Step::Kind::stepped, *caller};
+  }
   auto& current = state_->current;
   current = {registers, &snapshot};
   current.registers.set(arch::kProgramCounter, state_->base + address);
@@ -146,14 +180,27 @@ Step FrameTable::step(Address address, const arch::Registers& registers, const S
   const int result = unw_step(&cursor);
   if (result < 0) return current.failure.value_or(Step());
   // libunwind also ends at a return address that it read as zero, which a damaged stack can hold.
-  if (result == 0) return {current.read_stack ? Step::Kind::damaged : Step::Kind::outermost};
+  if (result == 0) return {current.stack_reads.empty() ? Step::Kind::outermost : Step::Kind::damaged};
 
   const auto value_of = [&](int number) {
     unw_word_t value = 0;
     return unw_get_reg(&cursor, number, &value) == 0 ? std::optional<Address>(value) : std::nullopt;
   };
   Step step{Step::Kind::stepped, {value_of(UNW_REG_IP).value_or(0), value_of(UNW_REG_SP).value_or(0)}};
-  for (const int number : arch::kPreservedRegisters) step.caller.set(number, value_of(number));
+
+  // What libunwind reads shows the rule that it follows.
+  bool is_plain = current.register_reads.empty() && current.stack_reads.size() == 1;
+  PlainRule rule{step.caller.sp() - registers.sp(), is_plain ? current.stack_reads[0] - registers.sp() : 0};
+  for (std::size_t at = 0; at < rule.saved.size(); ++at) {
+    const int number = arch::kPreservedRegisters[at];
+    current.stack_reads.clear();
+    current.register_reads.clear();
+    step.caller.set(number, value_of(number));
+    if (current.stack_reads.size() == 1) rule.saved[at] = current.stack_reads[0] - registers.sp();
+    is_plain = is_plain && (rule.saved[at] || current.register_reads == std::vector{number});
+  }
+  if (state_->rules.size() == kMostRules) state_->rules.clear();
+  if (is_plain) state_->rules[address] = rule;
   return step;
 }
 

@@ -220,7 +220,7 @@ TEST_CASE("a PID that is used again is not the target", "[harm]") {
   const char* script = R"sh(
     mkfifo said; "$1" >said & first=$!; read line <said
     "$0" -q -r 200 -d 1m -p $first -o a.shot & sampler=$!
-    until [ "$(ls /proc/$sampler/task | wc -l)" -gt 1 ]; do :; done
+    until grep -q shares /proc/$sampler/maps; do :; done
     kill -TSTP $sampler; until grep -q 'State:.T' /proc/$sampler/status; do :; done
     kill -KILL $first; wait $first
     echo $((first - 1)) >/proc/sys/kernel/ns_last_pid; "$2" vdso >said & second=$!; read line <said

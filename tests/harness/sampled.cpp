@@ -128,7 +128,10 @@ void compile(const Scratch& folder, const std::string& command_line) {
 
 void wait_for_wakes(const Child& sampler, long wakes) {
   const auto count = [&] {
-    return number_field(contents_of("/proc/" + sampler.pid_text() + "/status"), "voluntary_ctxt_switches");
+    long switches = 0;
+    for (const std::string& status : thread_files(sampler.pid(), "status"))
+      switches += number_field(status, "voluntary_ctxt_switches");
+    return switches;
   };
   const long enough = count() + wakes;
   wait_until("more instants", [&] { return count() >= enough; });

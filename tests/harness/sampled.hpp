@@ -71,7 +71,7 @@ std::vector<std::uint32_t> marked_lines(const std::string& target_source, const 
 /// Runs a compiler in a folder, on files of tests/targets, which are written as @NAME.
 void compile(const Scratch& folder, const std::string& command_line);
 
-/// Returns once a sampler has woken so many more times, which it does two or three times an instant.
+/// Returns once a sampler has woken so many more times, which it does once or twice an instant.
 void wait_for_wakes(const Child& sampler, long wakes);
 
 /// The state letter of each of a process's threads.

@@ -31,7 +31,9 @@ NOINLINE void watch_clock() {
     long switches = voluntary_switches(RUSAGE_THREAD);
     const double start = now();
     double all_gaps = 0;
-    for (double last = start, time = 0; !asked; last = time) {
+    bool is_last = false;
+    for (double last = start, time = 0; !is_last; last = time) {
+      is_last = asked;
       time = now();
       if (time - last < kLeastGap) continue;
       const long switches_now = voluntary_switches(RUSAGE_THREAD);

@@ -35,7 +35,8 @@ class Camera {
   /// All registers of a thread whose wait a stop cannot disturb. Nothing where it no longer is in one.
   std::optional<Snapshot> stop_waiting(ThreadProbe& thread, const StackBounds& bounds);
 
-  PauseTotals take_totals() { return tracer_.take_totals(); }
+  /// Shots are taken from within its repeat().
+  Tracer& tracer() { return tracer_; }
 
  private:
   bool copy_waiting(Shot& shot);

@@ -46,6 +46,7 @@ struct TaskStat {
   pid_t parent = 0;
   bool is_kernel_thread = false;
   Address initial_sp = 0;  // The stack pointer that the program started with.
+  int processor = -1;      // The last that it ran on.
 };
 
 std::optional<TaskStat> parse_stat(std::string_view text);

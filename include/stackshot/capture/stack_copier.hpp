@@ -30,8 +30,9 @@ class StackBounds {
   AddressRange range_from(Address sp) const;
   Address reach() const { return reach_; }
 
-  /// A whole walk ended with this stack pointer, so nothing above it is needed.
-  void learn_top(Address outermost_sp);
+  /// A whole walk went from one stack pointer up to the other, so nothing above that is needed.
+  void learn(Address innermost_sp, Address outermost_sp);
+  Address last_sp() const { return last_sp_; }
   /// A walk needed an address that was not copied. True where another copy would now hold more.
   bool widen(const Snapshot& snapshot, Address wanted);
 
@@ -40,6 +41,7 @@ class StackBounds {
 
   const MemoryLayout* layout_;
   AddressRange usual_;
+  Address last_sp_ = 0;
   Address reach_ = Address{256} << 10;
 };
 
@@ -47,6 +49,8 @@ class StackBounds {
 class StackCopier {
  public:
   void prepare(const StackBounds& bounds);
+  /// Reads what the last walk needed while the thread still runs, so that the copy finds it in our cache.
+  void rehearse(pid_t tid, const StackBounds& bounds);
   /// Allocates nothing. False where the thread has gone.
   bool copy(pid_t tid, Address sp, const StackBounds& bounds);
   /// Gives the last copy to a snapshot.

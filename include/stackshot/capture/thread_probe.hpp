@@ -35,7 +35,9 @@ class ThreadProbe {
 
   /// Nothing where the thread has ended, or may no longer be read.
   std::optional<Activity> activity();
-  std::optional<TaskStat> stat() const;
+  std::optional<TaskStat> stat();
+  /// As of the last stat().
+  int processor() const { return processor_; }
 
   /// A waiting thread's snapshot. Nothing where the thread ran at any time during the copy.
   std::optional<Snapshot> copy_if_waiting(StackCopier& copier, const StackBounds& bounds);
@@ -59,6 +61,8 @@ class ThreadProbe {
   std::string folder_;
   WatchedFile syscall_;
   WatchedFile runs_;
+  WatchedFile stat_;
+  int processor_ = -1;
   std::optional<std::string> mark_at_copy_;
   std::optional<long> writes_at_copy_;
 };

@@ -1,44 +1,45 @@
 #pragma once
 
-#include <condition_variable>
+#include <atomic>
+#include <functional>
 #include <mutex>
 #include <span>
-#include <thread>
 
 #include "stackshot/capture/stopper.hpp"
 
 namespace stackshot {
 
-/// Runs a Stopper on a thread that can be thrown away. A tracee that never stops cannot be detached, and
-/// would freeze when it woke: only the exit of the thread that traces it lets it go.
+/// Keeps the sampler's work on a thread that can be thrown away. A tracee that never stops cannot be
+/// detached, and would freeze when it woke: only the exit of the thread that traces it lets it go.
+///
+/// All of an instant runs on that one thread. Handing only the stops over to it would cost two wake-ups
+/// each, and those can land on the target's processor.
 class Tracer {
  public:
-  explicit Tracer(StackCopier& copier) : stopper_(copier) {}
-  Tracer(const Tracer&) = delete;
-  ~Tracer();
+  explicit Tracer(StackCopier& copier);
 
-  /// When this returns, no thread is held or traced.
+  /// Calls `step` on that thread until it gives false. The thread may be replaced between two steps, so a
+  /// step must end soon after its last stop. When this returns, no thread is held or traced.
+  void repeat(const std::function<bool()>& step);
+
+  /// Only from within a step.
   void stop_each(std::span<StopRequest> requests);
 
   PauseTotals take_totals() { return stopper_.take_totals(); }
 
  private:
-  enum class State { idle, working, spent, dismissed };
-
-  void serve();
-  void unblock(std::span<const StopRequest> requests);
-  void bury_worker();
+  /// False once `step` has given false.
+  bool work(const std::function<bool()>& step);
+  void set_watchdog(Duration interval) const;
+  void unblock_worker();
 
   Stopper stopper_;
+  Descriptor watchdog_;  // Wakes the thread that called repeat(), which otherwise sleeps.
+  std::atomic<pid_t> worker_ = 0;
+  std::atomic<bool> worker_is_done_ = false;
+  bool worker_is_spent_ = false;
   std::mutex mutex_;
-  std::condition_variable changed_;
-  State state_ = State::idle;
-  std::span<StopRequest> requests_;
-  pid_t worker_id_ = 0;
-  std::thread worker_;
+  std::vector<pid_t> reapable_;
 };
-
-/// Asks the scheduler to run this thread as soon as it wakes. It needs no privilege.
-void prefer_prompt_wakeups();
 
 }  // namespace stackshot

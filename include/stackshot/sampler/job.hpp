@@ -20,6 +20,8 @@ class Job {
 
   /// Gets ready, so that the first instant is as quick as the rest.
   void open_window();
+  /// Instants are taken only from within such a step, and end it: see Tracer::repeat.
+  void repeat(const std::function<bool()>& step) { sampler_.tracer().repeat(step); }
   /// Empty where the instant is missed: another tracer has the targets, or they have ended.
   std::vector<RawSample> take_instant();
   /// Adds the pauses and notes since the last call.

@@ -15,13 +15,14 @@ class OpenWindow {
 
   /// Nothing once the window should close.
   std::optional<Time> due() const;
-  /// Takes the instant, if one is due.
+  /// Takes the instant, if one is due. Only from within Job::repeat.
   void advance();
   /// Forgets the instant that the last advance() took, if it took one.
   void retract();
   /// Forgets all but the newest instants.
   void keep_last(std::size_t instants);
 
+  bool found_no_target() const { return found_no_target_; }
   std::size_t instants() const { return samples_.size(); }
   double elapsed() const { return to_seconds(Clock::now() - opened_); }
   double rate() const { return schedule_.rate(); }
@@ -40,6 +41,7 @@ class OpenWindow {
   std::map<std::uint64_t, std::vector<RawSample>> samples_;  // By slot.
   std::size_t samples_held_ = 0;
   std::optional<std::uint64_t> just_taken_;
+  bool found_no_target_ = false;
 };
 
 }  // namespace stackshot

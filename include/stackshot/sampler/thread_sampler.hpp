@@ -35,7 +35,7 @@ class ThreadSampler {
   /// Sets each thread's `last`, `ran` and `gone`. All are copied before any is walked.
   void sample(std::span<WatchedThread* const> threads);
 
-  PauseTotals take_totals() { return camera_.take_totals(); }
+  Tracer& tracer() { return camera_.tracer(); }
   StackPool& pool() { return pool_; }
 
  private:

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <ctime>
 
 namespace stackshot {
 
@@ -12,6 +13,11 @@ inline double to_seconds(Duration duration) { return std::chrono::duration<doubl
 
 inline Duration from_seconds(double seconds) {
   return std::chrono::duration_cast<Duration>(std::chrono::duration<double>(seconds));
+}
+
+inline timespec to_timespec(Duration duration) {
+  const auto nanoseconds = std::chrono::nanoseconds(duration).count();
+  return {nanoseconds / 1'000'000'000, nanoseconds % 1'000'000'000};
 }
 
 }  // namespace stackshot

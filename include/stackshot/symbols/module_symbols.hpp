@@ -1,6 +1,5 @@
 #pragma once
 
-#include <map>
 #include <optional>
 #include <vector>
 
@@ -21,7 +20,7 @@ class ModuleSymbols {
   bool has_lines() const { return debug_info_.has_value(); }
 
   /// Innermost first, and never empty. All but the last are inlined.
-  const std::vector<SourceFrame>& frames_at(Address address);
+  std::vector<SourceFrame> frames_at(Address address);
 
  private:
   void name_by_symbols(SourceFrame& outermost, Address address);
@@ -32,7 +31,6 @@ class ModuleSymbols {
   std::optional<DebugInfo> debug_info_;
   std::optional<SymbolTable> symbol_table_;
   std::optional<FrameTable> frame_table_;
-  std::map<Address, std::vector<SourceFrame>> answers_;
 };
 
 }  // namespace stackshot
