@@ -35,9 +35,11 @@ std::optional<Registers> interrupted_registers(std::string_view stack) {
 
 std::optional<Address> stack_left_for_handler(std::string_view stack, Address start) {
   // The kernel aligns the context, and notes the alternate stack's bounds in it.
-  for (Address offset = (16 - start % 16) % 16; offset < stack.size(); offset += 16) {
+  constexpr std::size_t kSegmentAt = offsetof(ucontext_t, uc_mcontext.gregs) + REG_CSGSFS * sizeof(greg_t);
+  for (Address offset = (16 - start % 16) % 16; offset + kSignalContextSize <= stack.size(); offset += 16) {
+    // This runs while the thread is paused, so nearly every turn is one load and one comparison.
+    if (stack[offset + kSegmentAt] != kUserCodeSegment || stack[offset + kSegmentAt + 1] != 0) continue;
     const std::string_view context = stack.substr(offset);
-    if ((saved_register(context, REG_CSGSFS).value_or(0) & 0xffff) != kUserCodeSegment) continue;
     const auto bounds = *value_at<stack_t>(context, offsetof(ucontext_t, uc_stack));
     const auto base = reinterpret_cast<Address>(bounds.ss_sp);
     const AddressRange alternate{base, base + bounds.ss_size};
