@@ -82,8 +82,8 @@ bool Stopper::stop_each(std::span<StopRequest> requests) {
 
 void Stopper::interrupt(StopRequest& request) {
   const Duration without_processor = request.thread->time_without_processor();
-  // Not while another may stop at any moment, and wait for us.
-  if (awaited_.empty()) copier_->rehearse(request.thread->tid(), *request.bounds);
+  // A rehearsal brings the stack into our cache. Not while another may stop at any moment, and wait for us.
+  if (awaited_.empty()) copier_->copy_likely(request.thread->tid(), *request.bounds);
   if (!may_stop_now(request)) return;
   if (::ptrace(PTRACE_SEIZE, request.thread->tid(), 0, 0) != 0) {
     if (errno == EPERM) request.outcome = Outcome::refused;
@@ -112,6 +112,9 @@ bool Stopper::serve_one(int wait_flags) {
 void Stopper::copy_and_release(const WaitStatus& stop, const Awaited& awaited) {
   StopRequest& request = *awaited.request;
   const Time stopped = Clock::now();
+  // The kernel gives the registers only once the thread has left its processor, which takes as long as a
+  // copy.
+  copier_->copy_likely(stop.tid, *request.bounds);
   arch::KernelRegisters kernel;
   const bool has_registers = transfer_registers(PTRACE_GETREGSET, stop.tid, kernel);
   const auto call = has_registers ? kernel.syscall() : std::nullopt;
@@ -123,8 +126,8 @@ void Stopper::copy_and_release(const WaitStatus& stop, const Awaited& awaited) {
     transfer_registers(PTRACE_SETREGSET, stop.tid, kernel);
   }
   const arch::Registers registers = kernel.all();
-  const bool copied =
-      has_registers && registers.sp() != 0 && copier_->copy(stop.tid, registers.sp(), *request.bounds);
+  const bool copied = has_registers && registers.sp() != 0 &&
+                      copier_->copy(stop.tid, registers.sp(), *request.bounds, /*reuse=*/true);
   all_released_ &= detach(stop);
   const Time released = Clock::now();
 

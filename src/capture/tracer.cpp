@@ -28,6 +28,13 @@ void listen_for_nudges() {
   change_mask(SIG_UNBLOCK, {kNudge});
 }
 
+/// Spares each tracee the work of sending us a signal as it stops.
+void ask_for_no_stop_signals() {
+  struct sigaction action {};
+  action.sa_flags = SA_NOCLDSTOP;
+  ::sigaction(SIGCHLD, &action, nullptr);
+}
+
 /// Since Linux 6.12 a short time slice means an early turn, for any user. Older kernels ignore it.
 void prefer_prompt_wakeups() {
   if (::sched_getscheduler(0) != SCHED_OTHER) return;
@@ -45,6 +52,7 @@ void prefer_prompt_wakeups() {
 
 Tracer::Tracer(StackCopier& copier)
     : stopper_(copier), watchdog_(::timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC)) {
+  ask_for_no_stop_signals();
   if (!watchdog_) throw Error("cannot make a timer: " + system_message(errno), "Check `ulimit -n`.");
 }
 

@@ -29,6 +29,7 @@ class StackBounds {
   /// Empty where the stack pointer is in no known mapping.
   AddressRange range_from(Address sp) const;
   Address reach() const { return reach_; }
+  bool may_be_handler_stack(Address sp) const { return handles_on_usual_stack_ || !usual_.contains(sp); }
 
   /// A whole walk went from one stack pointer up to the other, so nothing above that is needed.
   void learn(Address innermost_sp, Address outermost_sp);
@@ -42,6 +43,7 @@ class StackBounds {
   const MemoryLayout* layout_;
   AddressRange usual_;
   Address last_sp_ = 0;
+  bool handles_on_usual_stack_ = false;  // Its alternate signal stack is an array in one of its frames.
   Address reach_ = Address{256} << 10;
 };
 
@@ -49,18 +51,21 @@ class StackBounds {
 class StackCopier {
  public:
   void prepare(const StackBounds& bounds);
-  /// Reads what the last walk needed while the thread still runs, so that the copy finds it in our cache.
-  void rehearse(pid_t tid, const StackBounds& bounds);
-  /// Allocates nothing. False where the thread has gone.
-  bool copy(pid_t tid, Address sp, const StackBounds& bounds);
+  /// Copies what the last walk needed and a little more, with no need for the stack pointer.
+  void copy_likely(pid_t tid, const StackBounds& bounds);
+  /// Allocates nothing. False where the thread has gone. `reuse` says that the thread has not run since
+  /// copy_likely(), so that its bytes will do if they reach far enough.
+  bool copy(pid_t tid, Address sp, const StackBounds& bounds, bool reuse = false);
   /// Gives the last copy to a snapshot.
   Snapshot filling(Snapshot snapshot) const;
 
  private:
   struct Part {
     Address start = 0;
-    std::size_t size = 0;
+    std::string_view bytes;
   };
+
+  Part read_part(pid_t tid, AddressRange range, std::size_t place);
 
   std::vector<char> buffer_;
   std::array<Part, 2> parts_;
