@@ -137,7 +137,9 @@ void Stopper::copy_and_release(const WaitStatus& stop, const Awaited& awaited) {
   }
   totals_.stops += 1;
   totals_.paused += std::clamp(pause, released - stopped, released - awaited.interrupted);
-  if (call && arch::returned_short(*call, result)) totals_.short_transfers += 1;
+  if (call && arch::returned_short(*call, result) && !request.thread->is_nonblocking(call->arguments[0])) {
+    totals_.short_transfers += 1;
+  }
 
   request.outcome = copied ? Outcome::copied : Outcome::not_stopped;
   if (!copied) return;

@@ -1,5 +1,6 @@
 #include "stackshot/capture/thread_probe.hpp"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/resource.h>
 
@@ -107,6 +108,11 @@ bool ThreadProbe::is_in_same_write() const {
 void ThreadProbe::forget_last_copy() {
   mark_at_copy_.reset();
   writes_at_copy_.reset();
+}
+
+bool ThreadProbe::is_nonblocking(std::uint64_t descriptor) const {
+  const std::string about = process_->read(fmt::format("{}fdinfo/{}", folder_, descriptor)).value_or("");
+  return (parse_integer<int>(field(about, "flags"), 8).value_or(0) & O_NONBLOCK) != 0;
 }
 
 Duration ThreadProbe::time_without_processor() {

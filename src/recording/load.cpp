@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "stackshot/recording/file.hpp"
+#include "stackshot/recording/pending.hpp"
 #include "stackshot/support/error.hpp"
 #include "stackshot/support/files.hpp"
 #include "stackshot/support/text.hpp"
@@ -253,6 +254,14 @@ Recording parse_recording(std::string_view text, const std::string& origin) {
 }
 
 Recording load(const std::string& path) {
+  if (!wait_until_saved(path)) {
+    if (::access(path.c_str(), F_OK) != 0) {
+      throw unreadable(path, "its sampler has yet to close a window",
+                       "Send the sampler SIGUSR1 to open one, and SIGUSR2 to close it.");
+    }
+    tell(fmt::format("{} is from an earlier run: a sampler has yet to close the window that will replace it",
+                     path));
+  }
   const auto text = read_file(path, kMostBytes);
   if (text) return parse_recording(*text, path);
   if (errno == EFBIG) throw unreadable(path, "it is larger than the limit of 1 GiB", kNameARecording);

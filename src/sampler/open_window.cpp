@@ -68,6 +68,8 @@ void OpenWindow::keep_last(std::size_t instants) {
 }
 
 RawWindow OpenWindow::contents() {
+  // A sampler that was suspended until now has missed the slots since.
+  if (schedule_.due()) schedule_.wake(elapsed());
   job_->account(account_);
   RawWindow window = account_;
   const double start = schedule_.start();

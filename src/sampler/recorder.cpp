@@ -6,6 +6,7 @@
 
 #include "stackshot/capture/access.hpp"
 #include "stackshot/recording/file.hpp"
+#include "stackshot/recording/pending.hpp"
 #include "stackshot/sampler/daemon.hpp"
 #include "stackshot/sampler/output_name.hpp"
 #include "stackshot/sampler/rank.hpp"
@@ -27,19 +28,25 @@ class Saver {
   void choose_name(const NameFields& fields) {
     first_path_ = expand_name(options_.output, fields);
     check_writable(first_path_);
+    announce_next();
   }
 
   void add(RawWindow window) {
-    const auto work = [this](std::future<bool> earlier, RawWindow raw, const std::string& path) {
+    const std::string path = window_name(first_path_, ++windows_);
+    std::optional<PendingRecording> pending = std::exchange(next_, std::nullopt);
+    if (pending) pending->mark_closed();
+    if (!options_.once) announce_next();
+    auto work = [this, path, earlier = std::move(saved_), raw = std::move(window),
+                 pending = std::move(pending)]() mutable {
       const bool all_saved = !earlier.valid() || earlier.get();
-      const Recording recording = make_recording(raw, symbolizer_);
-      raw = {};
-      return save_and_report(recording, path) && all_saved;
+      const Recording recording = make_recording(std::exchange(raw, {}), symbolizer_);
+      const bool saved = succeeds([&] { save(recording, path); });
+      pending.reset();
+      return report(recording, saved ? path : "") && saved && all_saved;
     };
     // Only the tracing thread knows when it is safe to be suspended.
     const BlockedSignals job_control(kJobControlSignals);
-    saved_ = std::async(std::launch::async, work, std::move(saved_), std::move(window),
-                        window_name(first_path_, ++windows_));
+    saved_ = std::async(std::launch::async, std::move(work));
   }
 
   unsigned windows() const { return windows_; }
@@ -58,20 +65,24 @@ class Saver {
     }
   }
 
-  bool save_and_report(const Recording& recording, const std::string& path) const {
-    const bool saved = succeeds([&] { save(recording, path); });
-    const bool reported = succeeds([&] { options_.report(recording, saved ? path : ""); });
-    if (saved && (!options_.quiet || options_.signals)) tell(fmt::format("saved {}", path));
+  void announce_next() {
+    if (options_.signals) next_.emplace(window_name(first_path_, windows_ + 1));
+  }
+
+  bool report(const Recording& recording, const std::string& path) const {
+    const bool reported = succeeds([&] { options_.report(recording, path); });
+    if (!path.empty() && (!options_.quiet || options_.signals)) tell(fmt::format("saved {}", path));
     if (options_.quiet && recording.samples.empty()) {
       for (const std::string& note : recording.notes) tell(note);
     }
-    return saved && reported;
+    return reported;
   }
 
   const RecordOptions& options_;
   Symbolizer symbolizer_;
   std::string first_path_;
   unsigned windows_ = 0;
+  std::optional<PendingRecording> next_;
   std::future<bool> saved_;
 };
 

@@ -134,6 +134,17 @@ TEST_CASE("a launched command brackets its own phase", "[window]") {
   CHECK_FALSE(sampled.window().whole_run);
 }
 
+TEST_CASE("a report that follows the stop signal at once reads the new recording", "[window]") {
+  Waiting waiting;
+  const Words report = stackshot({"report", "--json", waiting.scratch / "w.shot"});
+  CHECK_THAT(run(report).err, has("yet to close a window"));
+  waiting.scratch.write("w.shot", contents_of(source_path("tests/data/version-1.shot")));
+  waiting.open();
+  CHECK_THAT(run(report).err, has("from an earlier run"));
+  waiting.sampler.signal(SIGUSR2);
+  CHECK(Json::parse(run_ok(report))["processes"][0]["command"] == "shares");
+}
+
 TEST_CASE("stray and doubled signals do no harm", "[window]") {
   Waiting waiting;
   waiting.sampler.signal(SIGUSR2);
@@ -220,17 +231,14 @@ TEST_CASE("a suspended sampler reports what it missed and makes none of it up", 
 TEST_CASE("on a terminal Enter opens and closes and progress shows", "[window]") {
   const Scratch scratch;
   const Target target({target_path("shares")});
-  Child terminal({"script", "-qefc", "exec \"$SAMPLER\" --signals --once -o e.shot -p " + target.pid_text(),
-                  "/dev/null"},
-                 {scratch.path(), {"SAMPLER=" + stackshot_path(), "SHELL=/bin/sh"}});
-  CHECK_THAT(terminal.read_line(), has("Enter"));
+  Child terminal(
+      {"sh", "-c", R"(script -qefc 'exec "$SAMPLER" --signals --once -o e.shot -p $TARGET' /dev/null >&2)"},
+      {scratch.path(), {"SAMPLER=" + stackshot_path(), "TARGET=" + target.pid_text(), "SHELL=/bin/sh"}});
+  terminal.expect_error_text("so does Enter");
   terminal.send_line();
-  while (terminal.read_line().find("window open") == std::string::npos) {
-  }
+  terminal.expect_error_text("Sampling: ");
   terminal.send_line();
-  std::string screen;
-  while (screen.find("saved e.shot") == std::string::npos) screen += terminal.read_line();
-  CHECK_THAT(screen, has("Sampling: "));
+  terminal.expect_error_text("saved e.shot");
   CHECK(terminal.finish().status == 0);
 }
 

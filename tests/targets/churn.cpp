@@ -43,6 +43,7 @@ NOINLINE void wait_in_vfork() {
 }
 
 int main(int argc, char** argv) {
+  allow_tracing();
   const std::string mode = argv[1];
   std::thread(steady).detach();
   while (!is_steady) std::this_thread::yield();
@@ -61,7 +62,6 @@ int main(int argc, char** argv) {
     // Again and again, from a thread that is not the leader.
     std::thread([&] {
       spin_for(0.01);
-      allow_tracing();
       execl("/proc/self/exe", argv[0], "exec", "again", nullptr);
     }).detach();
     for (;;) spin_for(1);

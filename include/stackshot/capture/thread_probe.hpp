@@ -48,6 +48,9 @@ class ThreadProbe {
   bool is_in_same_write() const;
   void forget_last_copy();
 
+  /// Such a descriptor moves only part of the bytes as a matter of course.
+  bool is_nonblocking(std::uint64_t descriptor) const;
+
   /// The time that it has spent ready to run but without a processor, in all.
   Duration time_without_processor();
 

@@ -17,6 +17,7 @@ std::string serialize(const Recording& recording);
 Recording parse_recording(std::string_view text, const std::string& origin);
 
 void save(const Recording& recording, const std::string& path);
+/// Waits where a sampler is saving this file.
 Recording load(const std::string& path);
 
 }  // namespace stackshot
