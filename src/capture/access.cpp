@@ -1,6 +1,6 @@
 #include "stackshot/capture/access.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <linux/capability.h>
 #include <pwd.h>
 #include <sys/ptrace.h>

@@ -41,12 +41,17 @@ void Camera::take(std::span<Shot> shots) {
     shot.outcome = Shot::Outcome::gone;
     if (shot.thread->has_not_run()) {
       shot.outcome = Shot::Outcome::unchanged;
-    } else if (const auto activity = shot.thread->activity(); activity && !activity->running) {
-      if (!copy_waiting(shot)) woke.push_back(&shot);
-    } else if (activity && shot.thread->is_in_same_write()) {
+      continue;
+    }
+    const auto activity = shot.thread->activity();
+    if (!activity) continue;
+    if (shot.thread->is_in_same_write()) {
       shot.outcome = Shot::Outcome::same_write;
-    } else if (activity) {
+      shot.snapshot.waiting = !activity->running;
+    } else if (activity->running) {
       running.push_back(&shot);
+    } else if (!copy_waiting(shot)) {
+      woke.push_back(&shot);
     }
   }
 

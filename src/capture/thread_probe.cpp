@@ -1,7 +1,7 @@
 #include "stackshot/capture/thread_probe.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/resource.h>
 
 #include <array>

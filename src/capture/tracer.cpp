@@ -25,7 +25,6 @@ void listen_for_nudges() {
   struct sigaction action {};
   action.sa_handler = [](int) {};
   ::sigaction(kNudge, &action, nullptr);
-  change_mask(SIG_UNBLOCK, {kNudge});
 }
 
 /// Spares each tracee the work of sending us a signal as it stops.
@@ -59,6 +58,8 @@ Tracer::Tracer(StackCopier& copier)
 void Tracer::repeat(const std::function<bool()>& step) {
   // Only the worker may take these, since only it knows when no thread is held.
   const BlockedSignals job_control(kJobControlSignals);
+  resting_mask_ = job_control.before();
+  ::sigdelset(&resting_mask_, kNudge);
   for (bool more = true; more;) {
     worker_is_done_ = worker_is_spent_ = false;
     worker_ = 0;
@@ -84,7 +85,7 @@ bool Tracer::work(const std::function<bool()>& step) {
   worker_ = ::gettid();
   listen_for_nudges();
   prefer_prompt_wakeups();
-  change_mask(SIG_UNBLOCK, kJobControlSignals);
+  ::pthread_sigmask(SIG_SETMASK, &resting_mask_, nullptr);
   while (step()) {
     if (worker_is_spent_) return true;
   }
@@ -102,11 +103,11 @@ void Tracer::stop_each(std::span<StopRequest> requests) {
     }
   }
   // A sampler that is suspended while it holds a thread would keep that thread stopped.
-  change_mask(SIG_BLOCK, kJobControlSignals);
+  block_signals(kJobControlSignals);
   set_watchdog(kNudgeInterval);
   worker_is_spent_ |= !stopper_.stop_each(requests);
   set_watchdog({});
-  if (!worker_is_spent_) change_mask(SIG_UNBLOCK, kJobControlSignals);
+  if (!worker_is_spent_) ::pthread_sigmask(SIG_SETMASK, &resting_mask_, nullptr);
 }
 
 void Tracer::set_watchdog(Duration interval) const {

@@ -1,6 +1,6 @@
 #include "stackshot/cli/report.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include "stackshot/cli/commands.hpp"

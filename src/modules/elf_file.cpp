@@ -1,7 +1,7 @@
 #include "stackshot/modules/elf_file.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gelf.h>
 
 #include <algorithm>

@@ -1,7 +1,7 @@
 #include "stackshot/modules/module_finder.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

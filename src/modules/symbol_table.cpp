@@ -98,7 +98,10 @@ void sort_and_choose(std::vector<Symbol>& symbols) {
   std::ranges::sort(symbols, [&](const Symbol& left, const Symbol& right) {
     return start(left) != start(right) ? start(left) < start(right) : preference(left) < preference(right);
   });
-  symbols.erase(std::ranges::unique(symbols, {}, start).begin(), symbols.end());
+  const auto same_start = [&](const Symbol& left, const Symbol& right) {
+    return start(left) == start(right);
+  };
+  symbols.erase(std::unique(symbols.begin(), symbols.end(), same_start), symbols.end());
 }
 
 }  // namespace

@@ -1,6 +1,6 @@
 #include "stackshot/sampler/job.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/resource.h>
 
 #include <algorithm>

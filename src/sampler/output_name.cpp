@@ -1,6 +1,6 @@
 #include "stackshot/sampler/output_name.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "stackshot/sampler/recorder.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <future>
 

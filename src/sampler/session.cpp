@@ -1,6 +1,6 @@
 #include "stackshot/sampler/session.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "stackshot/sampler/open_window.hpp"
 #include "stackshot/support/error.hpp"

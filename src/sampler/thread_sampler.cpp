@@ -62,7 +62,9 @@ void ThreadSampler::sample(std::span<WatchedThread* const> threads) {
 
 void ThreadSampler::develop(WatchedThread& thread, Shot& shot) {
   thread.ran = shot.outcome != Shot::Outcome::unchanged;
-  if (shot.outcome == Shot::Outcome::same_write) thread.last->state = ThreadState::running;
+  if (shot.outcome == Shot::Outcome::same_write) {
+    thread.last->state = shot.snapshot.waiting ? ThreadState::blocked : ThreadState::running;
+  }
   if (shot.outcome == Shot::Outcome::same_write || shot.outcome == Shot::Outcome::unchanged) return;
 
   const std::optional<RawSample> before = std::exchange(thread.last, std::nullopt);

@@ -1,6 +1,6 @@
 #include "stackshot/support/text.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <clocale>
 #include <cwchar>

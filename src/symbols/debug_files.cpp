@@ -1,6 +1,6 @@
 #include "stackshot/symbols/debug_files.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <lzma.h>
 
 #include <array>

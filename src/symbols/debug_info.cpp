@@ -1,7 +1,7 @@
 #include "stackshot/symbols/debug_info.hpp"
 
 #include <dwarf.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <map>
 #include <utility>

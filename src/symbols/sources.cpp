@@ -1,5 +1,7 @@
 #include "stackshot/symbols/sources.hpp"
 
+#include <fmt/format.h>
+
 #include <set>
 #include <tuple>
 
@@ -56,7 +58,7 @@ void read_lines(SourceFile& file, const Use& use) {
 
 std::string map_source_path(const std::string& path, const SymbolOptions& options) {
   for (const auto& [from, to] : options.source_maps) {
-    if (from == "." && !path.starts_with('/')) return to + "/" + path;
+    if (from == "." && !path.starts_with('/')) return fmt::format("{}/{}", to, path);
     if (path == from || (path.starts_with(from) && path[from.size()] == '/'))
       return to + path.substr(from.size());
   }

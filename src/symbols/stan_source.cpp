@@ -7,7 +7,7 @@
 
 #include "stackshot/symbols/stan_source.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

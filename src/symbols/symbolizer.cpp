@@ -1,6 +1,6 @@
 #include "stackshot/symbols/symbolizer.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "stackshot/symbols/debuginfod.hpp"
 #include "stackshot/symbols/module_symbols.hpp"

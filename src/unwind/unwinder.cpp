@@ -1,6 +1,6 @@
 #include "stackshot/unwind/unwinder.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

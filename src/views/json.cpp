@@ -1,6 +1,6 @@
 #include "stackshot/views/json.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <nlohmann/json.hpp>

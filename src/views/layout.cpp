@@ -1,6 +1,6 @@
 #include "stackshot/views/layout.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,6 @@
 // Whole stacks, for `samples` and `dump`.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <set>

@@ -1,6 +1,6 @@
 // What the sampler itself spends.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <csignal>
 #include <filesystem>
@@ -53,7 +53,7 @@ void measure_idle_threads() {
 
 void measure_symbols(const Words& program) {
   const Scratch scratch;
-  if (program.empty()) compile(scratch, "g++ -O2 -g -I/usr/include/eigen3 @built/templates.cpp -o templates");
+  if (program.empty()) compile(scratch, "g++ -O2 -g @built/templates.cpp -o templates");
   const Words command = program.empty() ? Words{scratch / "templates", "forever"} : program;
   const Child target(Words{"sh", "-c", "exec \"$@\" >/dev/null", "sh"} + command);
   const Cost ours = cost_of(recording(target, scratch / "a.shot", {"-d", "2"}));

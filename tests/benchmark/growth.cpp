@@ -1,6 +1,6 @@
 // How time and memory grow when one size is ten times as large.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <filesystem>
 
@@ -59,7 +59,7 @@ void measure_growth() {
   grow("ranks merged", 100, cost_of_merging);
 
   // Copies of one object add units that no sample falls in, as most of a large program's are.
-  compile(scratch, "g++ -O2 -g -I/usr/include/eigen3 -c @built/templates.cpp");
+  compile(scratch, "g++ -O2 -g -c @built/templates.cpp");
   grow("copies of the DWARF", 20, [&](long copies) {
     run_ok(Words{"g++", "-fuse-ld=lld", "-Wl,--allow-multiple-definition", "-o", "large"} +
                Words(static_cast<std::size_t>(copies), "templates.o"),

@@ -1,6 +1,6 @@
 // What the target feels.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 

@@ -9,7 +9,7 @@ namespace {
 
 void check_built_chain(const Scratch& scratch) {
   const Target target({scratch / "chain"});
-  CHECK(chain_fault(sample_chain(target.pid())) == "");
+  CHECK_THAT(chain_fault(sample_chain(target.pid())), is_empty());
 }
 
 void check_chain(const std::string& compiler) {

@@ -31,9 +31,9 @@ TEST_CASE("a program that is deleted or rebuilt while it runs keeps its lines", 
   build_chain(scratch, std::string("g++ -O2 -g ") + GENERATE("-Wl,--build-id", "-Wl,--build-id=none"));
   const Target target({scratch / "chain"});
   fs::remove(scratch / "chain");
-  CHECK(chain_fault(sample_unprivileged(target.pid())) == "");
+  CHECK_THAT(chain_fault(sample_unprivileged(target.pid())), is_empty());
   build_chain(scratch, "g++ -O0 -g");
-  CHECK(chain_fault(sample_unprivileged(target.pid())) == "");
+  CHECK_THAT(chain_fault(sample_unprivileged(target.pid())), is_empty());
 }
 
 TEST_CASE("a library that is rebuilt while it runs is read from memory", "[files]") {
@@ -49,7 +49,7 @@ TEST_CASE("a library that is rebuilt while it runs is read from memory", "[files
   CHECK(last.frames[0].line == 0);
   CHECK(last.frames[1].function == "library_entry");
   CHECK(last.lines_in("chain.cpp").size() == 5);
-  if (is_root()) CHECK(chain_fault(sample_chain(target.pid())) == "");
+  if (is_root()) CHECK_THAT(chain_fault(sample_chain(target.pid())), is_empty());
 }
 
 TEST_CASE("a program that has exited and been rebuilt before the window closes keeps its lines", "[files]") {
@@ -104,7 +104,7 @@ TEST_CASE("another namespace's file is read and not ours of the same name", "[fi
   const Target wrapper({"unshare", "-mpf", "--kill-child", "sh", "-c",
                         R"(mount --bind "$0" "$1" && exec "$1/chain")", inside.path(), outside.path()});
   const pid_t pid = LiveProcess::open(wrapper.pid())->children_of(wrapper.pid()).at(0);
-  CHECK(chain_fault(sample_unprivileged(pid)) == "");
+  CHECK_THAT(chain_fault(sample_unprivileged(pid)), is_empty());
 }
 
 TEST_CASE("a program in a chroot has its lines", "[files]") {
@@ -115,7 +115,7 @@ TEST_CASE("a program in a chroot has its lines", "[files]") {
           "cp -L --parents $(ldd chain | grep -o ' /lib[^ ]*\\|/lib64/[^ ]*') .; mv libchain.so lib/"},
          {scratch.path()});
   const Target target({"chroot", scratch.path(), "/chain"});
-  CHECK(chain_fault(sample_unprivileged(target.pid())) == "");
+  CHECK_THAT(chain_fault(sample_unprivileged(target.pid())), is_empty());
 }
 
 TEST_CASE("spaces and stray bytes in paths and names do no harm", "[files]") {
@@ -128,7 +128,7 @@ TEST_CASE("spaces and stray bytes in paths and names do no harm", "[files]") {
   fs::rename(scratch / "libchain.so", folder + "/libchain.so");
   const Target target({program});
   const Sampled sampled = sample_unprivileged(target.pid());
-  CHECK(chain_fault(sampled) == "");
+  CHECK_THAT(chain_fault(sampled), is_empty());
   CHECK(sampled.samples.back().thread.name == "a) \xef\xbf\xbd\x1b[31m b");
   const Outcome outcome = run(stackshot({"-p", target.pid_text(), "-n", "2", "-r", "100"}), {scratch.path()});
   CHECK(outcome.status == 0);

@@ -90,7 +90,7 @@ TEST_CASE("a debug link is followed", "[debug-files]") {
   const std::string folder = GENERATE(".", ".debug");
   shell(scratch,
         "objcopy --add-gnu-debuglink=kept/symbols chain; mkdir -p " + folder + "; mv kept/symbols " + folder);
-  CHECK(chain_fault(run_chain(scratch)) == "");
+  CHECK_THAT(chain_fault(run_chain(scratch)), is_empty());
 }
 
 TEST_CASE("another build's debug file is not used", "[debug-files]") {
@@ -113,7 +113,7 @@ TEST_CASE("a debug folder is searched by build ID and by name", "[debug-files]")
   scratch.write(by_id ? "my symbols/.build-id/" + id.substr(0, 2) + "/" + id.substr(2) + ".debug"
                       : "my symbols/chain.debug",
                 contents_of(scratch / "kept/symbols"));
-  CHECK(chain_fault(run_chain(scratch, {"--debug-dir", scratch / "my symbols"})) == "");
+  CHECK_THAT(chain_fault(run_chain(scratch, {"--debug-dir", scratch / "my symbols"})), is_empty());
 }
 
 TEST_CASE("entries that dwz moved to a common file are found", "[debug-files]") {
@@ -121,7 +121,7 @@ TEST_CASE("entries that dwz moved to a common file are found", "[debug-files]") 
   build_chain(scratch, "g++ -O2 -g");
   shell(scratch, "cp chain twin; mkdir common; dwz -m common/shared.debug chain twin");
   REQUIRE(ElfFile::open(scratch / "chain")->section(".gnu_debugaltlink") != nullptr);
-  CHECK(chain_fault(run_chain(scratch)) == "");
+  CHECK_THAT(chain_fault(run_chain(scratch)), is_empty());
 }
 
 TEST_CASE("MiniDebugInfo names the functions of a stripped program", "[debug-files]") {
@@ -144,7 +144,7 @@ TEST_CASE("debuginfod is asked only with --debuginfod", "[debug-files]") {
   CHECK(run_chain(scratch, {}, environment).samples.back().frames[0].function.empty());
   CHECK_FALSE(server.was_called());
   server.serve(id, contents_of(scratch / "kept/symbols"));
-  CHECK(chain_fault(run_chain(scratch, {"--debuginfod"}, environment)) == "");
+  CHECK_THAT(chain_fault(run_chain(scratch, {"--debuginfod"}, environment)), is_empty());
 }
 
 TEST_CASE("a stripped library gives its exported names and no neighbour's", "[debug-files]") {

@@ -88,7 +88,7 @@ TEST_CASE("a busy epoll server gets no EINTR and its timeouts expire", "[harm]")
   const Sampled sampled = sample(server.pid(), {"-n", "2000", "-r", "500"});
   const ServerFigures figures = ask(server);
   CHECK(sampled.window().instants == 2000);
-  CHECK(sampled.first_broken() == "");
+  CHECK_THAT(sampled.first_broken(), is_empty());
   CHECK(figures.requests > 400);
   CHECK(figures.interruptions == 0);
   CHECK(figures.timeouts >= figures.requests / 200 - 1);
@@ -104,7 +104,7 @@ TEST_CASE("a server's waiting is sampled near its own figure", "[harm]") {
 TEST_CASE("a storm of queued signals loses and doubles none", "[harm]") {
   Target target({target_path("storm")});
   const Sampled sampled = sample(target.pid(), {"-n", "1000", "-r", "1000"});
-  CHECK(sampled.first_broken() == "");
+  CHECK_THAT(sampled.first_broken(), is_empty());
   target.send_line();
   target.expect_line("progressing");
   CHECK(target.verdict() == "lost 0, out of order 0, stormy\n");
@@ -113,7 +113,7 @@ TEST_CASE("a storm of queued signals loses and doubles none", "[harm]") {
 TEST_CASE("a sampler that is killed or suspended at any moment leaves nothing stopped", "[harm]") {
   Target target({target_path("storm")});
   std::mt19937 random(7);
-  for (int round = 0; round < 240; ++round) {
+  for (std::size_t round = 0; round < 240; ++round) {
     const int signal = std::array{SIGKILL, SIGKILL, SIGKILL, SIGTSTP, SIGTSTP, SIGTERM}[round % 6];
     Sampling sampling(target);
     wait_for_wakes(sampling.sampler, 3);
@@ -139,7 +139,7 @@ TEST_CASE("a stopped target is sampled and stays stopped", "[harm]") {
   target.signal(SIGSTOP);
   wait_until("the stop", [&] { return is_stopped(target.pid()); });
   const Sampled sampled = sample(target.pid());
-  CHECK(sampled.first_broken() == "");
+  CHECK_THAT(sampled.first_broken(), is_empty());
   CHECK(sampled.with("steady").size() == 20);
   CHECK(std::ranges::count(sampled.samples, ThreadState::stopped,
                            [](const SeenSample& one) { return one.sample.state; }) >= 30);
@@ -198,10 +198,10 @@ TEST_CASE("a steady thread is in every instant whatever the others do", "[harm]"
   CHECK(sampled.with("steady").size() == 300);
   CHECK_FALSE(is_traced(target.pid()));
   CHECK_FALSE(has_stopped_thread(target.pid()));
-  if (mode == "threads") CHECK(sampled.first_broken() == "");
+  if (mode == "threads") CHECK_THAT(sampled.first_broken(), is_empty());
   if (mode != "vfork") return;
   CHECK(sampled.with("wait_in_vfork").size() >= 290);
-  CHECK(sampled.first_broken() == "");
+  CHECK_THAT(sampled.first_broken(), is_empty());
   CHECK(target.verdict() == "woke\n");
 }
 
@@ -231,6 +231,17 @@ TEST_CASE("a PID that is used again is not the target", "[harm]") {
   const Sampled sampled = read_samples(scratch / "a.shot");
   CHECK(sampled.with("in_vdso").empty());
   CHECK(sampled.recording.processes.size() == 1);
+}
+
+TEST_CASE("a long write that was seen waiting is not stopped once it runs", "[harm]") {
+  Target target({target_path("long_write")});
+  Sampling sampling(target, "200");
+  wait_for_wakes(sampling.sampler, 20);
+  target.send_line();
+  CHECK(target.read_line() == "whole");
+  const auto writing = sampling.finish().with("write_it_all");
+  CHECK(std::ranges::any_of(writing,
+                            [](const SeenSample& one) { return one.sample.state == ThreadState::running; }));
 }
 
 TEST_CASE("a stop that may have cut a transfer short is reported", "[harm]") {

@@ -1,6 +1,6 @@
 // Our unwinder and symbolizer beside others' that share no code of ours.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <libunwind-ptrace.h>
 #include <sys/ptrace.h>
 #include <sys/wait.h>
@@ -133,7 +133,7 @@ TEST_CASE("the stack is whole at every instruction of a stub and the resolver an
 TEST_CASE("inline chains equal llvm-symbolizer's", "[oracles]") {
   const std::string compiler = GENERATE("g++", "clang++");
   const Scratch scratch;
-  compile(scratch, compiler + " -std=c++17 -O2 -g -I/usr/include/eigen3 @built/templates.cpp -o templates");
+  compile(scratch, compiler + " -std=c++17 -O2 -g @built/templates.cpp -o templates");
   const LoadedModule module{scratch / "templates", ElfFile::open(scratch / "templates")};
   ModuleSymbols symbols(module, {});
   const Section& code = *module.elf->section(".text");

@@ -10,7 +10,7 @@ namespace {
 SeenSample sitting(const std::string& mode, const char* instants = "5") {
   const Target target({target_path("stacks"), mode});
   for (;;) {
-    const SeenSample last = sample(target.pid(), {"-n", instants, "-r", "100"}).samples.back();
+    SeenSample last = sample(target.pid(), {"-n", instants, "-r", "100"}).samples.back();
     if (!last.has("ready") && !last.has("say")) return last;
   }
 }
@@ -76,7 +76,7 @@ TEST_CASE("calls inlined inside lambdas each get a frame", "[stacks]") {
   const auto lines = one.lines_in("stacks.cpp");
   const auto expected = marked_lines("stacks.cpp", {"helper", "inner", "outer", "passed", "call-back"});
   INFO(one.text());
-  CHECK_FALSE(std::ranges::search(lines, expected).empty());
+  CHECK(std::search(lines.begin(), lines.end(), expected.begin(), expected.end()) != lines.end());
   CHECK(one.frames[1].inlined);
   CHECK_THAT(one.frames[2].function, has("with_lambdas") && has("lambda") && has("operator()"));
   CHECK(one.frames[2].function != one.frames[3].function);

@@ -1,6 +1,6 @@
 #include "harness/sampled.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <iterator>

@@ -1,6 +1,6 @@
 #include "stackshot/analysis/diff.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <random>

@@ -1,6 +1,6 @@
 #include "stackshot/analysis/screen.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <random>
 

@@ -11,7 +11,7 @@ struct Shot {
     gone,
     taken,
     unchanged,   // It has not run since its last shot, which still holds.
-    same_write,  // It runs, but inside the write of its last shot, which still holds.
+    same_write,  // It has run, but only inside the write of its last shot. Of the snapshot, `waiting` is set.
     refused,     // Another tracer has it.
     stuck,       // It neither waits nor stops.
   };

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <csignal>
 #include <functional>
 #include <mutex>
 #include <span>
@@ -34,7 +35,8 @@ class Tracer {
   void unblock_worker();
 
   Stopper stopper_;
-  Descriptor watchdog_;  // Wakes the thread that called repeat(), which otherwise sleeps.
+  Descriptor watchdog_;      // Wakes the thread that called repeat(), which otherwise sleeps.
+  sigset_t resting_mask_{};  // The worker's, while it holds no thread.
   std::atomic<pid_t> worker_ = 0;
   std::atomic<bool> worker_is_done_ = false;
   bool worker_is_spent_ = false;

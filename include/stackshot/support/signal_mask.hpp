@@ -17,20 +17,22 @@ inline sigset_t signal_set(std::initializer_list<int> numbers) {
   return set;
 }
 
-/// Blocks or unblocks signals for this thread, and gives the mask that it had.
-inline sigset_t change_mask(int how, std::initializer_list<int> numbers) {
+/// Blocks signals for this thread, and gives the mask that it had.
+inline sigset_t block_signals(std::initializer_list<int> numbers) {
   const sigset_t set = signal_set(numbers);
   sigset_t before;
-  ::pthread_sigmask(how, &set, &before);
+  ::pthread_sigmask(SIG_BLOCK, &set, &before);
   return before;
 }
 
 /// Holds signals back from this thread, and from the threads that it starts meanwhile.
 class BlockedSignals {
  public:
-  explicit BlockedSignals(std::initializer_list<int> numbers) : before_(change_mask(SIG_BLOCK, numbers)) {}
+  explicit BlockedSignals(std::initializer_list<int> numbers) : before_(block_signals(numbers)) {}
   BlockedSignals(const BlockedSignals&) = delete;
   ~BlockedSignals() { ::pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
+
+  const sigset_t& before() const { return before_; }
 
  private:
   sigset_t before_;

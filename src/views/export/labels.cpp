@@ -1,6 +1,6 @@
 #include "stackshot/views/labels.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

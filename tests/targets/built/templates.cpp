@@ -1,9 +1,9 @@
 // A program with deep chains of inlined templates and lambdas, to compare symbolizers on. With an argument
 // it runs for good.
 
-#include <Eigen/Dense>
 #include <algorithm>
 #include <cstdio>
+#include <eigen3/Eigen/Dense>
 #include <functional>
 #include <map>
 #include <regex>
@@ -23,8 +23,8 @@ int main(int argc, char** argv) {
     return values[0] + (solution * scale).squaredNorm();
   };
   double total = 0;
-  do {
+  for (long round = 0; round == 0 || argc > 1; ++round) {
     total += steps.begin()->second(argc) + (std::regex_search(argv[0], std::regex("a+b")) ? 1 : 0);
-  } while (argc > 1);
+  }
   std::printf("%f\n", total);
 }
