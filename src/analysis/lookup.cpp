@@ -77,7 +77,8 @@ class Lookup {
     };
     Things things = collect([&](const Site& site) { return is_in(site, text_); }, file_name);
     if (!things.empty()) return only(things, Target::Kind::file);
-    if (things = functions(); !things.empty()) return only(things, Target::Kind::function);
+    if (things = functions(); !things.empty())
+      return with_inner_functions(only(things, Target::Kind::function));
 
     things = like_functions();
     things.merge(collect([&](const Site& site) { return is_in_like(site, text_); }, file_name));
@@ -110,6 +111,17 @@ class Lookup {
   }
 
  private:
+  /// Its lambdas and OpenMP bodies are among its lines.
+  Target with_inner_functions(Target target) const {
+    const std::string prefix = plain(profile_.sites[target.sites.front()]) + "::{";
+    for (Id id = 0; id < profile_.sites.size(); ++id) {
+      if (profile_.sites[id].function && plain(profile_.sites[id]).starts_with(prefix))
+        target.sites.push_back(id);
+    }
+    std::ranges::sort(target.sites);
+    return target;
+  }
+
   Target module() const {
     Things modules;
     for (Id id = 0; id < profile_.sites.size(); ++id)

@@ -79,6 +79,17 @@ std::vector<std::pair<int, int>> missing_ranks(const Recording& recording) {
 /// A helper thread that lives for a moment does not make a program parallel.
 constexpr std::size_t kMostSerialPercent = 105;
 
+constexpr std::size_t kLeastCoveredPercent = 90;
+
+std::size_t instants_between_from_and_to(const Profile& profile) {
+  std::set<std::pair<Id, std::uint32_t>> instants;
+  for (const Sample& sample : profile.recording.samples) {
+    if (profile.selection.includes_time(sample.time))
+      instants.emplace(profile.recording.process_of(sample).window, sample.instant);
+  }
+  return instants.size();
+}
+
 /// Threads that take turns, as the programs of a script do, are as good as one.
 bool is_serial(const Profile& profile, const Overview& overview) {
   const Selection& selection = profile.selection;
@@ -86,7 +97,7 @@ bool is_serial(const Profile& profile, const Overview& overview) {
                              !selection.threads.empty() || !selection.ranks.empty();
   const bool is_one_of_many = std::ranges::any_of(
       overview.processes, [&](Id process) { return profile.recording.processes[process].rank.has_value(); });
-  return !counts_a_part && !is_one_of_many && !profile.all_idle &&
+  return !counts_a_part && overview.covers_window && !is_one_of_many && !profile.all_idle &&
          profile.counted.size() * 100 <= profile.instants * kMostSerialPercent &&
          profile.total_weight <= overview.window.duration * 1.5;
 }
@@ -106,6 +117,8 @@ Overview overview_of(const Profile& profile) {
   count_stack_ends(profile, overview);
   check_sources(profile, overview);
   overview.missing_ranks = missing_ranks(recording);
+  overview.all_instants = instants_between_from_and_to(profile);
+  overview.covers_window = profile.instants * 100 >= overview.all_instants * kLeastCoveredPercent;
   overview.is_serial = is_serial(profile, overview);
   return overview;
 }

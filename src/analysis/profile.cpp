@@ -91,8 +91,7 @@ std::vector<Id> samples_in_scope(const Recording& recording, const Selection& se
   std::vector<Id> samples;
   for (Id id = 0; id < recording.samples.size(); ++id) {
     const Sample& sample = recording.samples[id];
-    if (chosen[sample.thread] && sample.time >= selection.from.value_or(sample.time) &&
-        sample.time <= selection.to.value_or(sample.time)) {
+    if (chosen[sample.thread] && selection.includes_time(sample.time)) {
       samples.push_back(id);
     }
   }

@@ -140,7 +140,8 @@ pid_t tracer_of(const std::string& status) {
   if (thread == 0) return 0;
   const auto process =
       static_cast<pid_t>(number_field(small_file(fmt::format("/proc/{}/status", thread)), "Tgid"));
-  return process != 0 ? process : thread;
+  // We may ourselves still hold a thread that died as we stopped it.
+  return process == ::getpid() ? 0 : process;
 }
 
 std::optional<Error> find_obstacle(const LiveProcess& process) {

@@ -13,7 +13,10 @@ namespace {
 
 int run_annotate(const Arguments& arguments) {
   const std::vector<std::string>& operands = arguments.operands;
-  if (operands.empty()) throw UsageError("annotate needs a function or a source file", "Give its name.");
+  if (operands.empty() || operands.front().ends_with(".shot")) {
+    throw UsageError("annotate needs a function or a source file first",
+                     "Give its name, then any recordings.");
+  }
   Selection selection = selection_from(arguments);
   selection.by = RankBy::site;
   const TextStyle style = text_style_from(arguments);

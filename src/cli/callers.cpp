@@ -11,7 +11,10 @@ namespace {
 
 int run_callers(const Arguments& arguments) {
   const std::vector<std::string>& operands = arguments.operands;
-  if (operands.empty()) throw UsageError("callers needs a site", "Give FILE:LINE or a function's name.");
+  if (operands.empty() || operands.front().ends_with(".shot")) {
+    throw UsageError("callers needs a site first",
+                     "Give FILE:LINE or a function's name, then any recordings.");
+  }
   const Selection selection = selection_from(arguments);
   const TextStyle style = text_style_from(arguments);
   const Recording recording = load_recordings({operands.begin() + 1, operands.end()});

@@ -7,9 +7,15 @@
 
 #include "stackshot/support/error.hpp"
 #include "stackshot/support/files.hpp"
+#include "stackshot/support/text.hpp"
 
 namespace stackshot::cli {
 namespace {
+
+std::string_view likely_start(const std::string& word) {
+  if (parse_integer<int>(word)) return "-p";
+  return word.ends_with(".shot") ? "report" : "--";
+}
 
 int dispatch(std::vector<std::string> words) {
   const std::vector<Command> commands = all_commands();
@@ -30,10 +36,9 @@ int dispatch(std::vector<std::string> words) {
 
   const auto command = std::ranges::find(commands, words[0], &Command::name);
   if (command == commands.end()) {
-    throw UsageError(
-        fmt::format("there is no command '{}'", words[0]),
-        fmt::format("`stackshot --help` lists the commands. To profile a program: stackshot -- {}",
-                    words[0]));
+    throw UsageError(fmt::format("there is no command '{}'", words[0]),
+                     fmt::format("`stackshot --help` lists the commands. Did you mean: stackshot {} {}",
+                                 likely_start(words[0]), words[0]));
   }
   const Arguments arguments = parse_arguments(*command, {words.begin() + 1, words.end()});
   if (!arguments.has("help")) return command->run(arguments);

@@ -1,14 +1,20 @@
+#include <fcntl.h>
 #include <fmt/format.h>
 
+#include <filesystem>
 #include <nlohmann/json.hpp>
 
 #include "stackshot/recording/file.hpp"
+#include "stackshot/support/descriptor.hpp"
+#include "stackshot/support/error.hpp"
 #include "stackshot/support/files.hpp"
 
 namespace stackshot {
 namespace {
 
 using Json = nlohmann::ordered_json;
+
+constexpr std::string_view kSignature = R"({"format":"stackshot")";
 
 template <typename Value>
 Json nullable(const std::optional<Value>& value) {
@@ -101,7 +107,7 @@ void append_table(std::string& text, std::string_view name, const std::vector<En
 }  // namespace
 
 std::string serialize(const Recording& recording) {
-  std::string text = fmt::format(R"({{"format":"stackshot","version":{})", kFormatVersion);
+  std::string text = fmt::format(R"({},"version":{})", kSignature, kFormatVersion);
   append_table(text, "notes", recording.notes);
   append_table(text, "windows", recording.windows);
   append_table(text, "processes", recording.processes);
@@ -115,6 +121,16 @@ std::string serialize(const Recording& recording) {
   append_table(text, "samples", recording.samples);
   text += "}\n";
   return text;
+}
+
+void check_replaceable(const std::string& path) {
+  std::error_code ignored;
+  if (path.ends_with(".shot") || !std::filesystem::is_regular_file(path, ignored)) return;
+  std::string start(kSignature.size(), '\0');
+  const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (::read(file.get(), start.data(), start.size()) == 0 || start == kSignature) return;
+  throw Error(fmt::format("will not replace {}: it is not a recording", path),
+              "-o names the recording to write, such as run.shot.");
 }
 
 void save(const Recording& recording, const std::string& path) {

@@ -51,6 +51,9 @@ Events Controls::wait(std::optional<Time> until) {
 
 Events Controls::collect(int timeout) {
   constexpr std::size_t kSignals = 0, kKeys = 1, kExit = 2;
+  // Setting how SIGCHLD is handled drops one that is pending, so the signal alone is not enough.
+  if (launch_ != nullptr) launch_->reap();
+  if (launch_ != nullptr && launch_->status()) timeout = 0;
   // All targets must end, so watching one at a time is enough.
   std::array<pollfd, 4> polled{{{signals_.get(), POLLIN, 0},
                                 {reads_keys_ && owns_terminal() ? STDIN_FILENO : -1, POLLIN, 0},

@@ -7,9 +7,11 @@
 #include <array>
 #include <cerrno>
 
+#include "stackshot/capture/process.hpp"
 #include "stackshot/capture/wait_status.hpp"
 #include "stackshot/support/error.hpp"
 #include "stackshot/support/files.hpp"
+#include "stackshot/support/text.hpp"
 
 namespace stackshot {
 namespace {
@@ -46,7 +48,16 @@ void Daemon::ready(const Descriptor& log) {
   to_foreground_.reset();
 }
 
-PidFile::PidFile(std::string path) : path_(std::move(path)) { write_atomically(path_, pid_line(::getpid())); }
+PidFile::PidFile(std::string path) : path_(std::move(path)) {
+  const std::string old = read_file(path_, 64).value_or("");
+  const auto holder = LiveProcess::open(parse_integer<pid_t>(trim(old)).value_or(0));
+  if (holder && holder->pid() != ::getpid() && !holder->has_ended() &&
+      holder->read("comm") == read_file("/proc/self/comm", 64)) {
+    throw Error(fmt::format("{} belongs to the running sampler {}", path_, holder->pid()),
+                fmt::format("End that one with `kill {}`, or give --pidfile another name.", holder->pid()));
+  }
+  write_atomically(path_, pid_line(::getpid()));
+}
 
 PidFile::~PidFile() {
   // A later sampler may have taken the file over.

@@ -72,9 +72,12 @@ void Job::collect(WatchedProcess& process, bool is_traced, std::vector<RawSample
     return;
   }
   // Under another tracer only the waiting threads can be read, and those alone would mislead.
-  const auto is_held = [](const auto& entry) { return !entry.second.last && !entry.second.gone; };
+  const auto is_held = [&](const auto& entry) {
+    return !entry.second.last && !entry.second.gone &&
+           tracer_of(process.live().read(fmt::format("task/{}/status", entry.first)).value_or("")) != 0;
+  };
   if (is_traced || std::ranges::any_of(process.threads(), is_held)) {
-    notes_.insert(fmt::format("another tracer had {} ({}) at some instants, which lack its samples",
+    notes_.insert(fmt::format("Some instants lack the samples of {} ({}), because another tracer had it.",
                               process.live().pid(), process.identity()->command));
     for (auto& [tid, thread] : process.threads()) thread.probe.forget_last_copy();
     return;

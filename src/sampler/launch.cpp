@@ -115,8 +115,13 @@ Launch::Launch(const std::vector<std::string>& command, const sigset_t& mask,
   if (const auto error = receive_number(fork.socket)) {
     wait_for(pid_, WEXITED);
     const std::string cause = fmt::format("cannot run {}: {}", name_, system_message(*error));
-    if (*error == ENOENT)
-      throw Error(cause, "Check the name. A program in this folder needs ./ before it.", kExitNotFound);
+    if (*error == ENOENT) {
+      const bool is_path = name_.find('/') != std::string::npos;
+      throw Error(cause,
+                  is_path ? "Check the path, and a script's #! line."
+                          : "Check the name. A program in this folder needs ./ before it.",
+                  kExitNotFound);
+    }
     throw Error(cause, "Check that it is a program for this machine, and that you may run it.",
                 kExitCannotRun);
   }

@@ -28,6 +28,7 @@ class Saver {
   void choose_name(const NameFields& fields) {
     first_path_ = expand_name(options_.output, fields);
     check_writable(first_path_);
+    check_replaceable(first_path_);
     announce_next();
   }
 

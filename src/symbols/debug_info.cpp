@@ -168,8 +168,14 @@ class DebugInfo::Reader {
   /// For a function with no mangled name: one in C or Fortran, or local to its file or function in C++.
   std::string scoped_name(Dwarf_Die function) {
     std::string name(text_of(function, DW_AT_name));
-    // An OpenMP body is named after its function's symbol.
-    if (name.empty() || name.find("._omp_fn.") != std::string::npos) return demangle(name).value_or(name);
+    // An OpenMP body is named after its function's symbol, which for a contained procedure is like `step.0`.
+    if (const std::size_t body = name.find("._omp_fn."); body != std::string::npos) {
+      if (auto demangled = demangle(name)) return std::move(*demangled);
+      auto parent = index_of(function.cu).parent_of(function);
+      return parent && ::dwarf_tag(&*parent) == DW_TAG_subprogram ? scoped_name(*parent) + name.substr(body)
+                                                                  : name;
+    }
+    if (name.empty()) return name;
     Dwarf_Die scope = function;
     for (int step = 0; step < kLongestChain; ++step) {
       const Dwarf_Die member = declaration_of(scope);

@@ -32,7 +32,7 @@ void Symbolizer::open(const std::shared_ptr<const LoadedModule>& module, Recordi
   if (module->elf && !module->elf->is_intact()) {
     open.symbols.reset();
     builder.add_note(
-        fmt::format("{} was overwritten in place, so its functions have no names", module->path));
+        fmt::format("{} was overwritten in place, so its functions have no names.", module->path));
   } else if (module->elf && !open.symbols) {
     open.symbols = std::make_unique<ModuleSymbols>(*module, options_);
   }

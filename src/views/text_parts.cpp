@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "stackshot/analysis/statistics.hpp"
 #include "stackshot/analysis/threads.hpp"
@@ -18,7 +19,11 @@ constexpr std::size_t kShortestCutName = 8;
 
 std::string summary(const Profile& profile, const Overview& overview) {
   std::string samples = counted(profile.counted.size(), "sample");
-  if (profile.instants != profile.counted.size()) samples += " at " + counted(profile.instants, "instant");
+  if (!overview.covers_window) {
+    samples += fmt::format(" at {} of {}", profile.instants, counted(overview.all_instants, "instant"));
+  } else if (profile.instants != profile.counted.size()) {
+    samples += " at " + counted(profile.instants, "instant");
+  }
   std::vector<std::string> ends;
   if (overview.cut > 0) ends.push_back(counted(overview.cut, "stack") + " cut");
   if (overview.cut == 0) ends.emplace_back("all stacks whole");
@@ -28,6 +33,16 @@ std::string summary(const Profile& profile, const Overview& overview) {
                      processes_text(profile.recording, overview.processes), samples,
                      duration_text(overview.window.duration), counted(overview.threads, "thread"),
                      joined(ends, ", "), duration_text(overview.window.paused));
+}
+
+std::string thread_choices(const Recording& recording) {
+  constexpr std::size_t kMostNames = 20;
+  std::set<std::string> names;
+  for (const Thread& thread : recording.threads) {
+    if (names.size() < kMostNames) names.insert(printable(thread.name));
+  }
+  return fmt::format("--thread takes an id, or a name such as: {}",
+                     joined({names.begin(), names.end()}, ", "));
 }
 
 std::string focus_text(const Profile& profile) {
@@ -131,6 +146,7 @@ void print_header(Page& page, const Profile& profile, const Overview& overview) 
     page.paragraph(fmt::format("No samples: the options leave out all {} of the recording's.",
                                profile.recording.samples.size()),
                    Ink::strong);
+    if (!profile.selection.threads.empty()) page.paragraph(thread_choices(profile.recording));
   } else {
     page.paragraph(summary(profile, overview), Ink::strong);
     if (!profile.selection.focus.empty()) page.paragraph(focus_text(profile), Ink::strong);

@@ -1,4 +1,6 @@
+#include <algorithm>
 #include <cstring>
+#include <nlohmann/json.hpp>
 
 #include "harness/catch.hpp"
 #include "harness/chain.hpp"
@@ -110,6 +112,19 @@ TEST_CASE("every line of a Fortran program is right", "[builds]") {
     lines.resize(3);
     CHECK(lines == marked_lines("built/split.f90", {"spin", "assemble", "call-assemble"}));
   }
+}
+
+TEST_CASE("an OpenMP body in a contained procedure is named and annotated with it", "[builds]") {
+  const Scratch scratch;
+  compile(scratch, "gfortran -O2 -g -fopenmp @built/contained.f90 -o contained");
+  run_ok(stackshot({"-q", "-o", "a.shot", "--", "./contained"}), {scratch.path(), {"OMP_NUM_THREADS=2"}});
+  CHECK_FALSE(read_samples(scratch / "a.shot").with("waves::add_up._omp_fn.0").empty());
+  const auto lines =
+      nlohmann::json::parse(run_ok(stackshot({"annotate", "--json", "add_up", scratch / "a.shot"})))["lines"];
+  const auto is_hot_body = [](const auto& line) {
+    return line["line"] == marked_line("built/contained.f90", "body") && line["hits"] > 0;
+  };
+  CHECK(std::any_of(lines.begin(), lines.end(), is_hot_body));
 }
 
 TEST_CASE("a damaged unwind header is rebuilt from the entries", "[builds]") {

@@ -48,6 +48,11 @@ TEST_CASE("a launch passes on how its command ended", "[launch]") {
   CHECK(run(launching(scratch, {scratch.write("plain", "text")})).status == 126);
 }
 
+TEST_CASE("a command that exits at once ends the sampler", "[launch]") {
+  const Scratch scratch;
+  for (int round = 0; round < 60; ++round) REQUIRE(run(launching(scratch, {"false"})).status == 1);
+}
+
 TEST_CASE("a signal reaches a launched command once", "[launch]") {
   const int signal = GENERATE(SIGINT, SIGTERM, SIGHUP);
   const bool to_group = GENERATE(false, true);
@@ -106,6 +111,21 @@ TEST_CASE("a launch follows forks and execs and orphans", "[launch]") {
 
   run_ok(launching(scratch, script, {"-r", "50", "--no-children"}), setting);
   CHECK(commands_in(read_samples(scratch / "a.shot")) == std::set<std::string>{"sh"});
+}
+
+TEST_CASE("no speed-up is promised for a program that is a small part of its script", "[launch]") {
+  const Scratch scratch;
+  const std::string report = run_ok(
+      stackshot({"-r", "50", "--", "sh", "-c", "timeout 0.5 \"$0\"; sleep 1.5; true", target_path("sorter")}),
+      {scratch.path()});
+  CHECK_THAT(report, has("sorter.cpp") && !has("if gone") && !has("another tracer"));
+}
+
+TEST_CASE("processes that come and go are not mistaken for traced ones", "[launch]") {
+  const Scratch scratch;
+  run_ok(launching(scratch, {"sh", "-c", "for i in $(seq 200); do head -c 50000 /dev/zero | cksum; done"},
+                   {"-r", "1000"}));
+  CHECK(read_samples(scratch / "a.shot").recording.notes == Words{});
 }
 
 TEST_CASE("an attach takes several processes or a tree", "[launch]") {

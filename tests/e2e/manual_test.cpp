@@ -1,5 +1,6 @@
 // Help, man page and completions, each read by its real reader and compared with what the parser takes.
 
+#include <algorithm>
 #include <filesystem>
 #include <set>
 

@@ -1,3 +1,4 @@
+#include <csignal>
 #include <filesystem>
 
 #include "harness/catch.hpp"
@@ -107,6 +108,30 @@ TEST_CASE("an unwritable output is found before anything runs", "[refusals]") {
   check_refused(stackshot({GENERATE("-o", "--pidfile", "--log"), "no/such/folder", "--", "touch", "ran"}), 1,
                 "cannot write no/such/folder");
   check_refused(stackshot({"-o", ".", "--", "touch", "ran"}), 1, "cannot write");
+}
+
+TEST_CASE("a file that is not a recording is not replaced by one", "[refusals]") {
+  const Scratch scratch;
+  const std::string source = scratch.write("solver.cpp", "int main() {}");
+  check_refused(stackshot({"-o", source, "--", "true"}), 1, "not a recording");
+  CHECK(contents_of(source) == "int main() {}");
+  const std::string reserved = scratch.write("tmp.1234", "");
+  for (int round = 0; round < 2; ++round) CHECK(run(stackshot({"-o", reserved, "--", "true"})).status == 0);
+}
+
+TEST_CASE("a running sampler keeps its pidfile and a dead one's is taken over", "[refusals]") {
+  const Scratch scratch;
+  const Target target({target_path("blockers")});
+  const Words command = stackshot(
+      {"--signals", "-p", target.pid_text(), "--pidfile", scratch / "s.pid", "-o", scratch / "a.shot"});
+  Child first(command);
+  first.expect_error_text("ready");
+  check_refused(command, 1, "running sampler " + first.pid_text());
+  first.signal(SIGKILL);
+  first.finish();
+  Child second(command);
+  second.expect_error_text("ready");
+  CHECK(contents_of(scratch / "s.pid") == second.pid_text() + "\n");
 }
 
 TEST_CASE("with a full disk the report is still printed and the old file is kept", "[refusals]") {

@@ -1,5 +1,6 @@
 #include "stackshot/analysis/names.hpp"
 
+#include <algorithm>
 #include <random>
 #include <set>
 

@@ -32,6 +32,8 @@ struct Overview {
   std::vector<Id> newer_sources;           // The user's files that changed after the build.
   /// The first and last of each run of ranks that has no sample, below the highest of several that do.
   std::vector<std::pair<int, int>> missing_ranks;
+  std::size_t all_instants = 0;  // Also those at which no thread is counted.
+  bool covers_window = false;    // Nearly all of them have a counted sample.
   /// One thread does the work at any instant, so that removing a share f gives a speed-up of 1/(1-f).
   bool is_serial = false;
 };

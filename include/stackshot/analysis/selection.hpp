@@ -47,6 +47,8 @@ struct Selection {
   bool idle = false;
   std::vector<Pattern> mine;  // Empty to tell the user's code by where it lies.
   bool full_names = false;
+
+  bool includes_time(double time) const { return time >= from.value_or(time) && time <= to.value_or(time); }
 };
 
 }  // namespace stackshot

@@ -16,7 +16,7 @@ std::vector<LiveProcess> open_targets(const std::vector<pid_t>& ids);
 /// What stands in the way of sampling a live process, other than another tracer.
 std::optional<Error> find_obstacle(const LiveProcess& process);
 
-/// The process that traces this one, or 0.
+/// The other process that traces the thread with this `status` file, or 0.
 pid_t tracer_of(const std::string& status);
 
 /// What decides whether the kernel lets one process trace another.

@@ -16,6 +16,8 @@ std::string serialize(const Recording& recording);
 /// Checks every index and range, so that no reader of the result has to. Throws Error, naming `origin`.
 Recording parse_recording(std::string_view text, const std::string& origin);
 
+/// Throws where saving would destroy a file that is neither a recording nor named like one.
+void check_replaceable(const std::string& path);
 void save(const Recording& recording, const std::string& path);
 /// Waits where a sampler is saving this file.
 Recording load(const std::string& path);
