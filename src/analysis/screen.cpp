@@ -80,10 +80,10 @@ std::size_t library_depth(const Profile& profile, const Path& path) {
 std::optional<std::size_t> mpi_entry(const Profile& profile, const Path& path) {
   static const Pattern mpi_call("(?i)^[po]?mpi_", "");
   for (std::size_t index = library_depth(profile, path); index-- > 0;) {
-    const Id function = profile.recording.frames[path.frames[index]].function;
-    const bool is_in_library =
-        !profile.recording.modules[profile.recording.functions[function].module].is_program;
-    if (is_in_library && mpi_call.matches(profile.names[function].plain)) return index;
+    const Frame& frame = profile.recording.frames[path.frames[index]];
+    if (!profile.recording.module_of(frame).is_program &&
+        mpi_call.matches(profile.names[frame.function].plain))
+      return index;
   }
   return std::nullopt;
 }

@@ -13,7 +13,9 @@ constexpr Duration kPatience = 2ms;
 constexpr Duration kPatienceInAll = 8ms;
 /// The time for a thread whose wait we broke to get back into it.
 constexpr Duration kSettling = 200us;
-constexpr int kMostAttempts = 4;
+constexpr int kMostStops = 4;
+/// A thread can change state between each look and the copy that follows, which costs it nothing.
+constexpr int kMostLooks = 1000;
 
 bool is_settled(const StopRequest& request) {
   return request.outcome == StopRequest::Outcome::copied && !request.snapshot.waiting;
@@ -84,7 +86,7 @@ void Camera::chase_waiting(Shot& shot, Time deadline) {
 }
 
 void Camera::chase_running(Shot& shot, Time deadline) {
-  for (int attempt = 0; attempt < kMostAttempts; ++attempt) {
+  for (int looks = 0, stops = 0; looks < kMostLooks && stops < kMostStops; ++looks) {
     if (shot.outcome == Shot::Outcome::stuck) {
       if (!copy_waiting(shot) && !shot.thread->activity()) shot.outcome = Shot::Outcome::gone;
       return;
@@ -100,6 +102,7 @@ void Camera::chase_running(Shot& shot, Time deadline) {
     StopRequest request = stop_running(shot, std::max(Duration::zero(), deadline - Clock::now()));
     const bool settled = is_settled(request);
     const bool still_waits = request.outcome == StopRequest::Outcome::not_stopped;
+    stops += still_waits ? 0 : 1;
     accept(shot, std::move(request));
     if (settled || (still_waits && (broke_a_wait || copy_waiting(shot)))) return;
     if (!shot.thread->activity()) {

@@ -141,7 +141,7 @@ void Stopper::copy_and_release(const WaitStatus& stop, const Awaited& awaited) {
     totals_.short_transfers += 1;
   }
 
-  request.outcome = copied ? Outcome::copied : Outcome::not_stopped;
+  request.outcome = copied ? Outcome::copied : Outcome::unreadable;
   if (!copied) return;
   const bool wait_was_broken =
       call && (result == -EINTR || (result <= kRestartFirst && result >= kRestartLast));

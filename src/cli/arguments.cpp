@@ -43,12 +43,12 @@ std::optional<std::int64_t> Arguments::integer(const std::string& name, std::int
   return number;
 }
 
-std::optional<double> Arguments::positive_number(const std::string& name, double most) const {
+std::optional<double> Arguments::number(const std::string& name, double least, double most) const {
   const auto given = text(name);
   if (!given) return std::nullopt;
   const auto [number, rest] = leading_number(*given);
-  if (!rest.empty() || !(number > 0 && number <= most)) {
-    throw bad_value(name, *given, fmt::format("a number above 0 and up to {}", most));
+  if (!rest.empty() || !(number >= least && number <= most)) {
+    throw bad_value(name, *given, fmt::format("a number from {} to {}", least, most));
   }
   return number;
 }

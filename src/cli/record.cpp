@@ -13,7 +13,6 @@ namespace stackshot::cli {
 namespace {
 
 constexpr std::int64_t kMostInstants = 1'000'000;
-constexpr double kLeastRate = 1e-6;
 constexpr double kShortestWindow = 1e-3;
 
 Targets targets_or_launch(const Arguments& arguments) {
@@ -33,14 +32,10 @@ Targets targets_or_launch(const Arguments& arguments) {
 
 WindowRequest window_from(const Arguments& arguments) {
   WindowRequest window{arguments.integer("samples", 1, kMostInstants), arguments.seconds("duration"),
-                       arguments.positive_number("rate", kMostRate)};
+                       arguments.number("rate", kLeastRate, kMostRate)};
   if (window.duration.value_or(1) < kShortestWindow) {
     throw UsageError(fmt::format("--duration cannot be '{}'", *arguments.text("duration")),
                      "Give at least 1ms.");
-  }
-  if (window.rate.value_or(1) < kLeastRate) {
-    throw UsageError(fmt::format("--rate cannot be '{}'", *arguments.text("rate")),
-                     "Give at least 0.000001.");
   }
   return window;
 }

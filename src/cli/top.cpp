@@ -19,19 +19,10 @@ namespace {
 constexpr std::int64_t kUsualInstants = 100;
 constexpr std::int64_t kMostKeptInstants = 100'000;
 constexpr double kUsualRate = 10;
-constexpr double kLeastRate = 0.001;
 constexpr auto kRefresh = std::chrono::milliseconds(500);
 constexpr auto kMessageTime = std::chrono::seconds(5);
 /// However slow a ranking is to make, sampling gets this many times as long.
 constexpr int kSamplingPerRefresh = 10;
-
-double rate_from(const Arguments& arguments) {
-  const double rate = arguments.positive_number("rate", kMostRate).value_or(kUsualRate);
-  if (rate < kLeastRate)
-    throw UsageError(fmt::format("--rate cannot be '{}'", rate),
-                     fmt::format("Give at least {}.", kLeastRate));
-  return rate;
-}
 
 /// Whole rows give way, the weakest first, until the report fits.
 std::string report_within(const Profile& profile, TextStyle style, std::size_t height) {
@@ -51,7 +42,8 @@ class Top {
         selection_(selection_from(arguments)),
         output_(arguments.text("output").value_or("%c-%p.shot")),
         unfolded_(text_style_from(arguments).unfolded),
-        sampler_(targets_from(arguments), rate_from(arguments),
+        sampler_(targets_from(arguments),
+                 arguments.number("rate", kLeastRate, kMostRate).value_or(kUsualRate),
                  static_cast<std::size_t>(
                      arguments.integer("samples", 1, kMostKeptInstants).value_or(kUsualInstants)),
                  symbols_from(arguments)) {}

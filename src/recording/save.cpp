@@ -2,28 +2,17 @@
 #include <fmt/format.h>
 
 #include <filesystem>
-#include <nlohmann/json.hpp>
 
 #include "stackshot/recording/file.hpp"
 #include "stackshot/support/descriptor.hpp"
 #include "stackshot/support/error.hpp"
 #include "stackshot/support/files.hpp"
+#include "stackshot/support/json.hpp"
 
 namespace stackshot {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
 constexpr std::string_view kSignature = R"({"format":"stackshot")";
-
-template <typename Value>
-Json nullable(const std::optional<Value>& value) {
-  return value ? Json(*value) : Json();
-}
-
-std::string hex(std::uint64_t address) { return fmt::format("{:#x}", address); }
-
-std::string text_of(const Json& value) { return value.dump(-1, ' ', false, Json::error_handler_t::replace); }
 
 std::string row(const std::string& text) { return text_of(text); }
 
@@ -48,7 +37,7 @@ std::string row(const Process& process) {
                   {"command", process.command},
                   {"arguments", process.arguments},
                   {"host", process.host},
-                  {"rank", nullable(process.rank)}});
+                  {"rank", or_null(process.rank)}});
 }
 
 std::string row(const Thread& thread) {
@@ -64,7 +53,7 @@ std::string row(const Module& module) {
 
 std::string row(const SourceFile& file) {
   return text_of({{"path", file.path},
-                  {"checksum", nullable(file.checksum)},
+                  {"checksum", or_null(file.checksum)},
                   {"newer_than_program", file.newer_than_program},
                   {"lines", file.lines}});
 }
@@ -74,13 +63,13 @@ std::string row(const Function& function) {
                   {"symbol", function.symbol},
                   {"module", function.module},
                   {"address", hex(function.address)},
-                  {"file", nullable(function.file)},
+                  {"file", or_null(function.file)},
                   {"line", function.line}});
 }
 
 std::string row(const Frame& frame) {
   return text_of(Json::array(
-      {frame.function, hex(frame.address), nullable(frame.file), frame.line, frame.inlined, frame.is_call}));
+      {frame.function, hex(frame.address), or_null(frame.file), frame.line, frame.inlined, frame.is_call}));
 }
 
 std::string row(const Stack& stack) {

@@ -3,31 +3,20 @@
 #include <fmt/format.h>
 
 #include <cmath>
-#include <nlohmann/json.hpp>
 
 #include "stackshot/analysis/diff.hpp"
 #include "stackshot/analysis/evidence.hpp"
 #include "stackshot/analysis/overview.hpp"
 #include "stackshot/analysis/ranking.hpp"
+#include "stackshot/support/json.hpp"
 
 namespace stackshot {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
 constexpr int kVersion = 1;
-
-std::string text_of(const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace); }
 
 /// Drops the digits that only summing put there, so that 64 of 100 is 0.64.
 double tidy(double number) { return std::round(number * 1e9) / 1e9; }
-
-template <typename Value>
-Json or_null(const std::optional<Value>& value) {
-  return value ? Json(*value) : Json();
-}
-
-std::string hex(std::uint64_t address) { return fmt::format("{:#x}", address); }
 
 Json site_json(const Profile& profile, const Site& site) {
   const Recording& recording = profile.recording;

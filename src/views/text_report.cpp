@@ -131,13 +131,9 @@ class FirstScreen {
     own_sites.reserve(screen_.own.size());
     for (const ScreenRow& row : screen_.own) own_sites.push_back(row.sites.back());
     const SiteColumns site_columns(profile_, own_sites, room_);
-    const bool has_own_code = std::ranges::any_of(profile_.sites, &Site::mine);
 
-    std::vector<Section> sections = {{"Your code"},
-                                     {fmt::format("Reverse pass of autodiff, by operator ({}% in all)",
-                                                  points(screen_.reverse_pass.value))},
-                                     {has_own_code ? "Libraries" : "Functions"},
-                                     {"Across many sites"}};
+    const SectionTitles titles = section_titles(profile_, screen_);
+    std::vector<Section> sections = {{titles.own}, {titles.operators}, {titles.libraries}, {titles.kinds}};
     for (const ScreenRow& row : screen_.own)
       sections[0].blocks.push_back({own_row(row, site_columns), row.share.value});
     for (const ScreenRow& row : screen_.operators)
@@ -288,6 +284,13 @@ void print_plain_list(Page& page, const Profile& profile) {
 }
 
 }  // namespace
+
+SectionTitles section_titles(const Profile& profile, const Screen& screen) {
+  return {
+      "Your code",
+      fmt::format("Reverse pass of autodiff, by operator ({}% in all)", points(screen.reverse_pass.value)),
+      std::ranges::any_of(profile.sites, &Site::mine) ? "Libraries" : "Functions", "Across many sites"};
+}
 
 std::string report_text(const Profile& profile, const TextStyle& style, const std::string& arguments) {
   const Overview overview = overview_of(profile);

@@ -251,7 +251,8 @@ TEST_CASE("a stop that may have cut a transfer short is reported", "[harm]") {
       run_ok(stackshot({"-p", target.pid_text(), "-n", "30", "-r", "50", "-o", scratch / "a.shot"}));
   const unsigned long cut_short = std::stoul(target.verdict());
   CHECK(cut_short > 0);
-  CHECK(read_samples(scratch / "a.shot").window().short_transfers == cut_short);
+  // Two stops can find the thread at the end of the same call.
+  CHECK(read_samples(scratch / "a.shot").window().short_transfers >= cut_short);
   CHECK_THAT(report, has("short"));
 }
 

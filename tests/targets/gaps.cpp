@@ -14,6 +14,7 @@
 #include "target.hpp"
 
 constexpr double kLeastGap = 1e-6;
+volatile bool forever = true;
 std::atomic<bool> asked{false};
 std::atomic<long> idling{0};
 
@@ -26,7 +27,7 @@ long voluntary_switches(int whose) {
 NOINLINE void watch_clock() {
   std::vector<double> stops;
   stops.reserve(1 << 20);
-  for (ready();; stops.clear()) {
+  for (ready(); forever; stops.clear()) {
     const long others_before = voluntary_switches(RUSAGE_SELF) - voluntary_switches(RUSAGE_THREAD);
     long switches = voluntary_switches(RUSAGE_THREAD);
     const double start = now();

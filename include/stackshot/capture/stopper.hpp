@@ -14,8 +14,9 @@ struct StopRequest {
   enum class Outcome {
     not_stopped,  // It was not as `when` asks, or it has gone.
     copied,
-    refused,  // Another tracer has it.
-    stuck,    // It did not stop in time.
+    refused,     // Another tracer has it.
+    stuck,       // It did not stop in time.
+    unreadable,  // It stopped, but is not 64-bit code or has no stack.
   };
 
   ThreadProbe* thread = nullptr;

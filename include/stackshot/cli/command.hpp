@@ -38,7 +38,7 @@ struct Arguments {
   std::vector<std::string> all(const std::string& name) const;
   std::optional<std::string> text(const std::string& name) const;
   std::optional<std::int64_t> integer(const std::string& name, std::int64_t least, std::int64_t most) const;
-  std::optional<double> positive_number(const std::string& name, double most) const;
+  std::optional<double> number(const std::string& name, double least, double most) const;
   /// A time such as 2, 1.5s, 300ms or 5m. Zero is allowed.
   std::optional<double> seconds(const std::string& name) const;
 };

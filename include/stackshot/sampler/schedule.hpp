@@ -10,6 +10,7 @@
 
 namespace stackshot {
 
+inline constexpr double kLeastRate = 0.0001;
 inline constexpr double kMostRate = 1000;
 
 /// What the user asked for.

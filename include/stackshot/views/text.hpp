@@ -7,6 +7,7 @@
 
 #include "stackshot/analysis/evidence.hpp"
 #include "stackshot/analysis/overview.hpp"
+#include "stackshot/analysis/screen.hpp"
 #include "stackshot/views/layout.hpp"
 
 namespace stackshot {
@@ -14,6 +15,15 @@ namespace stackshot {
 /// The first screen, or the plain list. `arguments` are the shell words with which a suggested command
 /// reads the same samples; with none, no command is suggested.
 std::string report_text(const Profile& profile, const TextStyle& style, const std::string& arguments);
+
+struct SectionTitles {
+  std::string own;
+  std::string operators;
+  std::string libraries;
+  std::string kinds;
+};
+
+SectionTitles section_titles(const Profile& profile, const Screen& screen);
 
 /// What a report warns of, but for thin evidence. Not yet printable().
 std::vector<std::string> header_warnings(const Profile& profile, const Overview& overview);

@@ -5,13 +5,13 @@
 #include <algorithm>
 #include <array>
 #include <ctime>
-#include <nlohmann/json.hpp>
 
 #include "stackshot/analysis/idle.hpp"
 #include "stackshot/analysis/overview.hpp"
 #include "stackshot/analysis/screen.hpp"
 #include "stackshot/analysis/statistics.hpp"
 #include "stackshot/support/error.hpp"
+#include "stackshot/support/json.hpp"
 #include "stackshot/support/markup.hpp"
 #include "stackshot/support/text.hpp"
 #include "stackshot/views/exports.hpp"
@@ -21,13 +21,6 @@
 
 namespace stackshot {
 namespace {
-
-using Json = nlohmann::json;
-
-template <typename Value>
-Json nullable(const std::optional<Value>& value) {
-  return value ? Json(*value) : Json();
-}
 
 Json texts(const std::vector<std::string>& raw) {
   Json list = Json::array();
@@ -45,7 +38,7 @@ Json sites_of(const Profile& profile) {
                      {"fullName", full_name.empty() ? name : full_name},
                      {"place", printable(profile.place_of(site))},
                      {"module", printable(recording.modules[site.module].name())},
-                     {"file", nullable(site.file)},
+                     {"file", or_null(site.file)},
                      {"line", site.line},
                      {"mine", site.mine}});
   }
@@ -62,7 +55,7 @@ Json paths_of(const Profile& profile) {
     const Stack& stack = profile.recording.stacks[path.stack];
     paths.push_back({{"sites", path.sites},
                      {"inlined", inlined},
-                     {"joinedAt", nullable(path.joined_at)},
+                     {"joinedAt", or_null(path.joined_at)},
                      {"end", to_string(stack.end)},
                      {"reason", printable(stack.reason)}});
   }
@@ -89,7 +82,7 @@ Json threads_of(const Recording& recording, const IdleRule& idle) {
     threads.push_back({{"name", printable(thread.name)},
                        {"tid", thread.tid},
                        {"label", thread_label(recording, id)},
-                       {"rank", nullable(process.rank)},
+                       {"rank", or_null(process.rank)},
                        {"window", process.window},
                        {"idlePercent", idle.percent_of_thread[id]}});
   }
@@ -113,8 +106,8 @@ Json samples_of(const Profile& profile, const IdleRule& idle) {
   for (const Id id : drops_more ? analyze(recording, selection).counted : with_idle.counted) {
     const Sample& sample = recording.samples[id];
     samples.push_back({id + 1, sample.instant, sample.time, profile.weight_of(id), sample.thread,
-                       profile.path_of_sample[id], sample.state, nullable(sample.syscall),
-                       nullable(idle.wait_of_sample[id]), standing[id]});
+                       profile.path_of_sample[id], sample.state, or_null(sample.syscall),
+                       or_null(idle.wait_of_sample[id]), standing[id]});
   }
   return samples;
 }
@@ -162,11 +155,11 @@ Json screen_of(const Profile& profile, Json& sites) {
     }
     sections.push_back({{"title", title}, {"rows", rows}});
   };
-  add("Your code", screen.own);
-  add(fmt::format("Reverse pass of autodiff, by operator ({}% in all)", points(screen.reverse_pass.value)),
-      screen.operators);
-  add(std::ranges::any_of(profile.sites, &Site::mine) ? "Libraries" : "Functions", screen.libraries);
-  add("Across many sites", screen.kinds);
+  const SectionTitles titles = section_titles(profile, screen);
+  add(titles.own, screen.own);
+  add(titles.operators, screen.operators);
+  add(titles.libraries, screen.libraries);
+  add(titles.kinds, screen.kinds);
   return {{"trunk", screen.trunk}, {"trunkIsOnAll", screen.trunk_is_on_all}, {"sections", sections}};
 }
 
@@ -232,7 +225,7 @@ std::string page_data(const Profile& profile, const TextStyle& style, const std:
       {"idle", selection.idle},
       {"unfolded", style.unfolded},
       {"serial", overview.is_serial},
-      {"rows", nullable(style.top)},
+      {"rows", or_null(style.top)},
       {"fewInstants", kFewInstants},
       {"duration", last_time(recording)},
       {"sites", sites},
@@ -245,7 +238,7 @@ std::string page_data(const Profile& profile, const TextStyle& style, const std:
       {"samples", samples_of(profile, idle)},
       {"screen", screen},
       {"graph", graph_of(profile)}};
-  return data.dump(-1, ' ', false, Json::error_handler_t::replace);
+  return text_of(data);
 }
 
 }  // namespace stackshot

@@ -1,16 +1,14 @@
 #include <map>
-#include <nlohmann/json.hpp>
 
 #include "stackshot/analysis/flame_tree.hpp"
 #include "stackshot/support/interner.hpp"
+#include "stackshot/support/json.hpp"
 #include "stackshot/support/text.hpp"
 #include "stackshot/views/exports.hpp"
 #include "stackshot/views/labels.hpp"
 
 namespace stackshot {
 namespace {
-
-using Json = nlohmann::json;
 
 Json frame_of(const Profile& profile, Id site) {
   Json frame = {{"name", site_label(profile, site)}};
@@ -72,7 +70,7 @@ std::string speedscope_json(const Profile& profile) {
                      {"activeProfileIndex", 0},
                      {"shared", {{"frames", frames}}},
                      {"profiles", profiles}};
-  return file.dump() + "\n";
+  return text_of(file) + "\n";
 }
 
 }  // namespace stackshot
