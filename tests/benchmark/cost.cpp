@@ -16,10 +16,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::string cost_text(const Cost& cost) {
-  return fmt::format("{:.3f} s, {:.0f} MB", cost.processor_seconds, cost.megabytes);
-}
-
 long context_switches(const LiveProcess& process) {
   long switches = 0;
   for (const pid_t tid : process.threads()) {
@@ -73,9 +69,7 @@ void measure_symbols(const Words& program) {
       static_cast<double>(fs::file_size(path)) / 1e6, listed.size()));
   row("stackshot record, all of it", cost_text(ours));
   row("llvm-symbolizer", cost_text(llvm));
-  // It exits with 1 where any address has no line.
-  const Outcome eu = run(Words{"eu-addr2line", "-fiC", "-e", path} + listed);
-  row("eu-addr2line", cost_text({eu.processor_seconds, eu.peak_bytes / 1e6}));
+  row("eu-addr2line", cost_text(cost_of(Words{"eu-addr2line", "-fiC", "-e", path} + listed, 1)));
   if (run({"perf", "record", "-q", "-e", "cpu-clock", "-F", "50", "--call-graph", "dwarf", "-N", "-o",
            scratch / "perf.data", "-p", target.pid_text(), "--", "sleep", "2"})
           .status == 0) {

@@ -19,23 +19,36 @@ void grow(const std::string& what, long usual, const std::function<Cost(long)>& 
                   large.megabytes, large.megabytes / small.megabytes));
 }
 
-Cost cost_of_merging(long ranks) {
+}  // namespace
+
+void measure_merging() {
   const Scratch scratch;
   const Target target({target_path("sorter")});
   // Ranks of one program have most of their stacks in common.
   std::vector<Recording> kinds;
   while (kinds.size() < 10) kinds.push_back(sample(target.pid(), {"-r", "500"}).recording);
-  Words command = stackshot({"report"});
-  for (int rank = 0; rank < ranks; ++rank) {
+  Words files;
+  double bytes = 0;
+  for (int rank = 0; rank < 1000; ++rank) {
     Recording& recording = kinds[static_cast<std::size_t>(rank) % kinds.size()];
     recording.processes[0].rank = rank;
-    command.push_back(scratch / fmt::format("run.{}.shot", rank));
-    save(recording, command.back());
+    save(recording, files.emplace_back(scratch / fmt::format("run.{}.shot", rank)));
+    bytes += static_cast<double>(std::filesystem::file_size(files.back()));
   }
-  return cost_of(command);
+  // In turns, so that the machine's drift falls on both.
+  Cost few;
+  Cost many;
+  std::vector<double> ratios;
+  while (ratios.size() < 5) {
+    few = cost_of(stackshot({"report"}) + Words(files.begin(), files.begin() + 100));
+    many = cost_of(stackshot({"report"}) + files, 1);
+    ratios.push_back(many.processor_seconds / few.processor_seconds);
+  }
+  heading(fmt::format("Merging and ranking the recordings of ranks, {:.0f} MB for 1,000", bytes / 1e6));
+  row("100 ranks", cost_text(few));
+  row("1,000 ranks", cost_text(many));
+  row("time of 1,000 over 100", against(median(ratios), 12));
 }
-
-}  // namespace
 
 void measure_growth() {
   const Scratch scratch;
@@ -56,7 +69,6 @@ void measure_growth() {
   grow("instants", 1000, [&](long size) {
     return record(Target({target_path("sorter")}), {"-r", "1000", "-n", std::to_string(size)});
   });
-  grow("ranks merged", 100, cost_of_merging);
 
   // Copies of one object add units that no sample falls in, as most of a large program's are.
   compile(scratch, "g++ -O2 -g -c @built/templates.cpp");

@@ -21,6 +21,7 @@ int main(int argc, char** argv) try {
       {"threads", measure_idle_threads},
       {"symbols", [&] { measure_symbols(program); }},
       {"daemon", measure_daemon},
+      {"merging", measure_merging},
       {"growth", measure_growth}};
   std::size_t done = 0;
   for (const auto& [name, measure] : measures) {
@@ -29,8 +30,9 @@ int main(int argc, char** argv) try {
     ++done;
   }
   if (done >= names.size()) return 0;
-  stackshot::tell("there is no such measure",
-                  "Choose from pause, slowdown, bias, threads, symbols [-- COMMAND], daemon and growth.");
+  stackshot::tell(
+      "there is no such measure",
+      "Choose from pause, slowdown, bias, threads, symbols [-- COMMAND], daemon, merging and growth.");
   return stackshot::kExitUsage;
 } catch (const std::exception& error) {
   stackshot::tell("the benchmark failed", error.what());

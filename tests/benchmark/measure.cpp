@@ -30,11 +30,17 @@ Cost cost_of(const Words& command, int runs) {
   std::vector<double> megabytes;
   for (int count = 0; count < runs; ++count) {
     const Outcome outcome = run(command);
-    if (outcome.status != 0) throw std::runtime_error(command[0] + " failed: " + outcome.err);
+    // The peers exit with 1 when they have done the work but failed on one stack or address.
+    const bool is_ours = std::ranges::count(command, stackshot_path()) > 0;
+    if (outcome.status > (is_ours ? 0 : 1)) throw std::runtime_error(command[0] + " failed: " + outcome.err);
     seconds.push_back(outcome.processor_seconds);
     megabytes.push_back(outcome.peak_bytes / 1e6);
   }
   return {median(seconds), median(megabytes)};
+}
+
+std::string cost_text(const Cost& cost) {
+  return fmt::format("{:.3f} s, {:.0f} MB", cost.processor_seconds, cost.megabytes);
 }
 
 Words recording(const Child& target, const std::string& path, const Words& options) {

@@ -14,6 +14,7 @@ void measure_bias();
 void measure_idle_threads();
 void measure_symbols(const Words& program);
 void measure_daemon();
+void measure_merging();
 void measure_growth();
 
 struct Gaps {
@@ -37,8 +38,9 @@ struct Cost {
   double megabytes = 0;
 };
 
-/// The medians over some runs of a command, each of which must succeed.
+/// The medians over some runs of a command.
 Cost cost_of(const Words& command, int runs = 3);
+std::string cost_text(const Cost& cost);
 
 Words recording(const Child& target, const std::string& path, const Words& options);
 Words eu_stack(const Child& target);
