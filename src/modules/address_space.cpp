@@ -1,6 +1,22 @@
 #include "stackshot/modules/address_space.hpp"
 
+#include <algorithm>
+
+#include "stackshot/support/files.hpp"
+
 namespace stackshot {
+namespace {
+
+/// Long enough to see a swap that comes often enough to hide between two checks.
+constexpr std::chrono::seconds kTrial{2};
+
+bool may_be_unloaded(const LoadedModule& module) {
+  const std::string_view name = base_name(module.path);
+  return !module.is_program && !name.starts_with("[") && !name.starts_with("libc.so") &&
+         !name.starts_with("ld-");
+}
+
+}  // namespace
 
 void AddressSpace::refresh() {
   const Time before = Clock::now();
@@ -26,7 +42,11 @@ void AddressSpace::refresh() {
   if (!regions_by_end_.empty()) code_changed_ = after;
   for (const auto& [end, gone] : regions_by_end_) note_swap(gone->mapping);
   // After an exec, no file has stayed.
-  if (kept == 0) layout_.swapped_libraries.clear();
+  if (kept == 0) {
+    layout_.watched_libraries.clear();
+    trial_ends_.clear();
+    swaps_code_ = false;
+  }
   regions_by_end_ = std::move(regions);
   layout_.mappings = std::move(mappings);
   refreshed_ = before;
@@ -34,11 +54,33 @@ void AddressSpace::refresh() {
 
 void AddressSpace::note_swap(const Mapping& mapping) {
   if (mapping.inode == 0) return;
-  std::vector<Address>& starts = layout_.swapped_libraries;
+  std::vector<Address>& starts = layout_.watched_libraries;
   const Address start = file_start(mapping, layout_.mappings);
   std::erase(starts, start);
-  if (starts.size() == kMostSwappedLibraries) starts.erase(starts.begin());
+  if (starts.size() == kMostWatchedLibraries) starts.erase(starts.begin());
   starts.push_back(start);
+  trial_ends_.erase(start);
+  swaps_code_ = true;
+}
+
+void AddressSpace::start_trial(CodeRegion& region) {
+  region.trial_started = Time();
+  std::vector<Address>& starts = layout_.watched_libraries;
+  const Address start = file_start(region.mapping, layout_.mappings);
+  if (!may_be_unloaded(*region.placed.module) || starts.size() == kMostWatchedLibraries ||
+      std::ranges::count(starts, start) > 0)
+    return;
+  starts.push_back(start);
+  region.trial_started = Clock::now();
+  trial_ends_[start] = *region.trial_started + kTrial;
+}
+
+void AddressSpace::end_trials() {
+  for (auto trial = trial_ends_.begin(); trial != trial_ends_.end();) {
+    const bool is_over = Clock::now() > trial->second;
+    if (is_over) std::erase(layout_.watched_libraries, trial->first);
+    trial = is_over ? trial_ends_.erase(trial) : std::next(trial);
+  }
 }
 
 std::shared_ptr<CodeRegion> AddressSpace::region_at(Address address, Time moment) {
@@ -64,9 +106,13 @@ bool AddressSpace::was_mapped_at(CodeRegion& region, const Snapshot& snapshot) {
     const std::string_view seen =
         bytes_from(snapshot.library_heads, region.placed.bias + fingerprint.address);
     if (seen.size() >= fingerprint.bytes.size() && !seen.starts_with(fingerprint.bytes)) {
+      note_swap(region.mapping);
       refresh();
       return false;
     }
+    end_trials();
+    if (!region.trial_started) start_trial(region);
+    if (moment < *region.trial_started) return false;
   }
   if (region.first_seen > moment) return false;
   // A build ID is far quicker to read than the mappings.

@@ -7,8 +7,8 @@
 namespace stackshot {
 namespace {
 
-/// Enough for the copy to grow from its first size to its limit, and for the mappings to change once.
-constexpr int kMostSnapshots = 6;
+/// Enough for the copy to grow from its first size to its limit, meeting new libraries as it does.
+constexpr int kMostSnapshots = 8;
 
 WatchedThread::Wait wait_of(const Snapshot& snapshot, Address outermost_sp) {
   const Address sp = snapshot.registers.sp();
@@ -108,10 +108,9 @@ bool ThreadSampler::read_snapshot(WatchedThread& thread, Snapshot& snapshot,
   AddressSpace& space = thread.process.space();
   const bool is_cut = walk.stack.end == StackEnd::cut;
   if (is_cut && space.refreshed() < snapshot.taken) space.refresh();
-  if (!std::ranges::all_of(walk.regions,
-                           [&](const auto& region) { return space.was_mapped_at(*region, snapshot); })) {
-    return false;
-  }
+  // Every region is asked, so that all that want another snapshot get the same one.
+  const auto is_doubtful = [&](const auto& region) { return !space.was_mapped_at(*region, snapshot); };
+  if (std::ranges::count_if(walk.regions, is_doubtful) > 0) return false;
   record(pool_.intern(std::move(walk.stack)));
   if (is_cut) {
     const bool can_copy_more = walk.lacked_memory && thread.bounds.widen(snapshot, *walk.lacked_memory);

@@ -39,8 +39,13 @@ void measure_merging() {
   Cost few;
   Cost many;
   std::vector<double> ratios;
-  while (ratios.size() < 5) {
-    few = cost_of(stackshot({"report"}) + Words(files.begin(), files.begin() + 100));
+  while (ratios.size() < 3) {
+    // The mean of ten, since a short run more often escapes the noise that a long one must meet.
+    few = {};
+    for (auto first = files.begin(); first != files.end(); first += 100) {
+      const Cost tenth = cost_of(stackshot({"report"}) + Words(first, first + 100), 1);
+      few = {few.processor_seconds + tenth.processor_seconds / 10, tenth.megabytes};
+    }
     many = cost_of(stackshot({"report"}) + files, 1);
     ratios.push_back(many.processor_seconds / few.processor_seconds);
   }
