@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <filesystem>
 
 #include "measure.hpp"
@@ -35,24 +36,23 @@ void measure_merging() {
     save(recording, files.emplace_back(scratch / fmt::format("run.{}.shot", rank)));
     bytes += static_cast<double>(std::filesystem::file_size(files.back()));
   }
-  // In turns, so that the machine's drift falls on both.
+  // The same files in ten runs and in one, in turns, so that the machine's drift falls on both.
+  constexpr int kRounds = 5;
   Cost few;
   Cost many;
-  std::vector<double> ratios;
-  while (ratios.size() < 3) {
-    // The mean of ten, since a short run more often escapes the noise that a long one must meet.
-    few = {};
-    for (auto first = files.begin(); first != files.end(); first += 100) {
-      const Cost tenth = cost_of(stackshot({"report"}) + Words(first, first + 100), 1);
-      few = {few.processor_seconds + tenth.processor_seconds / 10, tenth.megabytes};
-    }
-    many = cost_of(stackshot({"report"}) + files, 1);
-    ratios.push_back(many.processor_seconds / few.processor_seconds);
+  const auto add = [](Cost& mean, const Words& some, int runs) {
+    const Cost cost = cost_of(stackshot({"report"}) + some, 1);
+    mean = {mean.processor_seconds + cost.processor_seconds / runs, std::max(mean.megabytes, cost.megabytes)};
+  };
+  for (int round = 0; round < kRounds; ++round) {
+    for (auto first = files.begin(); first != files.end(); first += 100)
+      add(few, {first, first + 100}, 10 * kRounds);
+    add(many, files, kRounds);
   }
   heading(fmt::format("Merging and ranking the recordings of ranks, {:.0f} MB for 1,000", bytes / 1e6));
   row("100 ranks", cost_text(few));
   row("1,000 ranks", cost_text(many));
-  row("time of 1,000 over 100", against(median(ratios), 12));
+  row("time of 1,000 over 100", against(many.processor_seconds / few.processor_seconds, 12));
 }
 
 void measure_growth() {

@@ -125,7 +125,9 @@ TEST_CASE("processes that come and go are not mistaken for traced ones", "[launc
   const Scratch scratch;
   run_ok(launching(scratch, {"sh", "-c", "for i in $(seq 200); do head -c 50000 /dev/zero | cksum; done"},
                    {"-r", "1000"}));
-  CHECK(read_samples(scratch / "a.shot").recording.notes == Words{});
+  const Words notes = read_samples(scratch / "a.shot").recording.notes;
+  CAPTURE(notes);
+  CHECK(notes.empty());
 }
 
 TEST_CASE("an attach takes several processes or a tree", "[launch]") {
