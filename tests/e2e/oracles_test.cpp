@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <random>
 #include <set>
 
@@ -67,16 +68,17 @@ std::vector<Address> process_addresses(const Walk& walk) {
   return addresses;
 }
 
-/// Each address's inline chain as "file:line" words, from llvm-symbolizer.
+/// Each address's inline chain as lines of "path:line", from llvm-symbolizer.
 std::vector<std::string> llvm_chains(const std::string& program, const Words& addresses) {
   std::vector<std::string> chains(1);
   const std::string text =
-      run_ok(Words{"llvm-symbolizer", "--functions=none", "--basenames", "--obj=" + program} + addresses,
+      run_ok(Words{"llvm-symbolizer", "--functions=none", "--obj=" + program} + addresses,
              {"", {"DEBUGINFOD_URLS="}});
   for (const std::string_view line : split_lines(text)) {
-    const std::string_view place = line.substr(0, line.rfind(':'));
+    const std::filesystem::path place = line.substr(0, line.rfind(':'));
     if (line.empty()) chains.emplace_back();
-    if (!line.empty()) chains.back() += std::string(place.ends_with(":0") ? "?" : place) + " ";
+    if (!line.empty())
+      chains.back() += place.native().ends_with(":0") ? "?\n" : place.lexically_normal().native() + "\n";
   }
   return chains;
 }
@@ -146,9 +148,8 @@ TEST_CASE("inline chains equal llvm-symbolizer's", "[oracles]") {
     addresses.push_back(fmt::format("{:#x}", address));
     ours.emplace_back();
     for (const SourceFrame& frame : symbols.frames_at(address)) {
-      ours.back() += frame.place.is_known()
-                         ? fmt::format("{}:{} ", base_name(frame.place.file), frame.place.line)
-                         : "? ";
+      ours.back() +=
+          frame.place.is_known() ? fmt::format("{}:{}\n", frame.place.file, frame.place.line) : "?\n";
     }
   }
   const std::vector<std::string> theirs = llvm_chains(module.path, addresses);
@@ -157,12 +158,12 @@ TEST_CASE("inline chains equal llvm-symbolizer's", "[oracles]") {
   for (std::size_t at = 0; at < ours.size(); ++at) {
     equal += ours[at] == theirs.at(at) ? 1 : 0;
     if (ours[at] != theirs[at])
-      differences += fmt::format("{}\n  ours   {}\n  theirs {}\n", addresses[at], ours[at], theirs[at]);
+      differences += fmt::format("{}, ours:\n{}theirs:\n{}", addresses[at], ours[at], theirs[at]);
   }
   WARN(fmt::format("{}: {} of {} equal\n{}", compiler, equal, ours.size(), differences.substr(0, 2000)));
   CHECK(equal >= ours.size() * 99 / 100);
   CHECK(std::ranges::count_if(
-            ours, [](const std::string& chain) { return std::ranges::count(chain, ' ') > 3; }) > 1000);
+            ours, [](const std::string& chain) { return std::ranges::count(chain, '\n') > 3; }) > 1000);
 }
 
 }  // namespace stackshot::test
