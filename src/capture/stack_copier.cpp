@@ -60,7 +60,7 @@ bool StackBounds::widen(const Snapshot& snapshot, Address wanted) {
 }
 
 void StackCopier::prepare(const StackBounds& bounds) {
-  heads_.resize(kMostWatchedLibraries * kHeadBytes);
+  heads_.resize(WatchedLibraries::kMost * kHeadBytes);
   const std::size_t size = bounds.reach() + kHandlerRoom + kFitsInCache + 2 * arch::kPageSize;
   if (buffer_.size() < size) buffer_.assign(size, 0);
 }
@@ -105,7 +105,7 @@ bool StackCopier::copy(pid_t tid, Address sp, const StackBounds& bounds, bool re
         read_from(*interrupted, static_cast<std::size_t>(near_top.data() + near_top.size() - buffer_.data()));
   }
   head_parts_ = {};
-  for (std::size_t at = 0; const Address start : bounds.layout().watched_libraries) {
+  for (std::size_t at = 0; const auto& [start, until] : bounds.layout().watched.places()) {
     const std::span head = std::span(heads_).subspan(at * kHeadBytes, kHeadBytes);
     // Zeros stand for a library that is not there.
     if (read_memory(tid, start, head) < 0) std::ranges::fill(head, 0);

@@ -1,22 +1,8 @@
 #include "stackshot/modules/address_space.hpp"
 
-#include <algorithm>
-
-#include "stackshot/support/files.hpp"
+#include "stackshot/modules/link_map.hpp"
 
 namespace stackshot {
-namespace {
-
-/// Long enough to see a swap that comes often enough to hide between two checks.
-constexpr std::chrono::seconds kTrial{2};
-
-bool may_be_unloaded(const LoadedModule& module) {
-  const std::string_view name = base_name(module.path);
-  return !module.is_program && !name.starts_with("[") && !name.starts_with("libc.so") &&
-         !name.starts_with("ld-");
-}
-
-}  // namespace
 
 void AddressSpace::refresh() {
   const Time before = Clock::now();
@@ -40,12 +26,11 @@ void AddressSpace::refresh() {
     region->last_seen = before;
   }
   if (!regions_by_end_.empty()) code_changed_ = after;
-  for (const auto& [end, gone] : regions_by_end_) note_swap(gone->mapping);
   // After an exec, no file has stayed.
   if (kept == 0) {
-    layout_.watched_libraries.clear();
-    trial_ends_.clear();
-    swaps_code_ = false;
+    layout_.watched = {};
+  } else {
+    for (const auto& [end, gone] : regions_by_end_) note_swap(gone->mapping);
   }
   regions_by_end_ = std::move(regions);
   layout_.mappings = std::move(mappings);
@@ -53,34 +38,16 @@ void AddressSpace::refresh() {
 }
 
 void AddressSpace::note_swap(const Mapping& mapping) {
-  if (mapping.inode == 0) return;
-  std::vector<Address>& starts = layout_.watched_libraries;
-  const Address start = file_start(mapping, layout_.mappings);
-  std::erase(starts, start);
-  if (starts.size() == kMostWatchedLibraries) starts.erase(starts.begin());
-  starts.push_back(start);
-  trial_ends_.erase(start);
-  swaps_code_ = true;
+  if (mapping.inode != 0) layout_.watched.note_swap(file_start(mapping, layout_.mappings));
 }
 
 void AddressSpace::start_trial(CodeRegion& region) {
   region.trial_started = Time();
-  std::vector<Address>& starts = layout_.watched_libraries;
+  if (region.mapping.inode == 0 || region.placed.module->is_program) return;
   const Address start = file_start(region.mapping, layout_.mappings);
-  if (!may_be_unloaded(*region.placed.module) || starts.size() == kMostWatchedLibraries ||
-      std::ranges::count(starts, start) > 0)
-    return;
-  starts.push_back(start);
+  if (!layout_.watched.can_try(start) || is_loaded_with_program(*process_, region.placed.bias)) return;
   region.trial_started = Clock::now();
-  trial_ends_[start] = *region.trial_started + kTrial;
-}
-
-void AddressSpace::end_trials() {
-  for (auto trial = trial_ends_.begin(); trial != trial_ends_.end();) {
-    const bool is_over = Clock::now() > trial->second;
-    if (is_over) std::erase(layout_.watched_libraries, trial->first);
-    trial = is_over ? trial_ends_.erase(trial) : std::next(trial);
-  }
+  layout_.watched.start_trial(start, *region.trial_started);
 }
 
 std::shared_ptr<CodeRegion> AddressSpace::region_at(Address address, Time moment) {
@@ -110,7 +77,7 @@ bool AddressSpace::was_mapped_at(CodeRegion& region, const Snapshot& snapshot) {
       refresh();
       return false;
     }
-    end_trials();
+    layout_.watched.end_trials(moment);
     if (!region.trial_started) start_trial(region);
     if (moment < *region.trial_started) return false;
   }

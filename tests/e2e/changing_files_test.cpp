@@ -1,9 +1,14 @@
+#include <dlfcn.h>
+#include <link.h>
+
 #include <csignal>
 #include <filesystem>
+#include <set>
 
 #include "harness/catch.hpp"
 #include "harness/chain.hpp"
 #include "stackshot/capture/process.hpp"
+#include "stackshot/modules/link_map.hpp"
 
 namespace stackshot::test {
 namespace {
@@ -92,6 +97,43 @@ TEST_CASE("libraries that take turns at one address are never mixed up", "[files
       CHECK(one.end == StackEnd::complete);
     }
   }
+}
+
+TEST_CASE("only a library that dlopen brought in can be unloaded", "[files]") {
+  const Scratch scratch;
+  compile(scratch, "gcc -shared -fPIC @built/chain_library.c -o libchain.so");
+  compile(scratch,
+          "gcc -shared -fPIC @built/plugin.c -o plugin.so -L. -Wl,--no-as-needed,-rpath,$ORIGIN -lchain");
+  const std::unique_ptr<void, int (*)(void*)> plugin(::dlopen((scratch / "plugin.so").c_str(), RTLD_NOW),
+                                                     ::dlclose);
+  REQUIRE(plugin);
+  const LiveProcess self = *LiveProcess::open(::getpid());
+  int loaded_later = 0;
+  for (const link_map* module = _r_debug.r_map; module != nullptr; module = module->l_next) {
+    CAPTURE(module->l_name);
+    const bool is_later = std::string_view(module->l_name).starts_with(scratch.path());
+    loaded_later += is_later ? 1 : 0;
+    CHECK(is_loaded_with_program(self, module->l_addr) == !is_later);
+  }
+  CHECK(loaded_later == 2);
+}
+
+// A second copy would miss a library that the thread has left by then.
+TEST_CASE("a thread in a library that the program links to is stopped once for a sample", "[files]") {
+  const Scratch scratch;
+  build_chain_with_library(scratch, std::string("-O2 ") + GENERATE("", "-fuse-ld=lld"));
+  const Target target({scratch / "chain"});
+  sample_chain(target.pid());
+  const LiveProcess process = *LiveProcess::open(target.pid());
+  const auto switches = [&] { return number_field(*process.read("status"), "voluntary_ctxt_switches"); };
+  // A page fault can count as one too.
+  std::set<long> stops;
+  for (int round = 0; round < 5; ++round) {
+    const long before = switches();
+    CHECK(sample(target.pid(), {"-n", "1"}).samples.at(0).has("library_spin"));
+    stops.insert(switches() - before);
+  }
+  CHECK(*stops.begin() == 1);
 }
 
 TEST_CASE("another namespace's file is read and not ours of the same name", "[files]") {

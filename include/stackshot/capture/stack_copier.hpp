@@ -5,17 +5,16 @@
 
 #include "stackshot/capture/procfs.hpp"
 #include "stackshot/capture/snapshot.hpp"
+#include "stackshot/capture/watched_libraries.hpp"
 
 namespace stackshot {
 
 inline constexpr Address kMostStackBytes = Address{256} << 20;
 
-inline constexpr std::size_t kMostWatchedLibraries = 8;
-
 /// What a copy needs to know of a process's memory.
 struct MemoryLayout {
   std::vector<Mapping> mappings;
-  std::vector<Address> watched_libraries;  // Where each starts.
+  WatchedLibraries watched;
 };
 
 /// How much of one thread's stack is worth copying. A stack's mapping can run on into a heap of any size,
@@ -70,7 +69,7 @@ class StackCopier {
   std::vector<char> buffer_;
   std::array<Part, 2> parts_;
   std::vector<char> heads_;
-  std::array<Part, kMostWatchedLibraries> head_parts_;
+  std::array<Part, WatchedLibraries::kMost> head_parts_;
 };
 
 }  // namespace stackshot

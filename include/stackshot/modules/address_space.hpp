@@ -22,8 +22,8 @@ struct CodeRegion {
 
 /// Which module lies where in one process, and since when that is known. A library can be swapped for
 /// another at the same address, so a snapshot is read only against regions seen both before and after it.
-/// It may even be swapped and swapped back in between, so the snapshot itself notes which library is there:
-/// for good where a swap has been seen, and for a trial period where a stack first enters a library.
+/// It may even be swapped and swapped back in between, so the snapshot itself notes which library is there.
+/// That starts on trial when a stack first enters a library that dlopen has loaded.
 class AddressSpace {
  public:
   AddressSpace(const LiveProcess& process, ModuleFinder& finder) : process_(&process), finder_(&finder) {}
@@ -32,7 +32,7 @@ class AddressSpace {
   Time refreshed() const { return refreshed_; }
   /// When code was last seen to come or go, and whether any file has ever gone.
   Time code_changed() const { return code_changed_; }
-  bool swaps_code() const { return swaps_code_; }
+  bool swaps_code() const { return layout_.watched.has_seen_swap(); }
 
   const MemoryLayout& layout() const { return layout_; }
 
@@ -43,7 +43,6 @@ class AddressSpace {
  private:
   void note_swap(const Mapping& mapping);
   void start_trial(CodeRegion& region);
-  void end_trials();
 
   const LiveProcess* process_;
   ModuleFinder* finder_;
@@ -51,8 +50,6 @@ class AddressSpace {
   std::map<Address, std::shared_ptr<CodeRegion>> regions_by_end_;
   Time refreshed_;
   Time code_changed_;
-  bool swaps_code_ = false;
-  std::map<Address, Time> trial_ends_;  // By the watched library's start.
 };
 
 }  // namespace stackshot
