@@ -43,6 +43,12 @@ struct Shape {
   OpenMpWait wait = OpenMpWait::none;
 };
 
+/// Where a worker's region began.
+struct Start {
+  Id sample = 0;
+  std::size_t fork = 0;
+};
+
 class Joiner {
  public:
   explicit Joiner(Profile& profile) : profile_(profile), recording_(profile.recording) {
@@ -66,11 +72,14 @@ class Joiner {
     for (Id id = 0; id < recording_.samples.size(); ++id) {
       const Sample& sample = recording_.samples[id];
       const auto found = starters.find(moment(sample));
-      if (shapes_[sample.stack].worker_frames && found != starters.end()) join(id, found->second);
+      if (!shapes_[sample.stack].worker_frames || found == starters.end()) continue;
+      if (const auto start = find_start(id, found->second)) starts_[id] = *start;
     }
+    for (const auto& [worker, start] : starts_) join(worker);
   }
 
  private:
+  Id stack_of(Id sample) const { return recording_.samples[sample].stack; }
   Id function_of(Id frame) const { return recording_.frames[frame].function; }
 
   /// Reads a stack from the outside in, one stretch of the runtime's frames at a time.
@@ -114,26 +123,36 @@ class Joiner {
     return calls == calls_of_body_.end() || calls->second.contains(region.call);
   }
 
-  void join(Id sample, const std::vector<Id>& starters) {
-    const Id stack = recording_.samples[sample].stack;
-    const Shape& worker = shapes_[stack];
-    std::optional<std::pair<Id, std::size_t>> start;  // A stack, and the index of its fork.
+  std::optional<Start> find_start(Id worker, const std::vector<Id>& starters) const {
+    std::optional<Start> start;
     for (const Id starter : starters) {
-      const Id starter_stack = recording_.samples[starter].stack;
-      for (const Region& region : shapes_[starter_stack].regions) {
-        if (starter == sample || !may_have_started(region, worker)) continue;
-        if (start) return;
-        start = {starter_stack, region.fork};
+      for (const Region& region : shapes_[stack_of(starter)].regions) {
+        if (starter == worker || !may_have_started(region, shapes_[stack_of(worker)])) continue;
+        if (start) return std::nullopt;
+        start = {starter, region.fork};
       }
     }
-    if (!start) return;
-    const std::vector<Id>& own = recording_.stacks[stack].frames;
-    const std::vector<Id>& outer = recording_.stacks[start->first].frames;
-    std::vector<Id> frames(own.begin(), own.begin() + std::ptrdiff_t(*worker.worker_frames));
-    // The runtime's frame is the starter's own business while it waits.
-    const bool is_fork = roles_[function_of(outer[start->second])] == Role::fork;
-    frames.insert(frames.end(), outer.begin() + std::ptrdiff_t(start->second + (is_fork ? 0 : 1)),
-                  outer.end());
+    return start;
+  }
+
+  /// The starter of a nested region is itself a worker, so the join goes on through its own starter.
+  void join(Id sample) {
+    std::vector<Id> frames;
+    std::set<Id> seen;
+    for (std::optional part = Start{sample, 0}; part;) {
+      if (!seen.insert(part->sample).second) return;
+      const std::vector<Id>& own = recording_.stacks[stack_of(part->sample)].frames;
+      // The runtime's frame is the starter's own business while it waits.
+      const bool skips_fork = part->sample != sample && roles_[function_of(own[part->fork])] != Role::fork;
+      const auto next = starts_.find(part->sample);
+      const std::size_t end =
+          next != starts_.end() ? *shapes_[stack_of(part->sample)].worker_frames : own.size();
+      frames.insert(frames.end(), own.begin() + std::ptrdiff_t(part->fork + (skips_fork ? 1 : 0)),
+                    own.begin() + std::ptrdiff_t(end));
+      part = next != starts_.end() ? std::optional(next->second) : std::nullopt;
+    }
+    const Id stack = stack_of(sample);
+    const Shape& worker = shapes_[stack];
     const OpenMpWait wait = worker.wait == OpenMpWait::for_work ? OpenMpWait::barrier : worker.wait;
     profile_.path_of_sample[sample] = joined_.intern(profile_.paths, {stack, frames}, [&] {
       return Path{stack, frames, {}, worker.worker_frames, wait};
@@ -145,6 +164,7 @@ class Joiner {
   std::vector<Role> roles_;    // By function.
   std::vector<Shape> shapes_;  // By stack.
   std::map<Id, std::set<Id>> calls_of_body_;
+  std::map<Id, Start> starts_;  // By the worker's sample.
   Interner<std::pair<Id, std::vector<Id>>> joined_;
 };
 

@@ -59,6 +59,21 @@ TEST_CASE("a 64 to 36 OpenMP program stays so at any number of threads", "[paral
   }
 }
 
+TEST_CASE("a nested region's workers are joined all the way to main", "[parallel]") {
+  const std::string compiler = GENERATE("g++", "clang++");
+  SKIP_UNLESS(is_installed(compiler), "a compiler is not installed");
+  const Scratch scratch;
+  Child child({built({compiler, "-fopenmp"}, "nested", scratch)});
+  child.expect_line("ready");
+  run_ok(stackshot({"-q", "-p", child.pid_text(), "-n", "10", "-r", "50", "-o", scratch / "o.shot"}));
+  const auto report = json_from({"report", scratch / "o.shot"});
+  CHECK(marked_site(report, "nested", "outer")["share"].get<double>() == Approx(1));
+  for (const char* mark : {"to_left", "left", "to_right", "right"}) {
+    CAPTURE(compiler, mark);
+    CHECK(marked_site(report, "nested", mark)["share"].get<double>() == Approx(0.5));
+  }
+}
+
 TEST_CASE("an MPI job under stackshot shows the rank that the others wait for", "[parallel]") {
   SKIP_UNLESS(is_installed("mpicxx"), "Open MPI is not installed");
   const Scratch scratch;
