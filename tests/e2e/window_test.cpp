@@ -97,6 +97,14 @@ TEST_CASE("a gfortran program splits 64 to 36 with no -pg", "[window]") {
   CHECK(factor["share"].get<double>() == Approx(0.36).margin(0.1));
 }
 
+TEST_CASE("each kind of thinly spread cost gets its line in a real program", "[window]") {
+  const std::string kind = GENERATE("allocation", "copying", "locks", "formatted I/O", "exceptions");
+  const Scratch scratch;
+  const Target target({target_path("thin_costs"), kind});
+  CHECK_THAT(run_ok(stackshot({"-p", target.pid_text(), "-r", "200"}), {scratch.path()}),
+             has(kind + ", over "));
+}
+
 TEST_CASE("a daemon's windows hold nothing from outside them and are covered evenly", "[window]") {
   const Scratch scratch;
   Target target({target_path("phases"), "2.5"});
