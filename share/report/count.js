@@ -104,10 +104,15 @@ class Count {
     this.rowOf = new Map(this.rows.map((row) => [row.site, row]));
     data.sites.forEach(({ paths }, site) => {
       if (!paths) return;
-      const wanted = new Set(paths);
-      const traces = this.traces.filter((trace) => wanted.has(trace.path));
+      const traces = this.tracesOn(paths);
       this.rowOf.set(site, { site, traces, share: this.shareOf(traces) });
     });
+  }
+
+  /** @param {number[]} paths */
+  tracesOn(paths) {
+    const wanted = new Set(paths);
+    return this.traces.filter((trace) => wanted.has(trace.path));
   }
 
   /**

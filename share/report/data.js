@@ -31,10 +31,15 @@
  * @property {boolean} counted False where an option of the export left it out. It still bears on idleness.
  * @property {boolean} matched It passes --focus.
  *
+ * @typedef {object} LibraryCall
+ * @property {string} name
+ * @property {number[]} paths
+ * @property {boolean} isInner It lies within the call before it.
+ *
  * @typedef {object} FoldedScreen
  * @property {number[]} trunk
  * @property {boolean} trunkIsOnAll
- * @property {{title: string, rows: {site: number, from: number[], spent: string}[]}[]} sections
+ * @property {{title: string, rows: {site: number, from: number[], spent: LibraryCall[]}[]}[]} sections
  *
  * @typedef {object} PageData
  * @property {string[]} facts

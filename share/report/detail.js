@@ -128,33 +128,64 @@ const RELATIONS = {
 };
 
 /**
+ * A site's samples in parts, each with a share that opens its own.
+ * @param {number} site
+ * @param {string} kind
+ * @param {string} title
+ * @param {{key: number, share: Share, tone: string, label: HTMLElement}[]} parts
+ */
+function partList(site, kind, title, parts) {
+  return (
+    parts.length > 0 &&
+    el(
+      `div.${kind}s`,
+      {},
+      el('h3', {}, title),
+      shortList('div', parts, 8, ({ key, share, tone, label }) =>
+        el(
+          `div.neighbour.${tone}`,
+          {},
+          el(
+            'button.link.number',
+            { title: 'Read these samples', click: () => readSamples(site, `${kind}.${key}`) },
+            percent(share.value),
+          ),
+          bar(share, false),
+          label,
+        ),
+      ),
+    )
+  );
+}
+
+/**
  * @param {Count} count
  * @param {number} site
  * @param {string} kind
  */
 function neighbourList(count, site, kind) {
-  const rows = RELATIONS[kind].rows(count, site);
-  return (
-    rows.length > 0 &&
-    el(
-      `div.${kind}s`,
-      {},
-      el('h3', {}, RELATIONS[kind].title),
-      shortList('div', rows, 8, (row) =>
-        el(
-          `div.neighbour.${toneOf(data.sites[row.site])}`,
-          {},
-          el(
-            'button.link.number',
-            { title: 'Read these samples', click: () => readSamples(site, `${kind}.${row.site}`) },
-            percent(row.share.value),
-          ),
-          bar(row.share, false),
-          siteLink(row.site),
-        ),
-      ),
-    )
-  );
+  const { title, rows } = RELATIONS[kind];
+  const parts = rows(count, site).map(({ site: key, share }) => ({
+    key,
+    share,
+    tone: toneOf(data.sites[key]),
+    label: siteLink(key),
+  }));
+  return partList(site, kind, title, parts);
+}
+
+/**
+ * @param {Count} count
+ * @param {number} site
+ */
+function libraryCallList(count, site) {
+  const parts = libraryCallsOf(site).map(({ name, paths, isInner }, key) => ({
+    key,
+    share: count.shareOf(count.tracesOn(paths)),
+    tone: 'library',
+    label: el('span.clip', { title: name }, isInner ? `of which ${name}` : name),
+  }));
+  return partList(site, 'call', 'Spent in', parts);
 }
 
 /**
@@ -216,6 +247,7 @@ function detailPanel(count, chosen) {
         ? sampleReader(count, chosen)
         : [
             ...(site.paths ? [] : sourceListing(count, site)),
+            libraryCallList(count, chosen),
             relations.map((kind) => neighbourList(count, chosen, kind)),
           ].flat(),
     ),

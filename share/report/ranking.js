@@ -1,7 +1,7 @@
 // The ranking: as `report` folds it, or site by site.
 
 /**
- * @typedef {Row & {from?: number[], spent?: string}} ShownRow
+ * @typedef {Row & {from?: number[], spent?: LibraryCall[]}} ShownRow
  * @typedef {{title: string, rows: ShownRow[]}} Section
  */
 
@@ -68,6 +68,27 @@ function chainText(sites) {
 }
 
 /**
+ * The library calls that the folded screen names under a site.
+ * @param {number} site
+ */
+function libraryCallsOf(site) {
+  const sections = (countsAsExported() && data.screen?.sections) || [];
+  return sections.flatMap(({ rows }) => rows).find((row) => row.site === site)?.spent ?? [];
+}
+
+/**
+ * @param {Count} count
+ * @param {LibraryCall[]} calls
+ */
+function spentText(count, calls) {
+  const parts = calls.map(({ name, paths, isInner }, index) => {
+    const part = `${name} ${percent(count.shareOf(count.tracesOn(paths)).value)}`;
+    return isInner ? ` (${part})` : `${index > 0 ? ', ' : ''}${part}`;
+  });
+  return parts.join('');
+}
+
+/**
  * @param {Count} count
  * @param {Trace[]} traces
  */
@@ -88,7 +109,7 @@ function blockedText(count, traces) {
  * @param {ShownRow} row
  * @param {number?} chosen
  */
-function rankingRow(count, { site: id, traces, share, from = [], spent }, chosen) {
+function rankingRow(count, { site: id, traces, share, from = [], spent = [] }, chosen) {
   const site = data.sites[id];
   const spread = count.spread(traces);
   /** @type {(start: string, text: string | null | undefined) => Child} */
@@ -109,7 +130,7 @@ function rankingRow(count, { site: id, traces, share, from = [], spent }, chosen
       siteTitle(site),
       sourceOf(site) && el('code.clip', {}, sourceOf(site)),
       note('from', chainText(from)),
-      note('spent in', spent),
+      note('spent in', spentText(count, spent)),
       note('blocked in', blockedText(count, traces)),
       note('ranks:', spread && spreadText(spread)),
     ),

@@ -19,6 +19,10 @@ function samplesToRead(count, site) {
     const { title, rows } = RELATIONS[kind];
     traces = rows(count, site).find((row) => row.site === +argument)?.traces ?? [];
     restriction = `${title.toLowerCase()} ${labelOf(data.sites[+argument])}`;
+  } else if (kind === 'call' && libraryCallsOf(site)[+argument]) {
+    const { name, paths } = libraryCallsOf(site)[+argument];
+    traces = count.tracesOn(paths);
+    restriction = `spent in ${name}`;
   } else if (kind === 'line' && file !== null) {
     traces = count.linesOf(file).get(line) ?? [];
   } else if (kind === 'innermost') {

@@ -70,7 +70,7 @@ std::optional<ScreenRow> thin_cost(const Profile& profile, const Kind& kind) {
   }
   row.site_count = sites.size();
   for (const auto& function : functions.ranked(profile))
-    row.calls.push_back({{function.key, function.share}});
+    row.calls.push_back({{function.key, function.share, function.traces}});
   return row;
 }
 

@@ -199,7 +199,7 @@ std::optional<Part> inner_call(const Profile& profile, Id site, const std::vecto
   if (ranked.empty() || !is_evidence(profile, ranked[0].share) ||
       ranked[0].share.seconds < 0.4 * whole.seconds)
     return std::nullopt;
-  return Part{ranked[0].key, ranked[0].share};
+  return Part{ranked[0].key, ranked[0].share, ranked[0].traces};
 }
 
 }  // namespace
@@ -219,7 +219,7 @@ std::vector<LibraryCall> library_calls(const Profile& profile, Id site, const st
   std::vector<LibraryCall> calls;
   for (const auto& first : firsts.ranked(profile)) {
     if (!is_evidence(profile, first.share)) break;
-    calls.push_back({{first.key, first.share}});
+    calls.push_back({{first.key, first.share, first.traces}});
     if (is_template_library(first.key))
       calls.back().inner = inner_call(profile, site, first.traces, first.share);
   }

@@ -172,6 +172,17 @@ await scenario('a site shows its source, its neighbours and the samples behind e
   assert.equal(await text('#position'), '1 of 70');
 });
 
+await scenario('a library call under a row opens the samples that it counts', async () => {
+  await browser.open(page);
+  const [, share] = stackshot('report', recording).match(/cells.push_back.*\n +spent in: malloc (\d+)/);
+  await browser.click('.row', 'mesh.cpp:21');
+  assert.match(await text('.row[aria-current]'), new RegExp(`spent in malloc ${share}%`));
+  assert.deepEqual(await browser.texts('.calls .neighbour'), [`${share}%malloc`]);
+  await browser.click('.calls .number');
+  assert.equal(await text('#position'), '1 of 40');
+  assert.equal(await text('.stepper .chip'), '✕ spent in malloc');
+});
+
 await scenario('a folded row of a library opens the samples that it counts', async () => {
   await browser.open(
     exported(

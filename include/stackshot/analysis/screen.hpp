@@ -15,6 +15,7 @@ namespace stackshot {
 struct Part {
   std::string name;
   Share share;
+  std::vector<Id> traces;  // Empty for a part that is some of a trace's samples.
 };
 
 struct LibraryCall {

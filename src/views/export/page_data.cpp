@@ -112,24 +112,29 @@ Json samples_of(const Profile& profile, const IdleRule& idle) {
   return samples;
 }
 
-std::string calls_text(const std::vector<LibraryCall>& calls) {
-  const auto text_of = [](const Part& part) {
-    return fmt::format("{} {}%", part.name, points(part.share.value));
+std::vector<Id> paths_in(const Profile& profile, const std::vector<Id>& traces) {
+  std::vector<Id> paths;
+  paths.reserve(traces.size());
+  for (const Id trace : traces) paths.push_back(profile.traces[trace].path);
+  return paths;
+}
+
+Json calls_of(const Profile& profile, const ScreenRow& row) {
+  Json calls = Json::array();
+  const auto add = [&](const Part& part, bool is_inner) {
+    calls.push_back(
+        {{"name", printable(part.name)}, {"paths", paths_in(profile, part.traces)}, {"isInner", is_inner}});
   };
-  std::vector<std::string> parts;
-  parts.reserve(calls.size());
-  for (const LibraryCall& call : calls) {
-    parts.push_back(text_of(call.first) + (call.inner ? " (" + text_of(*call.inner) + ")" : ""));
+  for (const LibraryCall& call : row.calls) {
+    add(call.first, false);
+    if (call.inner) add(*call.inner, true);
   }
-  return printable(joined(parts, ", "));
+  return calls;
 }
 
 /// The site that stands for a row. One that is more than a site gets an entry of its own in `sites`.
 Id site_of_row(const Profile& profile, const ScreenRow& row, Json& sites) {
   if (!row.sites.empty() && profile.sites[row.sites.back()].mine) return row.sites.back();
-  std::vector<Id> paths;
-  paths.reserve(row.traces.size());
-  for (const Id trace : row.traces) paths.push_back(profile.traces[trace].path);
   const Json name = row.sites.empty() ? Json(printable(row.label)) : sites[row.sites.back()]["name"];
   const Json module = row.sites.empty() ? Json("") : sites[row.sites.back()]["module"];
   sites.push_back({{"name", name},
@@ -139,7 +144,7 @@ Id site_of_row(const Profile& profile, const ScreenRow& row, Json& sites) {
                    {"file", nullptr},
                    {"line", 0},
                    {"mine", false},
-                   {"paths", paths}});
+                   {"paths", paths_in(profile, row.traces)}});
   return static_cast<Id>(sites.size() - 1);
 }
 
@@ -151,7 +156,7 @@ Json screen_of(const Profile& profile, Json& sites) {
     for (const ScreenRow& row : folded) {
       const std::vector<Id> from(row.sites.begin(), row.sites.end() - (row.sites.empty() ? 0 : 1));
       rows.push_back(
-          {{"site", site_of_row(profile, row, sites)}, {"from", from}, {"spent", calls_text(row.calls)}});
+          {{"site", site_of_row(profile, row, sites)}, {"from", from}, {"spent", calls_of(profile, row)}});
     }
     sections.push_back({{"title", title}, {"rows", rows}});
   };
