@@ -118,6 +118,17 @@ void print(std::string_view text) {
 
 std::string_view base_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
+std::string without_dots(const std::string& path) {
+  const std::filesystem::path plain = std::filesystem::path(path).lexically_normal();
+  std::error_code error;
+  if (!path.starts_with('/') || path.find("/../") == std::string::npos ||
+      std::filesystem::equivalent(path, plain, error)) {
+    return plain;
+  }
+  const std::filesystem::path real = std::filesystem::canonical(path, error);
+  return error ? plain : real;
+}
+
 std::uint32_t checksum(std::string_view bytes) {
   return static_cast<std::uint32_t>(::crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size()));
 }

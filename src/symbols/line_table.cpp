@@ -121,7 +121,7 @@ std::string LineTable::path(std::uint64_t file) const {
   const std::string_view first = folders_[0].name;
   std::filesystem::path path = first.empty() || compile_folder_.starts_with('/') ? compile_folder_ : first;
   if (files_[file].folder != 0 || first != path.native()) path /= folder;
-  return (path / files_[file].name).lexically_normal();
+  return path / files_[file].name;
 }
 
 bool LineTable::advance(Cursor& cursor) const {

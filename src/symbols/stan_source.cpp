@@ -51,7 +51,7 @@ std::optional<std::string> read_source(const std::string& path) {
 std::string model_path(const fs::path& named, const fs::path& header) {
   std::error_code error;
   for (const fs::path& path : {header.parent_path() / named, header.parent_path() / named.filename()}) {
-    if (fs::exists(path, error)) return path.lexically_normal();
+    if (fs::exists(path, error)) return without_dots(path);
   }
   return named;
 }

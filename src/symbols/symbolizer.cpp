@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "stackshot/support/files.hpp"
 #include "stackshot/symbols/debuginfod.hpp"
 #include "stackshot/symbols/module_symbols.hpp"
 #include "stackshot/symbols/sources.hpp"
@@ -49,7 +50,7 @@ std::vector<Id> Symbolizer::add_frames(const RawFrame& raw, RecordingBuilder& bu
                                                : std::vector{SourceFrame{.nameless_start = raw.address}};
   const auto locate = [&](auto& entry, const SourceLine& source) {
     if (!source.is_known()) return;
-    entry.file = builder.add(SourceFile{.path = map_source_path(source.file, options_)});
+    entry.file = builder.add(SourceFile{.path = map_source_path(without_dots(source.file), options_)});
     entry.line = source.line;
   };
 

@@ -166,6 +166,21 @@ TEST_CASE("a program with no line information gets the remedy", "[debug-files]")
              has("-g") && has("library_spin"));
 }
 
+TEST_CASE("source that is named from a linked build folder is the file that was compiled", "[debug-files]") {
+  const std::string compiler = GENERATE("g++", "clang++");
+  const Scratch scratch;
+  fs::create_directories(scratch / "disk/build");
+  fs::copy(source_path("tests/targets"), scratch / "disk/src", fs::copy_options::recursive);
+  // Where `..` would lead if the link were a folder.
+  scratch.write("home/src/built/chain.cpp", std::string(100, '\n'));
+  fs::create_directory_symlink(scratch / "disk/build", scratch / "home/build");
+  shell(scratch, "cd home/build; " + compiler +
+                     " -O2 -g ../src/built/chain.cpp -x c ../src/built/chain_library.c -o ../../chain");
+  const SourceFile source = chain_source(run_chain(scratch));
+  CHECK(source.path == scratch / "disk/src/built/chain.cpp");
+  CHECK_THAT(source.lines.at(marked_line("built/chain.cpp", "split")), has("library_entry(ready)"));
+}
+
 TEST_CASE("source is kept and mapped and flagged when it is newer", "[debug-files]") {
   const Scratch scratch;
   const std::uint32_t line = marked_line("built/chain.cpp", "split");

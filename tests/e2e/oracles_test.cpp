@@ -6,7 +6,6 @@
 #include <sys/wait.h>
 
 #include <algorithm>
-#include <filesystem>
 #include <random>
 #include <set>
 
@@ -75,10 +74,9 @@ std::vector<std::string> llvm_chains(const std::string& program, const Words& ad
       run_ok(Words{"llvm-symbolizer", "--functions=none", "--obj=" + program} + addresses,
              {"", {"DEBUGINFOD_URLS="}});
   for (const std::string_view line : split_lines(text)) {
-    const std::filesystem::path place = line.substr(0, line.rfind(':'));
+    const std::string place(line.substr(0, line.rfind(':')));
     if (line.empty()) chains.emplace_back();
-    if (!line.empty())
-      chains.back() += place.native().ends_with(":0") ? "?\n" : place.lexically_normal().native() + "\n";
+    if (!line.empty()) chains.back() += place.ends_with(":0") ? "?\n" : place + "\n";
   }
   return chains;
 }

@@ -28,6 +28,10 @@ void print(std::string_view text);
 /// The part after the last slash.
 std::string_view base_name(std::string_view path);
 
+/// The same file's path with no `.` or `..` in it. Symbolic links stay, but for those that a `..` leads out
+/// of.
+std::string without_dots(const std::string& path);
+
 /// CRC-32, which is also what .gnu_debuglink holds.
 std::uint32_t checksum(std::string_view bytes);
 

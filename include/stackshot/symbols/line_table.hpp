@@ -30,7 +30,7 @@ class LineTable {
   LineTable(const LineSections& sections, std::uint64_t offset, std::string compile_folder,
             AddressRange code);
 
-  /// Empty where there is no such file.
+  /// As the compiler wrote it. Empty where there is no such file.
   std::string path(std::uint64_t file) const;
   std::optional<LineRow> row_at(Address address);
 
