@@ -41,6 +41,7 @@ class Saver {
                  pending = std::move(pending)]() mutable {
       const bool all_saved = !earlier.valid() || earlier.get();
       const Recording recording = make_recording(std::exchange(raw, {}), symbolizer_);
+      symbolizer_.forget_units();
       const bool saved = succeeds([&] { save(recording, path); });
       pending.reset();
       return report(recording, saved ? path : "") && saved && all_saved;

@@ -5,13 +5,11 @@
 namespace stackshot {
 
 ModuleSymbols::ModuleSymbols(const LoadedModule& module, const SymbolOptions& options)
-    : elf_(*module.elf), files_(find_debug_files(module, options)) {
-  const ElfFile& file = files_.separate ? *files_.separate : elf_;
-  if (has_dwarf(file)) debug_info_.emplace(file, files_.shared.get());
-}
+    : elf_(*module.elf), files_(find_debug_files(module, options)) {}
 
 std::vector<SourceFrame> ModuleSymbols::frames_at(Address address) {
   std::vector<SourceFrame> frames;
+  if (!debug_info_ && has_lines()) debug_info_.emplace(dwarf_file(), files_.shared.get());
   if (debug_info_) frames = debug_info_->frames_at(address);
   if (frames.empty()) frames.emplace_back();
   const std::string defined_as = frames.back().name;

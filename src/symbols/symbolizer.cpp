@@ -80,4 +80,10 @@ Recording Symbolizer::finish(RecordingBuilder builder) {
   return recording;
 }
 
+void Symbolizer::forget_units() {
+  for (auto& [module, open] : modules_) {
+    if (open.symbols) open.symbols->forget_units();
+  }
+}
+
 }  // namespace stackshot

@@ -17,12 +17,16 @@ class ModuleSymbols {
   /// The module has an ELF file, and outlives this object.
   ModuleSymbols(const LoadedModule& module, const SymbolOptions& options);
 
-  bool has_lines() const { return debug_info_.has_value(); }
+  bool has_lines() const { return has_dwarf(dwarf_file()); }
 
   /// Innermost first, and never empty. All but the last are inlined.
   std::vector<SourceFrame> frames_at(Address address);
 
+  /// Frees what has been read of the DWARF, which grows with each unit that an address falls in.
+  void forget_units() { debug_info_.reset(); }
+
  private:
+  const ElfFile& dwarf_file() const { return files_.separate ? *files_.separate : elf_; }
   void name_by_symbols(SourceFrame& outermost, Address address);
   const SymbolTable& symbol_table();
 

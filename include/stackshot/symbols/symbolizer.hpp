@@ -24,6 +24,9 @@ class Symbolizer {
   /// Adds the source lines, and makes ready for another recording.
   Recording finish(RecordingBuilder builder);
 
+  /// Keeps the files open, and frees the indexes that would grow from one recording to the next.
+  void forget_units();
+
  private:
   struct OpenModule {
     std::shared_ptr<const LoadedModule> module;
