@@ -8,6 +8,10 @@ namespace {
 /// How far a function with no entry is believed to reach.
 constexpr Address kLongestUntabledFunction = 64 << 10;
 
+/// The call that overwrites the registers and one for debuggers are the last before the jump to a handler.
+constexpr int kCallsEnteringHandler = 2;
+constexpr Address kCodeEnteringHandler = 512;
+
 std::optional<arch::Registers> follow(const arch::FrameLink& link, const Snapshot& snapshot) {
   const auto word = [&](Address address) { return value_at<Address>(snapshot.from(address), 0); };
   const auto return_address = word(link.return_address_at);
@@ -51,6 +55,22 @@ std::optional<arch::CloneSide> side_of_clone(const FrameInModule& frame) {
 }  // namespace
 
 bool is_new_thread(const FrameInModule& frame) { return side_of_clone(frame) == arch::CloneSide::child; }
+
+bool is_entering_handler(const FrameInModule& frame) {
+  // This takes in the call that a caller is in, and the jump's start for a thread that is at its end.
+  const Address start = frame.address - (arch::kDirectCallSize - 1);
+  const std::string_view code = frame.elf.loaded_from(start).substr(0, kCodeEnteringHandler);
+  const auto jump = arch::find_jump_to_handler(code);
+  if (!jump || !frame.table.function_at(frame.address).value_or(AddressRange()).contains(start + *jump))
+    return false;
+  int calls = 0;
+  for (Address end = arch::kDirectCallSize; end <= *jump; ++end) {
+    const auto target = arch::call_ending_at(code.substr(0, end), start + end).value_or(arch::Call()).target;
+    const auto called = target ? frame.table.function_at(*target) : std::nullopt;
+    calls += called && called->start == target ? 1 : 0;
+  }
+  return calls <= kCallsEnteringHandler;
+}
 
 std::string_view code_before(const ElfFile& elf, Address address) {
   for (Address size = arch::kLongestCall; size > 0; --size) {

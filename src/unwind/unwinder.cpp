@@ -72,6 +72,7 @@ class Walker {
   }
 
   Caller step(const FrameInModule& frame) {
+    if (is_entering_handler(frame)) return cut("an exception is just entering its handler in {}");
     const Step step = table_->step(frame.address, frame.registers, snapshot_);
     switch (step.kind) {
       case Step::Kind::stepped:

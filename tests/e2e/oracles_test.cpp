@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 
 #include <algorithm>
+#include <map>
 #include <random>
 #include <set>
 
@@ -128,6 +129,48 @@ TEST_CASE("the stack is whole at every instruction of a stub and the resolver an
     REQUIRE(::waitid(P_PID, static_cast<id_t>(child.pid()), &next, WEXITED | WSTOPPED | WNOWAIT) == 0);
   }
   if (!flags.ends_with("-static")) CHECK(in_stubs >= 4);
+}
+
+TEST_CASE("no instruction of an exception gives a false stack", "[oracles]") {
+  const std::string flags = GENERATE("-O0", "-O2", "-O0 -static");
+  CAPTURE(flags);
+  const Scratch scratch;
+  compile(scratch, "g++ -g @built/thrower.cpp -o thrower " + flags);
+  const Child child({scratch / "thrower"});
+  int status = 0;
+  REQUIRE((::waitpid(child.pid(), &status, 0) == child.pid() && WIFSTOPPED(status)));
+  StoppedWalker walker(child.pid());
+  std::map<const LoadedModule*, ModuleSymbols> symbols;
+  std::map<RawFrame, std::string> names;
+  const auto chain_in = [&](const RawStack& stack) {
+    const std::set<std::string> landmarks = {"_Unwind_RaiseException", "thrower", "cleaner", "catcher",
+                                             "main"};
+    std::string chain;
+    for (const RawFrame& frame : stack.frames) {
+      ModuleSymbols& module = symbols.try_emplace(frame.module, *frame.module, SymbolOptions()).first->second;
+      if (!names.contains(frame)) names[frame] = module.frames_at(frame.address).back().name;
+      if (landmarks.contains(names[frame])) chain += names[frame] + " ";
+    }
+    return chain;
+  };
+
+  std::set<std::string> chains;
+  std::map<StackEnd, int> ends;
+  for (siginfo_t next{}; next.si_code != CLD_EXITED;) {
+    const RawStack stack = walker.walk().stack;
+    ++ends[stack.end];
+    if (stack.end == StackEnd::complete) {
+      chains.insert(chain_in(stack));
+    } else {
+      REQUIRE_THAT(stack.reason, has("an exception is just entering its handler"));
+    }
+    ::ptrace(PTRACE_SINGLESTEP, child.pid(), 0, 0);
+    REQUIRE(::waitid(P_PID, static_cast<id_t>(child.pid()), &next, WEXITED | WSTOPPED | WNOWAIT) == 0);
+  }
+  CHECK(chains == std::set<std::string>{"_Unwind_RaiseException thrower cleaner catcher main ",
+                                        "thrower cleaner catcher main ", "cleaner catcher main ",
+                                        "catcher main ", "main "});
+  CHECK(ends[StackEnd::cut] < ends[StackEnd::complete] / 10);
 }
 
 TEST_CASE("inline chains equal llvm-symbolizer's", "[oracles]") {

@@ -47,6 +47,11 @@ std::optional<CloneSide> side_of_clone(std::string_view code, const Registers& r
 /// The code that the first function of a makecontext coroutine returns to.
 bool is_coroutine_exit(std::string_view code);
 
+inline constexpr Address kDirectCallSize = 5;
+
+/// Where `code` has the jump that takes an exception to its handler, as __builtin_eh_return compiles.
+std::optional<Address> find_jump_to_handler(std::string_view code);
+
 /// False only where no instruction in `code` can be a return.
 bool may_return(std::string_view code);
 

@@ -22,6 +22,10 @@ struct FrameInModule {
 /// A thread that has only just been made, and has nothing on its stack.
 bool is_new_thread(const FrameInModule& frame);
 
+/// libgcc ends a throw by writing the handler's registers over those that its own frame has saved. From then
+/// on that frame's unwind entry leads to false callers.
+bool is_entering_handler(const FrameInModule& frame);
+
 /// For a PLT stub or a clone call that has no unwind entry. This is read off the code, not guessed.
 std::optional<arch::Registers> step_out_of_stub(const FrameInModule& frame, const Snapshot& snapshot);
 

@@ -150,6 +150,15 @@ bool is_coroutine_exit(std::string_view code) {
   return code.starts_with("\x48\x89\xdc\x48\x8b\x3c\x24");  // mov rsp, rbx; mov rdi, [rsp]
 }
 
+std::optional<Address> find_jump_to_handler(std::string_view code) {
+  // mov rsp, rcx; then ret, or with a shadow stack pop rcx; jmp rcx. The search is for the rarest byte.
+  for (std::size_t at = 1; (at = code.find('\xcc', at + 1)) != std::string_view::npos;) {
+    const std::string_view rest = code.substr(at - 2);
+    if (rest.starts_with("\x48\x89\xcc\xc3") || rest.starts_with("\x48\x89\xcc\x59\xff\xe1")) return at - 2;
+  }
+  return std::nullopt;
+}
+
 bool may_return(std::string_view code) { return code.find('\xc3') != std::string_view::npos; }
 
 std::optional<Address> pushed_in_plt(std::string_view section, Address offset) {
