@@ -22,6 +22,16 @@ bool is_same_wait(const WatchedThread& thread, const Snapshot& snapshot) {
   return now.pc == thread.wait->pc && now.stack == thread.wait->stack && now.hash == thread.wait->hash;
 }
 
+/// After any stop, ours or Ctrl-Z's, the kernel shows a wait with a timeout under one number for all.
+int original_number(const arch::Syscall& call, const RawStack& stack) {
+  const ElfFile* elf = stack.frames.empty() ? nullptr : stack.frames[0].module->elf.get();
+  const auto resumed =
+      arch::is_resumed_call(call.number) && elf != nullptr && elf->is_intact()
+          ? arch::resumed_call_in(elf->loaded_from(stack.frames[0].address - arch::kNumberedCallSize))
+          : std::nullopt;
+  return static_cast<int>(resumed.value_or(call.number));
+}
+
 std::shared_ptr<const ThreadIdentity> identify(WatchedThread& thread, const std::string& name,
                                                const std::optional<RawSample>& before) {
   const auto& process = thread.process.identity();
@@ -93,7 +103,7 @@ bool ThreadSampler::read_snapshot(WatchedThread& thread, Snapshot& snapshot,
                        : snapshot.waiting ? ThreadState::blocked
                                           : ThreadState::running;
     thread.last = {identify(thread, stat.name, before), std::move(stack), state};
-    if (snapshot.call) thread.last->syscall = static_cast<int>(snapshot.call->number);
+    if (snapshot.call) thread.last->syscall = original_number(*snapshot.call, *thread.last->stack);
   };
 
   // Saves a second stop for a thread that ran only because of our first.

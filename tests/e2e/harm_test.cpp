@@ -146,6 +146,16 @@ TEST_CASE("a stopped target is sampled and stays stopped", "[harm]") {
   wait_until("every thread to be stopped again", [&] { return is_stopped(target.pid()); });
 }
 
+TEST_CASE("a sleep that goes on after Ctrl-Z and fg keeps its name", "[harm]") {
+  const Target target({target_path("sleeper")});
+  wait_until("the sleep", [&] { return thread_states(target.pid()) == "S"; });
+  target.signal(SIGSTOP);
+  wait_until("the stop", [&] { return is_stopped(target.pid()); });
+  target.signal(SIGCONT);
+  wait_until("the sleep to go on", [&] { return thread_states(target.pid()) == "S"; });
+  CHECK(sample(target.pid()).samples.back().syscall == "clock_nanosleep");
+}
+
 TEST_CASE("job control works during a window", "[harm]") {
   Target target({target_path("storm")});
   Sampling sampling(target);
@@ -246,7 +256,7 @@ TEST_CASE("a long write that was seen waiting is not stopped once it runs", "[ha
 
 TEST_CASE("a stop that may have cut a transfer short is reported", "[harm]") {
   const Scratch scratch;
-  Target target({target_path("transfer")});
+  Target target({target_path("transfer"), GENERATE("getrandom", "copy_file_range")});
   const std::string report =
       run_ok(stackshot({"-p", target.pid_text(), "-n", "30", "-r", "50", "-o", scratch / "a.shot"}));
   const unsigned long cut_short = std::stoul(target.verdict());

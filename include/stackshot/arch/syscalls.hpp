@@ -2,7 +2,9 @@
 
 // What a stop does to each system call.
 
+#include <optional>
 #include <string>
+#include <string_view>
 
 #include "stackshot/arch/registers.hpp"
 
@@ -27,5 +29,10 @@ bool is_counted_write(const Syscall& call);
 
 /// Stands for an earlier call that the kernel resumed after a stop.
 bool is_resumed_call(long number);
+
+inline constexpr Address kNumberedCallSize = 7;
+
+/// The call that was resumed, where `code`, the kNumberedCallSize bytes before the pc, sets its number.
+std::optional<long> resumed_call_in(std::string_view code);
 
 }  // namespace stackshot::arch

@@ -46,19 +46,29 @@ bool moves_all_bytes(const Syscall& call) {
   if (call.number == SYS_recvfrom) return (call.arguments[3] & MSG_WAITALL) != 0;
   if (call.number == SYS_recvmsg) return (call.arguments[2] & MSG_WAITALL) != 0;
   if (call.number == SYS_sendto) return (call.arguments[3] & MSG_DONTWAIT) == 0;
-  return is_one_of(call, {SYS_write, SYS_writev, SYS_sendmsg, SYS_sendfile, SYS_getrandom});
+  return is_one_of(call,
+                   {SYS_write, SYS_writev, SYS_sendmsg, SYS_sendfile, SYS_copy_file_range, SYS_getrandom});
 }
 
 bool returned_short(const Syscall& call, long result) {
   // The vector calls keep their sizes in memory, not in a register.
   if (result <= 0 || !moves_all_bytes(call) || is_one_of(call, {SYS_writev, SYS_sendmsg, SYS_recvmsg}))
     return false;
-  const std::size_t size_argument = call.number == SYS_getrandom ? 1 : call.number == SYS_sendfile ? 3 : 2;
+  const std::size_t size_argument = call.number == SYS_getrandom         ? 1
+                                    : call.number == SYS_sendfile        ? 3
+                                    : call.number == SYS_copy_file_range ? 4
+                                                                         : 2;
   return static_cast<std::uint64_t>(result) < call.arguments[size_argument];
 }
 
 bool is_counted_write(const Syscall& call) { return is_one_of(call, {SYS_write, SYS_writev}); }
 
 bool is_resumed_call(long number) { return number == SYS_restart_syscall; }
+
+std::optional<long> resumed_call_in(std::string_view code) {
+  // mov eax, NUMBER; syscall
+  if (!code.starts_with('\xb8') || !slice(code, 5).starts_with("\x0f\x05")) return std::nullopt;
+  return value_at<std::int32_t>(code, 1);
+}
 
 }  // namespace stackshot::arch

@@ -1,0 +1,8 @@
+// Sleeps for longer than any test.
+
+#include "target.hpp"
+
+int main() {
+  ready();
+  sleep(3600);
+}
