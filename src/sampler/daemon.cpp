@@ -6,6 +6,7 @@
 
 #include <array>
 #include <cerrno>
+#include <filesystem>
 
 #include "stackshot/capture/process.hpp"
 #include "stackshot/capture/wait_status.hpp"
@@ -15,6 +16,8 @@
 
 namespace stackshot {
 namespace {
+
+constexpr std::size_t kLongestPidFile = 64;
 
 std::string pid_line(pid_t pid) { return fmt::format("{}\n", pid); }
 
@@ -49,19 +52,26 @@ void Daemon::ready(const Descriptor& log) {
 }
 
 PidFile::PidFile(std::string path) : path_(std::move(path)) {
-  const std::string old = read_file(path_, 64).value_or("");
-  const auto holder = LiveProcess::open(parse_integer<pid_t>(trim(old)).value_or(0));
-  if (holder && holder->pid() != ::getpid() && !holder->has_ended() &&
-      holder->read("comm") == read_file("/proc/self/comm", 64)) {
-    throw Error(fmt::format("{} belongs to the running sampler {}", path_, holder->pid()),
-                fmt::format("End that one with `kill {}`, or give --pidfile another name.", holder->pid()));
+  std::error_code error;
+  const bool is_file = std::filesystem::is_regular_file(path_, error);
+  const auto old = is_file ? read_file(path_, kLongestPidFile) : "";
+  const auto pid = parse_integer<pid_t>(trim(old.value_or("")));
+  if (!pid && (!old || !trim(*old).empty())) {
+    throw Error(fmt::format("{} exists, and does not hold a PID", path_),
+                "Give --pidfile another name, or remove that file.");
+  }
+  const auto holder = LiveProcess::open(pid.value_or(0));
+  if (holder && holder->pid() != ::getpid() && !holder->has_ended()) {
+    const std::string name(trim(holder->read("comm").value_or("")));
+    throw Error(fmt::format("{} belongs to the running process {} ({})", path_, holder->pid(), name),
+                "Give --pidfile another name, or remove that file if it is left over.");
   }
   write_atomically(path_, pid_line(::getpid()));
 }
 
 PidFile::~PidFile() {
   // A later sampler may have taken the file over.
-  if (read_file(path_, 64) == pid_line(::getpid())) ::unlink(path_.c_str());
+  if (read_file(path_, kLongestPidFile) == pid_line(::getpid())) ::unlink(path_.c_str());
 }
 
 Descriptor open_log(const std::string& path) {

@@ -30,6 +30,8 @@ std::string as_file_name(std::string name) {
 }  // namespace
 
 std::string expand_name(const std::string& pattern, const NameFields& fields) {
+  if (pattern == "-")
+    throw UsageError("--output cannot be '-'", "Name a file: standard output has the report.");
   std::string name;
   bool has_rank = false;
   for (std::size_t at = 0; at < pattern.size(); ++at) {

@@ -92,8 +92,8 @@ TEST_CASE("bad option values are wrong usage", "[refusals]") {
       GENERATE(Words{"-n", "0"}, Words{"-n", "1e3"}, Words{"-n", "99999999999999999999"}, Words{"-r", "1001"},
                Words{"-r", "nan"}, Words{"-r", "0"}, Words{"-r", "1e-30"}, Words{"-d", "0"},
                Words{"-d", "5 days"}, Words{"-d", "inf"}, Words{"--delay=-1"}, Words{"-o", "%z.shot"},
-               Words{"--source-map", "nowhere"}, Words{"--debug-dir", "/no/such"}, Words{"--focus", "("},
-               Words{"--sam", "5"}, Words{"-p", "1"}, Words{"-n", "1", "-n", "2"});
+               Words{"-o", "-"}, Words{"--source-map", "nowhere"}, Words{"--debug-dir", "/no/such"},
+               Words{"--focus", "("}, Words{"--sam", "5"}, Words{"-p", "1"}, Words{"-n", "1", "-n", "2"});
   CAPTURE(options);
   check_refused(stackshot(options + Words{"--", "touch", "ran"}), 2, "");
 }
@@ -126,12 +126,23 @@ TEST_CASE("a running sampler keeps its pidfile and a dead one's is taken over", 
       {"--signals", "-p", target.pid_text(), "--pidfile", scratch / "s.pid", "-o", scratch / "a.shot"});
   Child first(command);
   first.expect_error_text("ready");
-  check_refused(command, 1, "running sampler " + first.pid_text());
+  check_refused(command, 1, "running process " + first.pid_text() + " (stackshot)");
   first.signal(SIGKILL);
   first.finish();
   Child second(command);
   second.expect_error_text("ready");
   CHECK(contents_of(scratch / "s.pid") == second.pid_text() + "\n");
+}
+
+TEST_CASE("a pidfile replaces no other file and not the target's own", "[refusals]") {
+  const Scratch scratch;
+  const Target target({target_path("sleeper")});
+  for (const std::string& text :
+       {target.pid_text() + "\n", std::string("int main;"), std::string(999, '1')}) {
+    const std::string path = scratch.write("precious", text);
+    check_refused(stackshot({"-p", target.pid_text(), "-n", "1", "--pidfile", path}), 1, path);
+    CHECK(contents_of(path) == text);
+  }
 }
 
 TEST_CASE("with a full disk the report is still printed and the old file is kept", "[refusals]") {
