@@ -43,10 +43,11 @@ struct Item {
 };
 
 Home home_of(const Profile& profile, const Site& site, const std::set<std::string_view>& other_builds) {
-  static const RE2 line_in_name(R"((\{\w+):\d+\})");
+  // An edit renumbers lambdas and OpenMP bodies as it does lines.
+  static const RE2 number_in_name(R"((\{\w+)[:#]\d+\})");
   const Module& module = profile.recording.modules[site.module];
   std::string name = site.function ? profile.names[*site.function].plain : "";
-  RE2::GlobalReplace(&name, line_in_name, R"(\1})");
+  if (site.file) RE2::GlobalReplace(&name, number_in_name, R"(\1})");
   const bool keeps_address =
       profile.selection.by == RankBy::address || other_builds.contains(module.build_id);
   const std::string_view program_or_library = module.is_program && site.function ? "" : module.name();

@@ -114,6 +114,13 @@ bool split_openmp_body(std::string_view name, std::string& host, std::string& nu
          RE2::FullMatch({name.data(), name.size()}, body, &host, &number);
 }
 
+/// clang calls a lambda that is local to its file `$_3`.
+std::string with_lambdas_spelled_out(std::string name) {
+  static const RE2 lambda(R"(\$_(\d+)::(operator\(\)|__invoke))");
+  if (name.find('$') != std::string::npos) RE2::GlobalReplace(&name, lambda, R"({lambda#\1}::\2)");
+  return name;
+}
+
 }  // namespace
 
 bool is_openmp_body(std::string_view name) {
@@ -146,7 +153,7 @@ std::vector<FunctionName> name_functions(const Recording& recording) {
     }
     std::string number;
     const bool is_body = split_openmp_body(function.name, spellings[id], number);
-    spellings[id] = without_clone_suffix(is_body ? spellings[id] : function.name);
+    spellings[id] = with_lambdas_spelled_out(without_clone_suffix(is_body ? spellings[id] : function.name));
     ParsedName parsed = parse_name(spellings[id]);
     if (is_body) {
       if (!parsed.plain.empty()) parsed.plain += "::";

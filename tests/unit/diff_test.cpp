@@ -68,6 +68,17 @@ TEST_CASE("diff matches across folders and changed parameters and moved addresse
         Lines{"a.cpp:4 50 to a.cpp:4 50", "libg.so+0x10 50 to libg.so+0x20 50", "libg.so 50 to libg.so 50"});
 }
 
+TEST_CASE("diff follows a lambda that an edit renumbered", "[analysis]") {
+  const auto lambda = [](const std::string& name, std::uint32_t line) {
+    return std::move(Synthetic()
+                         .source("a.cpp", line, "work();")
+                         .running(50, fmt::format("f()::{}::operator()() const@a.cpp:{}", name, line)));
+  };
+  CHECK(changes_between(lambda("$_0", 4), lambda("$_1", 5)) == Lines{"a.cpp:4 50 to a.cpp:5 50"});
+  CHECK(changes_between(lambda("{lambda()#1}", 4), lambda("{lambda()#2}", 5)) ==
+        Lines{"a.cpp:4 50 to a.cpp:5 50"});
+}
+
 TEST_CASE("noise seldom marks any of many sites", "[analysis]") {
   constexpr int kRuns = 200;
   std::mt19937 random(13);

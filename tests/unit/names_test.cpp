@@ -51,6 +51,7 @@ TEST_CASE("names lose return types and parameters and clone suffixes", "[analysi
       {"operators::apply(int)", "operators::apply"},
       {"A::run(int) const::{lambda(std::pair<int, int>)#2}::operator()(std::pair<int, int>) const",
        "A::run::{lambda#2}"},
+      {"step()::$_1::operator()() const", "step::{lambda#1}"},
       {"ns::outer::{lambda:88}::operator()", "ns::outer::{lambda:88}"},
       {"plate::step", "plate::step"},
       {"step._omp_fn.0", "step::{omp#0}"},
