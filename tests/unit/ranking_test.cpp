@@ -233,6 +233,7 @@ TEST_CASE("the user's code is what lies outside installed and vendored trees", "
   }
   CHECK_FALSE(is_mine("f"));
   CHECK_FALSE(is_mine("f@./malloc/malloc.c:1!libc.so.6"));
+  CHECK_FALSE(is_mine("f@/tmp/python-build.1/Python/ceval.c:1!/home/u/.pyenv/versions/3.11/bin/python3"));
   CHECK(is_mine("f@/home/u/lib/a.cpp:1!/home/u/lib/libmine.so"));
   CHECK(is_mine("f@/usr/include/a.h:1", {.mine = {pattern("^/usr/include")}}));
   CHECK_FALSE(is_mine("f@/home/u/a.cpp:1", {.mine = {pattern("^/usr/include")}}));
