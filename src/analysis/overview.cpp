@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "stackshot/analysis/threads.hpp"
+
 namespace stackshot {
 namespace {
 
@@ -47,19 +49,34 @@ void count_stack_ends(const Profile& profile, Overview& overview) {
 }
 
 void check_sources(const Profile& profile, Overview& overview) {
-  const Recording& recording = profile.recording;
+  std::set<Id> sites;
+  for (const Trace& trace : profile.traces)
+    sites.insert(profile.path_of(trace).sites.begin(), profile.path_of(trace).sites.end());
   std::set<Id> programs;
-  std::set<Id> files;
-  for (const Trace& trace : profile.traces) {
-    for (const Id id : profile.path_of(trace).sites) {
-      const Site& site = profile.sites[id];
-      const Module& module = recording.modules[site.module];
-      if (module.is_program && !module.has_lines) programs.insert(site.module);
-      if (site.mine && site.file && recording.files[*site.file].newer_than_program) files.insert(*site.file);
-    }
+  for (const Id id : sites) {
+    const Module& module = profile.recording.modules[profile.sites[id].module];
+    if (module.is_program && !module.has_lines) programs.insert(profile.sites[id].module);
   }
   overview.programs_without_lines.assign(programs.begin(), programs.end());
-  overview.newer_sources.assign(files.begin(), files.end());
+  overview.newer_sources = newer_sources(profile, {sites.begin(), sites.end()});
+}
+
+std::size_t brief_idle_threads(const Profile& profile) {
+  constexpr std::size_t kLeastPercentOfCounted = 20;
+  const Recording& recording = profile.recording;
+  std::vector<std::size_t> samples_of(recording.threads.size());
+  for (const Sample& sample : recording.samples) ++samples_of[sample.thread];
+  std::size_t threads = 0;
+  std::size_t samples = 0;
+  for (const ThreadGroup& group : profile.idle) {
+    for (const Id thread : group.threads) {
+      const Window& window = recording.windows[recording.processes[recording.threads[thread].process].window];
+      if (is_main_thread(recording, thread) || 2 * samples_of[thread] > window.instants) continue;
+      ++threads;
+      samples += samples_of[thread];
+    }
+  }
+  return samples * 100 >= profile.counted.size() * kLeastPercentOfCounted ? threads : 0;
 }
 
 std::vector<std::pair<int, int>> missing_ranks(const Recording& recording) {
@@ -104,6 +121,16 @@ bool is_serial(const Profile& profile, const Overview& overview) {
 
 }  // namespace
 
+std::vector<Id> newer_sources(const Profile& profile, const std::vector<Id>& sites) {
+  std::set<Id> files;
+  for (const Id id : sites) {
+    const Site& site = profile.sites[id];
+    if (site.mine && site.file && profile.recording.files[*site.file].newer_than_program)
+      files.insert(*site.file);
+  }
+  return {files.begin(), files.end()};
+}
+
 Overview overview_of(const Profile& profile) {
   const Recording& recording = profile.recording;
   Overview overview{.window = add_up(recording.windows)};
@@ -114,6 +141,7 @@ Overview overview_of(const Profile& profile) {
   overview.threads = threads.size();
   overview.processes.assign(processes.begin(), processes.end());
   for (const ThreadGroup& group : profile.idle) overview.idle_threads += group.threads.size();
+  overview.brief_idle_threads = brief_idle_threads(profile);
   count_stack_ends(profile, overview);
   check_sources(profile, overview);
   overview.missing_ranks = missing_ranks(recording);

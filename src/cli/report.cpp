@@ -3,8 +3,12 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <filesystem>
+
 #include "stackshot/cli/commands.hpp"
 #include "stackshot/cli/selection.hpp"
+#include "stackshot/sampler/output_name.hpp"
+#include "stackshot/support/error.hpp"
 #include "stackshot/support/files.hpp"
 #include "stackshot/views/json.hpp"
 #include "stackshot/views/text.hpp"
@@ -40,10 +44,23 @@ std::string render(const Recording& recording, const Arguments& arguments,
   return report_text(profile, style, same_samples(arguments, paths));
 }
 
+/// A daemon's first file keeps the name that the user gave, and is easily taken for its newest.
+void mention_later_windows(const std::string& path) {
+  std::error_code error;
+  const auto first = std::filesystem::last_write_time(path, error);
+  unsigned last = 1;
+  // An older file is left from another run.
+  while (std::filesystem::last_write_time(window_name(path, last + 1), error) >= first && !error) ++last;
+  if (last > 1)
+    tell(fmt::format("{} is the first of {} windows, and {} the last", path, last, window_name(path, last)));
+}
+
 int run_report(const Arguments& arguments) {
   check_report_options(arguments);
   const std::vector<std::string> paths = recording_paths(arguments.operands);
-  print(render(load_recordings(paths), arguments, paths, ::isatty(STDOUT_FILENO) != 0));
+  const Recording recording = load_recordings(paths);
+  if (paths.size() == 1) mention_later_windows(paths[0]);
+  print(render(recording, arguments, paths, ::isatty(STDOUT_FILENO) != 0));
   return 0;
 }
 

@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <filesystem>
 #include <limits>
+#include <set>
 
 #include "stackshot/recording/builder.hpp"
 #include "stackshot/recording/file.hpp"
@@ -156,7 +157,13 @@ Recording load_recordings(const std::vector<std::string>& files) {
   if (paths.size() == 1) return load(paths.front());
   RecordingBuilder builder;
   std::size_t left_out = 0;
+  std::set<std::filesystem::path> seen;
   for (const std::string& path : paths) {
+    std::error_code absent;
+    if (!seen.insert(std::filesystem::canonical(path, absent)).second && !absent) {
+      tell(fmt::format("warning: {} is named twice", path), "Its samples count once.");
+      continue;
+    }
     try {
       builder.merge(load(path));
     } catch (const Error& error) {

@@ -46,6 +46,8 @@ std::string callers_text(const Profile& profile, const Target& target, const Tex
     }
     print_left_out(page, indent, rows->size() - shown(*rows));
   }
+  sites.insert(sites.end(), target.sites.begin(), target.sites.end());
+  warn_of_newer_source(page, profile, sites);
   return page.text();
 }
 

@@ -115,6 +115,8 @@ class DiffView {
       page_.line((change.new_site ? new_columns : base_columns).after(spans, site_of(change)));
     }
     print_left_out(page_, heading.size(), all - rows.size());
+    warn_of_newer_source(page_, base_, base_sites);
+    warn_of_newer_source(page_, changed_, new_sites);
   }
 
   const Profile& base_;

@@ -70,6 +70,11 @@ std::vector<std::string> sampling_warnings(const Profile& profile, const Overvie
     ranks.push_back(first == last ? std::to_string(first) : fmt::format("{}-{}", first, last));
   }
   if (!ranks.empty()) warnings.push_back(fmt::format("Ranks with no samples here: {}.", some_of(ranks)));
+  if (overview.brief_idle_threads > 0) {
+    warnings.push_back(fmt::format(
+        "{} came and went and {} left out as idle. If that waiting is what is slow, count it with --idle.",
+        counted(overview.brief_idle_threads, "thread"), overview.brief_idle_threads == 1 ? "is" : "are"));
+  }
   if (profile.all_idle) warnings.emplace_back("Every thread is idle, as in a hang, so all are counted.");
   return warnings;
 }
@@ -84,6 +89,13 @@ std::vector<std::string> fault_warnings(const Overview& overview) {
   return warnings;
 }
 
+std::string newer_source_text(const Profile& profile, const std::vector<Id>& files) {
+  std::vector<std::string> names;
+  names.reserve(files.size());
+  for (const Id id : files) names.push_back(profile.file_names[id]);
+  return fmt::format("Source newer than the program, so its lines may not match: {}", some_of(names));
+}
+
 std::vector<std::string> source_warnings(const Profile& profile, const Overview& overview) {
   std::vector<std::string> warnings;
   std::vector<std::string> programs;
@@ -94,12 +106,7 @@ std::vector<std::string> source_warnings(const Profile& profile, const Overview&
         fmt::format("No line information in {}: build with -g, or record with --debug-dir or --debuginfod.",
                     some_of(programs)));
   }
-  std::vector<std::string> files;
-  for (const Id id : overview.newer_sources) files.push_back(profile.file_names[id]);
-  if (!files.empty()) {
-    warnings.push_back(
-        fmt::format("Source newer than the program, so its lines may not match: {}", some_of(files)));
-  }
+  if (!overview.newer_sources.empty()) warnings.push_back(newer_source_text(profile, overview.newer_sources));
   return warnings;
 }
 
@@ -140,7 +147,9 @@ std::string idle_text(const Profile& profile, const IdleRow& row) {
 
 void print_header(Page& page, const Profile& profile, const Overview& overview) {
   if (profile.recording.samples.empty()) {
-    page.paragraph("No samples: the window closed, or the program ended, before the first instant.",
+    page.paragraph(overview.window.missed > 0
+                       ? "No samples: every instant was missed."
+                       : "No samples: the window closed, or the program ended, before the first instant.",
                    Ink::strong);
   } else if (profile.counted.empty()) {
     page.paragraph(fmt::format("No samples: the options leave out all {} of the recording's.",
@@ -150,6 +159,11 @@ void print_header(Page& page, const Profile& profile, const Overview& overview) 
   } else {
     page.paragraph(summary(profile, overview), Ink::strong);
     if (!profile.selection.focus.empty()) page.paragraph(focus_text(profile), Ink::strong);
+    if (!profile.selection.focus.empty() && profile.focus.hits == 0) {
+      page.paragraph(
+          "A pattern matches a function, file or module, and no line number. For a line, use `callers "
+          "FILE:LINE`.");
+    }
   }
   if (!profile.counted.empty() && profile.instants < kFewInstants) {
     page.paragraph(fmt::format("The evidence is thin: only {}. Trust the intervals, or take {} or more.",
@@ -170,6 +184,11 @@ std::vector<std::string> header_warnings(const Profile& profile, const Overview&
     warnings.insert(warnings.end(), more.begin(), more.end());
   }
   return warnings;
+}
+
+void warn_of_newer_source(Page& page, const Profile& profile, const std::vector<Id>& sites) {
+  const std::vector<Id> files = newer_sources(profile, sites);
+  if (!files.empty()) page.paragraph(newer_source_text(profile, files), Ink::warning);
 }
 
 void print_idle(Page& page, const Profile& profile, const std::vector<IdleRow>& rows) {

@@ -16,6 +16,8 @@ inline constexpr std::size_t kScreenHeight = 45;
 
 /// What was sampled, and all that bears on trusting it.
 void print_header(Page& page, const Profile& profile, const Overview& overview);
+/// For a view that shows these sites' source and has no header.
+void warn_of_newer_source(Page& page, const Profile& profile, const std::vector<Id>& sites);
 void print_idle(Page& page, const Profile& profile, const std::vector<IdleRow>& rows);
 
 /// "solver (pid 42)", "sim (ranks 0-3)" or "cc1plus (12 processes), ld (pid 7)".

@@ -61,6 +61,7 @@ void print_stack(Page& page, const Profile& profile, Id sample, const Target& ta
           {{target.has(site) ? ">" : " ", Ink::warning}, {fmt::format("{:>5}  ", index), Ink::faint}}, site));
     }
   }
+  warn_of_newer_source(page, profile, path.sites);
   const Stack& stack = profile.recording.stacks[path.stack];
   if (stack.end != StackEnd::complete) {
     page.paragraph(fmt::format("The stack is {}: {}", to_string(stack.end), stack.reason), Ink::warning);

@@ -6,6 +6,7 @@
 #include "harness/json_output.hpp"
 #include "harness/paths.hpp"
 #include "harness/synthetic.hpp"
+#include "stackshot/recording/file.hpp"
 
 namespace stackshot::test {
 namespace {
@@ -133,6 +134,39 @@ TEST_CASE("one damaged file among many costs only itself", "[reading]") {
   CHECK_THAT(outcome.out, has("200 samples") && has("1 of the 3 files could not be read"));
   CHECK(run(stackshot({"report", cut})).status == 1);
   CHECK(run(stackshot({"report", cut, scratch / "absent.shot"})).status == 1);
+}
+
+TEST_CASE("a file that is named twice counts once", "[reading]") {
+  const Scratch scratch;
+  const Outcome outcome =
+      run(stackshot({"report", program().save(scratch / "a.shot"), "./a.shot"}), {scratch.path()});
+  CHECK_THAT(outcome.err, has("./a.shot is named twice"));
+  CHECK_THAT(outcome.out, has("100 samples"));
+}
+
+TEST_CASE("a report on a first window names the last of the same run", "[reading]") {
+  const Scratch scratch;
+  const auto start = std::filesystem::file_time_type::clock::now() - std::chrono::hours(1);
+  for (const auto& [name, minute] :
+       {std::pair("a.4.shot", 0), {"a.shot", 1}, {"a.2.shot", 2}, {"a.3.shot", 3}}) {
+    std::filesystem::last_write_time(program().save(scratch / name), start + std::chrono::minutes(minute));
+  }
+  CHECK_THAT(run(stackshot({"report", "a.shot"}), {scratch.path()}).err,
+             has("first of 3 windows, and a.3.shot the last"));
+  CHECK_THAT(run(stackshot({"report", "a.3.shot"}), {scratch.path()}).err, is_empty());
+}
+
+TEST_CASE("every view that shows source says when it is newer than the program", "[reading]") {
+  const Scratch scratch;
+  Recording recording = Synthetic().source("m.cpp", 1, "moved();").running(30, "main@m.cpp:1").build();
+  recording.files[0].newer_than_program = true;
+  save(recording, scratch / "a.shot");
+  Synthetic().running(30, "other@m.cpp:5").save(scratch / "base.shot");
+  for (const Words& command :
+       {Words{"report"}, {"samples"}, {"callers", "m.cpp:1"}, {"annotate", "main"}, {"diff", "base.shot"}}) {
+    CAPTURE(command);
+    CHECK_THAT(run_ok(stackshot(command + Words{"a.shot"}), {scratch.path()}), has("newer than the program"));
+  }
 }
 
 TEST_CASE("bad requests name their cause and get the right status", "[reading]") {

@@ -234,6 +234,22 @@ TEST_CASE("the header reports all that bears on trust", "[analysis]") {
   }
 }
 
+TEST_CASE("the header names --idle where threads that came and went only waited", "[analysis]") {
+  Synthetic server;
+  server.blocked(100, "main@m.cpp:1", "accept").thread("pool").blocked(100, "rest@m.cpp:2", "futex");
+  server.thread("request").running(5, "render@m.cpp:3");
+  CHECK_THAT(Analysed(server).report(), !has("came and went"));
+  for (int request = 0; request < 30; ++request) server.thread("request").blocked(2, "query@m.cpp:4", "read");
+  CHECK_THAT(Analysed(server).report(), has("30 threads came and went and are left out as idle"));
+  CHECK_THAT(Analysed(server, {.idle = true}).report(), !has("came and went"));
+}
+
+TEST_CASE("a focus that matches nothing says what patterns match", "[analysis]") {
+  const Synthetic app = std::move(Synthetic().running(30, "main@m.cpp:1"));
+  CHECK_THAT(Analysed(app, {.focus = {pattern("m.cpp:1")}}).report(), has("callers FILE:LINE"));
+  CHECK_THAT(Analysed(app, {.focus = {pattern("m.cpp")}}).report(), !has("callers FILE:LINE"));
+}
+
 TEST_CASE("a narrow screen keeps line numbers and whole library names", "[analysis]") {
   const Analysed app(
       Synthetic()
@@ -248,6 +264,7 @@ TEST_CASE("a narrow screen keeps line numbers and whole library names", "[analys
 
 TEST_CASE("a report of nothing says why", "[analysis]") {
   CHECK_THAT(Analysed(Recording()).report(), has("No samples: the window closed"));
+  CHECK_THAT(Analysed(Recording{.windows = {{.missed = 5}}}).report(), has("every instant was missed"));
   CHECK_THAT(Analysed(Synthetic().running(3, "main"), {.threads = {"nobody"}}).report(),
              has("the options leave out all 3"));
   CHECK_THAT(Analysed(Synthetic().running(3, "main"), {.focus = {pattern("zzz")}}).report(),

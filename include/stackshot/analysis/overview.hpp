@@ -22,6 +22,9 @@ struct Overview {
   std::vector<Id> processes;  // Those with a counted sample.
   std::size_t threads = 0;    // Likewise.
   std::size_t idle_threads = 0;
+  /// Idle threads that came and went, as those that serve one request each do, where they waited for long
+  /// enough to change the ranking.
+  std::size_t brief_idle_threads = 0;
   /// The windows' totals. Windows that overlap, as those of ranks do, add their common time once.
   Window window;
   std::size_t cut = 0;
@@ -39,5 +42,8 @@ struct Overview {
 };
 
 Overview overview_of(const Profile& profile);
+
+/// The user's files, among those of these sites, that changed after the build.
+std::vector<Id> newer_sources(const Profile& profile, const std::vector<Id>& sites);
 
 }  // namespace stackshot
