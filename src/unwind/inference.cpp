@@ -11,6 +11,7 @@ constexpr Address kLongestUntabledFunction = 64 << 10;
 /// The call that overwrites the registers and one for debuggers are the last before the jump to a handler.
 constexpr int kCallsEnteringHandler = 2;
 constexpr Address kCodeEnteringHandler = 512;
+constexpr Address kLongestContextSwitch = 1024;
 
 std::optional<arch::Registers> follow(const arch::FrameLink& link, const Snapshot& snapshot) {
   const auto word = [&](Address address) { return value_at<Address>(snapshot.from(address), 0); };
@@ -70,6 +71,13 @@ bool is_entering_handler(const FrameInModule& frame) {
     calls += called && called->start == target ? 1 : 0;
   }
   return calls <= kCallsEnteringHandler;
+}
+
+bool is_changing_stacks(const FrameInModule& frame) {
+  const auto function = frame.is_call ? std::nullopt : frame.table.function_at(frame.address);
+  if (!function || function->end - function->start > kLongestContextSwitch) return false;
+  return arch::is_between_contexts(
+      frame.elf.loaded_from(function->start).substr(0, frame.address - function->start));
 }
 
 std::string_view code_before(const ElfFile& elf, Address address) {

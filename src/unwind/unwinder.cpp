@@ -73,6 +73,7 @@ class Walker {
 
   Caller step(const FrameInModule& frame) {
     if (is_entering_handler(frame)) return cut("an exception is just entering its handler in {}");
+    if (is_changing_stacks(frame)) return cut("the thread is just changing stacks in {}");
     const Step step = table_->step(frame.address, frame.registers, snapshot_);
     switch (step.kind) {
       case Step::Kind::stepped:

@@ -68,6 +68,60 @@ std::vector<Address> process_addresses(const Walk& walk) {
   return addresses;
 }
 
+/// Calls `visit` with the walk at each instruction of a program that asks to be traced and stops itself.
+void for_each_step(const std::string& program, const std::function<void(const Walk&)>& visit) {
+  const Child child({program});
+  int status = 0;
+  REQUIRE((::waitpid(child.pid(), &status, 0) == child.pid() && WIFSTOPPED(status)));
+  StoppedWalker walker(child.pid());
+  for (siginfo_t next{}; next.si_code != CLD_EXITED;) {
+    visit(walker.walk());
+    ::ptrace(PTRACE_SINGLESTEP, child.pid(), 0, next.si_status == SIGUSR1 ? SIGUSR1 : 0);
+    REQUIRE(::waitid(P_PID, static_cast<id_t>(child.pid()), &next, WEXITED | WSTOPPED | WNOWAIT) == 0);
+  }
+}
+
+using Texts = std::set<std::string>;
+
+struct Stepped {
+  Texts chains;   // The landmarks on each whole stack.
+  Texts reasons;  // For the others, without the module.
+  int steps = 0;
+  int cut = 0;
+};
+
+Stepped step_through(const std::string& build, const Texts& landmarks) {
+  const Scratch scratch;
+  compile(scratch, build + " -g -o stepped");
+  std::map<std::shared_ptr<const LoadedModule>, ModuleSymbols> symbols;
+  std::map<RawFrame, std::string> names;
+  Stepped stepped;
+  for_each_step(scratch / "stepped", [&](const Walk& walk) {
+    const RawStack& stack = walk.stack;
+    ++stepped.steps;
+    if (stack.end != StackEnd::complete) {
+      ++stepped.cut;
+      stepped.reasons.insert(stack.reason.substr(0, stack.reason.rfind(" in ")));
+      return;
+    }
+    std::string chain;
+    for (const RawFrame& frame : stack.frames) {
+      const auto [name, is_new] = names.try_emplace(frame);
+      if (is_new) {
+        const auto& module =
+            *std::ranges::find(stack.modules, frame.module, [](const auto& one) { return one.get(); });
+        name->second = symbols.try_emplace(module, *module, SymbolOptions())
+                           .first->second.frames_at(frame.address)
+                           .back()
+                           .name;
+      }
+      if (landmarks.contains(name->second)) chain += name->second + " ";
+    }
+    stepped.chains.insert(chain);
+  });
+  return stepped;
+}
+
 /// Each address's inline chain as lines of "path:line", from llvm-symbolizer.
 std::vector<std::string> llvm_chains(const std::string& program, const Words& addresses) {
   std::vector<std::string> chains(1);
@@ -110,67 +164,40 @@ TEST_CASE("the stack is whole at every instruction of a stub and the resolver an
   CAPTURE(flags);
   const Scratch scratch;
   compile(scratch, "gcc -O2 @built/stepped.c -o stepped " + flags);
-  const Child child({scratch / "stepped"});
-  int status = 0;
-  REQUIRE((::waitpid(child.pid(), &status, 0) == child.pid() && WIFSTOPPED(status)));
-  StoppedWalker walker(child.pid());
-  const std::vector<RawFrame> first = walker.walk().stack.frames;
-  const auto below_main = first.end() - 3;  // _start, and two in the C library.
-
+  std::vector<RawFrame> below_main;
   int in_stubs = 0;
-  for (siginfo_t next{}; next.si_code != CLD_EXITED;) {
-    const Walk walk = walker.walk();
+  for_each_step(scratch / "stepped", [&](const Walk& walk) {
     const std::vector<RawFrame>& frames = walk.stack.frames;
     INFO(fmt::format("{}+{:#x}: {}", frames.at(0).module->path, frames[0].address, walk.stack.reason));
-    REQUIRE(walk.stack.end == StackEnd::complete);
-    REQUIRE((frames.size() > 3 && std::equal(below_main, first.end(), frames.end() - 3)));
+    REQUIRE((walk.stack.end == StackEnd::complete && frames.size() > 3));
+    const std::vector<RawFrame> outermost(frames.end() - 3,
+                                          frames.end());  // _start, and two in the C library.
+    if (below_main.empty()) below_main = outermost;
+    REQUIRE(outermost == below_main);
     in_stubs += frames[0].module->elf->plt_at(frames[0].address) != nullptr ? 1 : 0;
-    ::ptrace(PTRACE_SINGLESTEP, child.pid(), 0, next.si_status == SIGUSR1 ? SIGUSR1 : 0);
-    REQUIRE(::waitid(P_PID, static_cast<id_t>(child.pid()), &next, WEXITED | WSTOPPED | WNOWAIT) == 0);
-  }
+  });
   if (!flags.ends_with("-static")) CHECK(in_stubs >= 4);
 }
 
 TEST_CASE("no instruction of an exception gives a false stack", "[oracles]") {
   const std::string flags = GENERATE("-O0", "-O2", "-O0 -static");
   CAPTURE(flags);
-  const Scratch scratch;
-  compile(scratch, "g++ -g @built/thrower.cpp -o thrower " + flags);
-  const Child child({scratch / "thrower"});
-  int status = 0;
-  REQUIRE((::waitpid(child.pid(), &status, 0) == child.pid() && WIFSTOPPED(status)));
-  StoppedWalker walker(child.pid());
-  std::map<const LoadedModule*, ModuleSymbols> symbols;
-  std::map<RawFrame, std::string> names;
-  const auto chain_in = [&](const RawStack& stack) {
-    const std::set<std::string> landmarks = {"_Unwind_RaiseException", "thrower", "cleaner", "catcher",
-                                             "main"};
-    std::string chain;
-    for (const RawFrame& frame : stack.frames) {
-      ModuleSymbols& module = symbols.try_emplace(frame.module, *frame.module, SymbolOptions()).first->second;
-      if (!names.contains(frame)) names[frame] = module.frames_at(frame.address).back().name;
-      if (landmarks.contains(names[frame])) chain += names[frame] + " ";
-    }
-    return chain;
-  };
+  const Stepped stepped = step_through("g++ @built/thrower.cpp " + flags,
+                                       {"_Unwind_RaiseException", "thrower", "cleaner", "catcher", "main"});
+  CHECK(stepped.chains == Texts{"_Unwind_RaiseException thrower cleaner catcher main ",
+                                "thrower cleaner catcher main ", "cleaner catcher main ", "catcher main ",
+                                "main "});
+  CHECK(stepped.reasons == Texts{"an exception is just entering its handler"});
+  CHECK(stepped.cut < stepped.steps / 10);
+}
 
-  std::set<std::string> chains;
-  std::map<StackEnd, int> ends;
-  for (siginfo_t next{}; next.si_code != CLD_EXITED;) {
-    const RawStack stack = walker.walk().stack;
-    ++ends[stack.end];
-    if (stack.end == StackEnd::complete) {
-      chains.insert(chain_in(stack));
-    } else {
-      REQUIRE_THAT(stack.reason, has("an exception is just entering its handler"));
-    }
-    ::ptrace(PTRACE_SINGLESTEP, child.pid(), 0, 0);
-    REQUIRE(::waitid(P_PID, static_cast<id_t>(child.pid()), &next, WEXITED | WSTOPPED | WNOWAIT) == 0);
-  }
-  CHECK(chains == std::set<std::string>{"_Unwind_RaiseException thrower cleaner catcher main ",
-                                        "thrower cleaner catcher main ", "cleaner catcher main ",
-                                        "catcher main ", "main "});
-  CHECK(ends[StackEnd::cut] < ends[StackEnd::complete] / 10);
+TEST_CASE("no instruction of a switch to a coroutine gives a false stack", "[oracles]") {
+  const std::string flags = GENERATE("-O0", "-O2");
+  CAPTURE(flags);
+  const Stepped stepped = step_through("gcc @built/switcher.c " + flags, {"coroutine", "resume", "main"});
+  CHECK(stepped.chains == Texts{"coroutine ", "resume main ", "main "});
+  CHECK(stepped.reasons == Texts{"the thread is just changing stacks"});
+  CHECK(stepped.cut < stepped.steps / 4);
 }
 
 TEST_CASE("inline chains equal llvm-symbolizer's", "[oracles]") {

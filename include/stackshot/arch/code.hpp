@@ -52,6 +52,9 @@ inline constexpr Address kDirectCallSize = 5;
 /// Where `code` has the jump that takes an exception to its handler, as __builtin_eh_return compiles.
 std::optional<Address> find_jump_to_handler(std::string_view code);
 
+/// Whether `code`, which ends at the pc, has loaded a ucontext's stack pointer and not yet pushed its pc.
+bool is_between_contexts(std::string_view code);
+
 /// False only where no instruction in `code` can be a return.
 bool may_return(std::string_view code);
 

@@ -26,6 +26,9 @@ bool is_new_thread(const FrameInModule& frame);
 /// on that frame's unwind entry leads to false callers.
 bool is_entering_handler(const FrameInModule& frame);
 
+/// swapcontext's unwind entry does not allow for the moment when it has a new stack and no return address.
+bool is_changing_stacks(const FrameInModule& frame);
+
 /// For a PLT stub or a clone call that has no unwind entry. This is read off the code, not guessed.
 std::optional<arch::Registers> step_out_of_stub(const FrameInModule& frame, const Snapshot& snapshot);
 

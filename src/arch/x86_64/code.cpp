@@ -159,6 +159,13 @@ std::optional<Address> find_jump_to_handler(std::string_view code) {
   return std::nullopt;
 }
 
+bool is_between_contexts(std::string_view code) {
+  constexpr auto kLoadStackPointer = "\x48\x8b\xa2\xa0\0\0\0"sv;  // mov rsp, [rdx+0xa0]
+  constexpr auto kPushPc = "\x48\x8b\x8a\xa8\0\0\0\x51"sv;        // mov rcx, [rdx+0xa8]; push rcx
+  const std::size_t load = code.rfind(kLoadStackPointer);
+  return load != std::string_view::npos && code.find(kPushPc, load) == std::string_view::npos;
+}
+
 bool may_return(std::string_view code) { return code.find('\xc3') != std::string_view::npos; }
 
 std::optional<Address> pushed_in_plt(std::string_view section, Address offset) {
