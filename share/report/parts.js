@@ -94,17 +94,19 @@ function scopeOf(site) {
 }
 
 /**
- * A name and place on one line. Where room is short, the outer scopes give way first.
+ * A name and place on one line. Where room is short, the outer scopes give way first, and the line's number never.
  * @param {Site} site
  */
 function siteTitle(site) {
   const scope = scopeOf(site);
+  const line = site.place.match(/:\d+$/)?.[0] ?? '';
+  const file = site.place.slice(0, site.place.length - line.length);
   return el(
     'span.title',
     { title: labelOf(site) },
     scope && el('span.scope.clip', {}, scope),
     el('span.name.clip', {}, site.name.slice(scope.length)),
-    site.place && site.place !== site.name && el('span.place.clip', {}, ` ${site.place}`),
+    site.place && site.place !== site.name && el('span.place', {}, el('span.clip', {}, ` ${file}`), line),
   );
 }
 
