@@ -1,6 +1,7 @@
 #include "stackshot/sampler/recorder.hpp"
 
 #include <fmt/format.h>
+#include <malloc.h>
 
 #include <future>
 
@@ -42,6 +43,7 @@ class Saver {
       const bool all_saved = !earlier.valid() || earlier.get();
       const Recording recording = make_recording(std::exchange(raw, {}), symbolizer_);
       symbolizer_.forget_units();
+      ::malloc_trim(0);  // A daemon may now wait for days.
       const bool saved = succeeds([&] { save(recording, path); });
       pending.reset();
       return report(recording, saved ? path : "") && saved && all_saved;
