@@ -216,12 +216,17 @@ TEST_CASE("a steady thread is in every instant whatever the others do", "[harm]"
 }
 
 TEST_CASE("exec from any thread is followed", "[harm]") {
-  const Target target({target_path("churn"), "exec"});
-  const Sampled sampled = sample(target.pid(), {"-n", "150", "-r", "100"});
+  // Yama forgets whom a process allows when another thread calls exec, so the sampler is made its parent.
+  const Scratch scratch;
+  Child sampler({"sh", "-c", R"("$1" exec & exec "$0" -n 150 -r 100 -o a.shot -p $!)", stackshot_path(),
+                 target_path("churn")},
+                {scratch.path()});
+  sampler.expect_error_text("saved");
+  const Sampled sampled = read_samples(scratch / "a.shot");
   CHECK(sampled.window().instants == 150);
   CHECK(sampled.with("steady").size() > 25);
   CHECK(sampled.recording.processes.size() > 3);
-  CHECK_FALSE(is_traced(target.pid()));
+  CHECK_FALSE(is_traced(sampled.recording.processes.at(0).pid));
 }
 
 TEST_CASE("a PID that is used again is not the target", "[harm]") {
