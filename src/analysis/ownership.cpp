@@ -15,7 +15,7 @@ bool is_installed(std::string_view path) {
       R"(^/(usr/(local/)?(include|lib\w*|share|[\w-]+-linux-\w+)|usr/src/(debug|glibc|rustc)[^/]*|lib\w*)/)"
       R"(|^/(nix|gnu)/store/|^/(snap|rustc|rust/deps|builddir/build|build/reproducible-path)/)"
       R"(|^/build/[^/]+-\w{6}/|^/opt/(rh|intel|nvidia|rocm[^/]*|cray|ohpc)/|^/opt/[^/]+/(include|lib|lib64)/)"
-      R"(|/\.?((ana|mini)?conda\d?|(mini|mamba)forge\d?|(micro)?mamba|pixi|linuxbrew|pyenv|rbenv|nvm|asdf)/)"
+      R"(|/\.?((ana|mini)?conda\d?|(mini|mamba)forge\d?|(micro)?mamba|pixi|linuxbrew)/|/\.(pyenv|rbenv|nvm|asdf)/)"
       R"(|/(conda-bld|feedstock_root|[\w]+-conda[\w-]*-linux-gnu|spack-stage[^/]*|opt/spack|easybuild)/)"
       R"(|/(\.conan2?|vcpkg(_installed)?|\.cargo|\.rustup|(site|dist)-packages|node_modules)/)"
       R"(|(^|/)(include/c\+\+|lib(64)?/(gcc|clang)|libstdc\+\+-v3|libgcc|libgfortran|libgomp|sysdeps)/)"

@@ -216,7 +216,7 @@ TEST_CASE("the user's code is what lies outside installed and vendored trees", "
     return app.profile.sites[app.row("f").site].mine;
   };
   for (const char* path :
-       {"/home/u/external/proj/src/a.cpp", "/usr/src/app/a.cpp", "/opt/sim/a.f90", "/build/a.c",
+       {"/home/u/external/proj/src/a.cpp", "/usr/src/app/a.cpp", "/opt/sim/a.f90", "/build/a.c", "/nvm/u/a.c",
         "/home/u/lib/include/a.hpp", "/home/u/miniforge3/bin/cmdstan/examples/b.stan"}) {
     INFO(path);
     CHECK(is_mine(fmt::format("f@{}:1", path)));

@@ -18,6 +18,13 @@ bool is_one_of(const Syscall& call, std::initializer_list<long> numbers) {
   return std::ranges::find(numbers, call.number) != numbers.end();
 }
 
+std::uint64_t size_asked_of(const Syscall& call) {
+  if (call.number == SYS_getrandom) return call.arguments[1];
+  if (call.number == SYS_sendfile) return call.arguments[3];
+  if (call.number == SYS_copy_file_range) return call.arguments[4];
+  return call.arguments[2];
+}
+
 }  // namespace
 
 std::string syscall_name(long number) {
@@ -54,11 +61,7 @@ bool returned_short(const Syscall& call, long result) {
   // The vector calls keep their sizes in memory, not in a register.
   if (result <= 0 || !moves_all_bytes(call) || is_one_of(call, {SYS_writev, SYS_sendmsg, SYS_recvmsg}))
     return false;
-  const std::size_t size_argument = call.number == SYS_getrandom         ? 1
-                                    : call.number == SYS_sendfile        ? 3
-                                    : call.number == SYS_copy_file_range ? 4
-                                                                         : 2;
-  return static_cast<std::uint64_t>(result) < call.arguments[size_argument];
+  return static_cast<std::uint64_t>(result) < size_asked_of(call);
 }
 
 bool is_counted_write(const Syscall& call) { return is_one_of(call, {SYS_write, SYS_writev}); }
