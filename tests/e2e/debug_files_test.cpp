@@ -184,7 +184,9 @@ TEST_CASE("source that is named from a linked build folder is the file that was 
 TEST_CASE("source is kept and mapped and flagged when it is newer", "[debug-files]") {
   const Scratch scratch;
   const std::uint32_t line = marked_line("built/chain.cpp", "split");
-  build_chain(scratch, "g++ -O2 -g -fdebug-prefix-map=" + source_path("tests/targets") + "=/gone");
+  fs::copy(source_path("tests/targets"), scratch / "src", fs::copy_options::recursive);
+  shell(scratch, R"(g++ -O2 -g -fdebug-prefix-map="$PWD/src=/gone" -o chain "$PWD/src/built/chain.cpp" \
+                      -x c "$PWD/src/built/chain_library.c")");
   CHECK(chain_source(run_chain(scratch)).lines.empty());
 
   // As an editor on Windows saves it.
