@@ -36,6 +36,14 @@ const fragment = () => browser.evaluate(() => location.hash);
 const points = (share) =>
   share > 0 && share < 0.005 ? '<1' : share < 1 ? Math.min(99, Math.round(share * 100)) : 100;
 
+/** The parts of the page that would have to be scrolled sideways. */
+const tooWide = () =>
+  browser.evaluate(() =>
+    [...document.querySelectorAll('html, #pane, #detail, dialog')]
+      .filter((node) => node.scrollWidth > node.clientWidth)
+      .map((node) => node.id || node.tagName),
+  );
+
 async function select(menu, typed) {
   await browser.evaluate((id) => document.getElementById(id).focus(), menu);
   await browser.press(...typed, 'Escape');
@@ -383,14 +391,27 @@ await scenario('a real program of 200 threads counts right and fits a phone, lig
     grounds.add(await browser.evaluate(() => getComputedStyle(document.body).backgroundColor));
     for (const view of VIEWS) {
       await browser.click('#views button', view);
-      const overflows = await browser.evaluate(() =>
-        [document.documentElement, byId('pane')].some((node) => node.scrollWidth > node.clientWidth),
-      );
-      assert.equal(overflows, false, view);
+      assert.deepEqual(await tooWide(), [], view);
     }
     assert.equal((await browser.texts('.lane-names button')).length, 200);
   }
   assert.equal(grounds.size, 2);
+});
+
+await scenario("every view fits a small phone, however wide the reader's font is", async () => {
+  const openNarrow = async (path) => {
+    await browser.open(path, { width: 320 });
+    await browser.evaluate(() => document.body.style.setProperty('font-family', 'monospace'));
+  };
+  for (const path of [recording, ranks()]) {
+    await openNarrow(exported(path, 'narrow.html'));
+    for (const key of '4321jn?') {
+      await browser.press(key);
+      assert.deepEqual(await tooWide(), [], `after the key ${key}`);
+    }
+    await openNarrow(exported(path, 'index.html', '-f', 'index'));
+    assert.deepEqual(await tooWide(), [], 'index');
+  }
 });
 
 await scenario('a page with no sample and one with a very deep stack still work', async () => {
