@@ -45,6 +45,14 @@ std::size_t fitting(std::string_view text, std::size_t width) {
   return bytes;
 }
 
+/// Just past the last space up to `end` that does not part a number from its unit, or else `end`.
+std::size_t after_last_break(std::string_view text, std::size_t end) {
+  for (std::size_t at = end; at > 0; --at) {
+    if (text[at] == ' ' && std::isdigit(static_cast<unsigned char>(text[at - 1])) == 0) return at + 1;
+  }
+  return end;
+}
+
 std::string inked(const std::string& text, Ink ink) {
   constexpr std::array kCodes = {"", "1", "2", "36", "33"};
   if (ink == Ink::plain || text.empty()) return text;
@@ -105,10 +113,7 @@ void Page::paragraph(std::string_view text, Ink ink) {
   std::string_view rest = shown;
   for (std::string indent; !rest.empty(); indent = "  ") {
     std::size_t end = fitting(rest, style_.width - indent.size());
-    if (const std::size_t space = rest.rfind(' ', end);
-        end < rest.size() && space != std::string_view::npos) {
-      end = space + 1;
-    }
+    if (end < rest.size()) end = after_last_break(rest, end);
     line(indent + std::string(trim(rest.substr(0, end))), ink);
     rest.remove_prefix(end);
   }

@@ -300,4 +300,15 @@ TEST_CASE("any screen fits and is in order and has the plain list's numbers", "[
   }
 }
 
+TEST_CASE("a paragraph never parts a number from its unit") {
+  for (std::size_t width = kLeastWidth; width < 78; ++width) {
+    Page page({.width = width});
+    page.paragraph("solver: 116 samples at 58 instants over 4.63 s, 2 threads; paused 0.11 s in all");
+    CHECK(page.height() > 1);
+    for (const char* amount : {"116 samples", "58 instants", "4.63 s", "2 threads", "0.11 s"}) {
+      CHECK(page.text().find(amount) != std::string::npos);
+    }
+  }
+}
+
 }  // namespace stackshot::test
