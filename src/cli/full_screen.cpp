@@ -19,6 +19,7 @@ namespace {
 
 constexpr std::initializer_list<int> kSignals = {SIGINT,   SIGTERM, SIGHUP, SIGQUIT,
                                                  SIGWINCH, SIGTSTP, SIGCONT};
+constexpr std::size_t kUsualWidth = 80;
 constexpr std::size_t kUsualHeight = 24;
 
 // The alternate screen, the cursor, and the wrapping of long lines.
@@ -88,16 +89,16 @@ FullScreen::Input FullScreen::wait(std::optional<Time> until) {
   return input;
 }
 
-std::size_t FullScreen::body_height() {
+FullScreen::Size FullScreen::body_size() {
   winsize size{};
   ::ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
-  return (size.ws_row > 0 ? size.ws_row : kUsualHeight) - 1;
+  return {size.ws_col > 0 ? size.ws_col : kUsualWidth, (size.ws_row > 0 ? size.ws_row : kUsualHeight) - 1};
 }
 
 // Each line is erased as it is written, since clearing the screen first would flicker.
 void FullScreen::draw(std::string_view body, std::string_view bottom_line) {
   std::vector<std::string_view> lines = split_lines(body);
-  lines.resize(body_height());
+  lines.resize(body_size().height);
   std::string frame = "\033[H";
   for (const std::string_view line : lines) frame += fmt::format("\033[K{}\n", line);
   write_all(STDOUT_FILENO, fmt::format("{}\033[K\033[7m{}\033[m", frame, bottom_line));

@@ -32,8 +32,13 @@ class FullScreen {
   /// Returns at that time, or earlier with what happened.
   Input wait(std::optional<Time> until);
 
-  /// The lines that draw() has for its body.
-  static std::size_t body_height();
+  struct Size {
+    std::size_t width = 0;
+    std::size_t height = 0;
+  };
+
+  /// The room that draw() has for its body. A line that is any wider would end in a wrong character.
+  static Size body_size();
   static void draw(std::string_view body, std::string_view bottom_line);
 
  private:

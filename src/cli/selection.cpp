@@ -19,7 +19,6 @@ namespace stackshot::cli {
 namespace {
 
 constexpr int kMostRank = 10'000'000;
-constexpr std::size_t kLeastWidth = 40;
 
 std::vector<Pattern> patterns(const Arguments& arguments, const std::string& name) {
   std::vector<Pattern> result;

@@ -125,14 +125,18 @@ class Top {
                                : "PAUSED  q quit  p start again  s save  a all";
   }
 
-  void draw() const {
+  std::string body(FullScreen::Size size) const {
+    if (size.width < kLeastWidth) return clip(fmt::format("Widen to {} columns.", kLeastWidth), size.width);
+    if (shown_.samples.empty() && mode_ != Mode::ended) return "No samples yet.";
     TextStyle style = text_style_from(arguments_);
+    style.width = size.width;
     style.unfolded = unfolded_;
-    const std::string body =
-        shown_.samples.empty() && mode_ != Mode::ended
-            ? "No samples yet.\n"
-            : report_within(analyze(shown_, selection_), style, FullScreen::body_height());
-    FullScreen::draw(body, " " + clip(bottom_line(), style.width - 2) + " ");
+    return report_within(analyze(shown_, selection_), style, size.height);
+  }
+
+  void draw() const {
+    const FullScreen::Size size = FullScreen::body_size();
+    FullScreen::draw(body(size), clip(" " + bottom_line() + " ", size.width));
   }
 
   const Arguments& arguments_;

@@ -286,7 +286,8 @@ std::pair<std::string, std::string> SiteColumns::place_and_name(const Site& site
 std::vector<Page::Span> SiteColumns::after(std::vector<Page::Span> start, Id id) const {
   const Site& site = profile_.sites[id];
   const std::string_view source = profile_.source_of(site);
-  const auto [place, name] = place_and_name(site, source.empty() ? room_ : room_ * 9 / 20);
+  const bool leaves_room = !source.empty() && !profile_.selection.full_names;
+  const auto [place, name] = place_and_name(site, leaves_room ? room_ * 9 / 20 : room_);
   start.push_back({place, site.mine ? Ink::place : Ink::faint});
   start.push_back({pad(name, width_ - std::min(width_, columns(place)))});
   if (!source.empty()) start.push_back({"  " + std::string(source), site.mine ? Ink::strong : Ink::faint});

@@ -11,7 +11,10 @@ namespace {
 /// A target, and a shell in a terminal that runs top on it.
 class Session {
  public:
-  explicit Session(const std::string& options) : target({target_path("two_phases")}) {
+  explicit Session(const std::string& options, int columns = 110)
+      : target({target_path("two_phases")}),
+        // This shell neither edits lines nor mends the terminal's modes, so it hides no fault.
+        terminal({"env", "PS1=ready> ", "ENV=", "sh", "-i"}, columns, 30) {
     target.expect_line("ready");
     terminal.wait_for("ready>");
     modes_ = modes();
@@ -39,8 +42,7 @@ class Session {
 
   Scratch scratch;
   Child target;
-  // This shell neither edits lines nor mends the terminal's modes, so it hides no fault.
-  Terminal terminal{{"env", "PS1=ready> ", "ENV=", "sh", "-i"}, 110, 30};
+  Terminal terminal;
 
  private:
   std::string modes() const { return run_ok({"stty", "-g", "-F", terminal.property("pane_tty")}); }
@@ -113,6 +115,18 @@ TEST_CASE("top survives the target's exit and any resize", "[top]") {
   session.terminal.press({"s"});
   session.terminal.wait_for("saved last.shot");
   CHECK_THAT(run_ok(stackshot({"report", session.scratch / "last.shot"})), has("first_phase"));
+}
+
+TEST_CASE("top draws no line past the terminal's edge", "[top]") {
+  SKIP_UNLESS(is_installed("tmux"), "tmux is not installed");
+  Session session(GENERATE("", "--full-names"), 400);
+  session.terminal.resize(30, 20);
+  wait_until("a request for room in place of the rows", [&] {
+    const std::string screen = session.terminal.screen();
+    return screen.starts_with("Widen to 40 columns.") && screen.find('%') == std::string::npos;
+  });
+  session.terminal.resize(40, 20);
+  CHECK_THAT(session.terminal.wait_for("%"), has("paused"));
 }
 
 TEST_CASE("top restores the terminal on Ctrl-Z and Ctrl-C and a signal", "[top]") {

@@ -13,6 +13,7 @@
 
 namespace stackshot {
 
+inline constexpr std::size_t kLeastWidth = 40;
 inline constexpr std::size_t kPipedWidth = 120;
 inline constexpr std::size_t kUnlimitedWidth = std::size_t{1} << 30;
 
