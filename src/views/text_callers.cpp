@@ -33,8 +33,13 @@ std::string callers_text(const Profile& profile, const Target& target, const Tex
       fmt::format("{}: {}, on {} of {} and innermost on {}", target.label, share_text(neighbours.share),
                   neighbours.share.hits, counted(profile.counted.size(), "sample"), neighbours.self.hits),
       Ink::strong);
-  if (target.kind == Target::Kind::line)
+  if (target.kind == Target::Kind::line) {
     page.line(SiteColumns(profile, {}, style.width - 2).after({{"  "}}, target.sites[0]));
+    if (target.sites.size() > 1) {
+      page.line(fmt::format("  and the same line in {}", counted(target.sites.size() - 1, "other function")),
+                Ink::faint);
+    }
+  }
   bool is_first = true;
   for (const auto& [title, rows] : sections) {
     if (rows->empty()) continue;

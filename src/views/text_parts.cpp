@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <set>
 
 #include "stackshot/analysis/statistics.hpp"
@@ -258,11 +259,14 @@ std::string spread_text(const Spread& spread) {
 
 SiteColumns::SiteColumns(const Profile& profile, const std::vector<Id>& sites, std::size_t room)
     : profile_(profile), room_(room) {
+  std::map<std::string, Id> first_with_label;
   for (const Id id : sites) {
     const Site& site = profile.sites[id];
     if (profile.source_of(site).empty()) continue;
-    const auto [place, name] = place_and_name(site, room * 9 / 20);
+    const auto [place, name] = place_and_name(site, room_beside_source());
     width_ = std::max(width_, columns(place) + columns(name));
+    const Id first = first_with_label.try_emplace(place + name, id).first->second;
+    if (first != id) look_alikes_.insert({first, id});
   }
   if (profile.selection.full_names) width_ = 0;
 }
@@ -286,8 +290,8 @@ std::pair<std::string, std::string> SiteColumns::place_and_name(const Site& site
 std::vector<Page::Span> SiteColumns::after(std::vector<Page::Span> start, Id id) const {
   const Site& site = profile_.sites[id];
   const std::string_view source = profile_.source_of(site);
-  const bool leaves_room = !source.empty() && !profile_.selection.full_names;
-  const auto [place, name] = place_and_name(site, leaves_room ? room_ * 9 / 20 : room_);
+  const bool name_comes_first = source.empty() || profile_.selection.full_names || look_alikes_.contains(id);
+  const auto [place, name] = place_and_name(site, name_comes_first ? room_ : room_beside_source());
   start.push_back({place, site.mine ? Ink::place : Ink::faint});
   start.push_back({pad(name, width_ - std::min(width_, columns(place)))});
   if (!source.empty()) start.push_back({"  " + std::string(source), site.mine ? Ink::strong : Ink::faint});

@@ -3,6 +3,7 @@
 // Pieces that several text views print.
 
 #include <algorithm>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -43,11 +44,13 @@ class SiteColumns {
   std::vector<Page::Span> after(std::vector<Page::Span> start, Id site) const;
 
  private:
+  std::size_t room_beside_source() const { return room_ * 9 / 20; }
   std::pair<std::string, std::string> place_and_name(const Site& site, std::size_t width) const;
 
   const Profile& profile_;
   std::size_t room_;
-  std::size_t width_ = 0;  // Of place and name together, where source follows.
+  std::size_t width_ = 0;     // Of place and name together, where source follows.
+  std::set<Id> look_alikes_;  // Sites that would read the same with their names cut to that width.
 };
 
 }  // namespace stackshot

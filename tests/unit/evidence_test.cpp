@@ -148,4 +148,21 @@ TEST_CASE("a dump merges equal stacks and gives rank ranges", "[analysis]") {
   CHECK(text.find("MPI_Barrier") == text.rfind("MPI_Barrier"));
 }
 
+TEST_CASE("no name is cut so far that it reads as another row's", "[analysis]") {
+  const auto stack = [](const std::string& type) {
+    return "main@m.cpp:1 ; void Assignment<" + type + ">::run_without_any_alias()@AssignEvaluator.h:954";
+  };
+  Synthetic synthetic;
+  synthetic.running(60, stack("Block")).running(40, stack("Matrix"));
+  synthetic.source("AssignEvaluator.h", 954, "loop(dst, src);");
+  const Analysed app(synthetic);
+  for (const std::string& text : {callers_text(app.profile, find_site(app.profile, "m.cpp:1"), {}),
+                                  app.report(), app.report({.unfolded = true})}) {
+    CHECK_THAT(text, has("Assignment<Block>::run_without_any_alias  loop(dst, src);") &&
+                         has("Assignment<Matrix>::run_without_any_alias  loop(dst, src);"));
+  }
+  CHECK_THAT(callers_text(app.profile, find_site(app.profile, "AssignEvaluator.h:954"), {}),
+             has("100 of 100 samples") && has("and the same line in 1 other function"));
+}
+
 }  // namespace stackshot::test
