@@ -259,6 +259,7 @@ std::string spread_text(const Spread& spread) {
 
 SiteColumns::SiteColumns(const Profile& profile, const std::vector<Id>& sites, std::size_t room)
     : profile_(profile), room_(room) {
+  if (profile.selection.full_names) return;  // Whole names are neither cut nor lined up.
   std::map<std::string, Id> first_with_label;
   for (const Id id : sites) {
     const Site& site = profile.sites[id];
@@ -268,7 +269,6 @@ SiteColumns::SiteColumns(const Profile& profile, const std::vector<Id>& sites, s
     const Id first = first_with_label.try_emplace(place + name, id).first->second;
     if (first != id) look_alikes_.insert({first, id});
   }
-  if (profile.selection.full_names) width_ = 0;
 }
 
 std::pair<std::string, std::string> SiteColumns::place_and_name(const Site& site, std::size_t width) const {
