@@ -51,7 +51,11 @@ ThreadProbe::ThreadProbe(const LiveProcess& process, pid_t tid)
 std::optional<Activity> ThreadProbe::activity() {
   const auto activity = parse_activity(syscall_.read().value_or(""));
   // A zombie has no stack pointer, and nor has a worker that the kernel runs for the process.
-  return activity && (activity->running || activity->sp != 0) ? activity : std::nullopt;
+  if (!activity || (!activity->running && activity->sp == 0)) return std::nullopt;
+  // A thread that we have released reads as waiting until its processor takes it up, which can take
+  // milliseconds. In a system call it still counts so, since a stop could break the call.
+  const bool is_waking = !activity->running && !activity->call && stat().value_or(TaskStat()).state == 'R';
+  return is_waking ? Activity{.running = true} : activity;
 }
 
 std::optional<TaskStat> ThreadProbe::stat() {

@@ -7,6 +7,7 @@
 
 #include "harness/catch.hpp"
 #include "harness/sampled.hpp"
+#include "stackshot/capture/thread_probe.hpp"
 
 namespace stackshot::test {
 namespace {
@@ -213,6 +214,21 @@ TEST_CASE("a steady thread is in every instant whatever the others do", "[harm]"
   CHECK(sampled.with("wait_in_vfork").size() >= 290);
   CHECK_THAT(sampled.first_broken(), is_empty());
   CHECK(target.verdict() == "woke\n");
+}
+
+TEST_CASE("a thread just let go from a stop is not taken to be waiting", "[harm]") {
+  const Target target({target_path("two_phases")});
+  const LiveProcess process = LiveProcess::open(target.pid()).value();
+  ThreadProbe probe(process, target.pid());
+  int waiting = 0;
+  for (int round = 0; round < 100; ++round) {
+    target.signal(SIGSTOP);
+    wait_until("the stop", [&] { return is_stopped(target.pid()); });
+    target.signal(SIGCONT);
+    const Activity activity = probe.activity().value();
+    waiting += activity.running || activity.call ? 0 : 1;
+  }
+  CHECK(waiting <= 2);  // It may really wait for a page.
 }
 
 TEST_CASE("exec from any thread is followed", "[harm]") {
