@@ -9,6 +9,7 @@ pkg_check_modules(elf REQUIRED IMPORTED_TARGET libelf)
 pkg_check_modules(dw REQUIRED IMPORTED_TARGET libdw)
 pkg_check_modules(lzma REQUIRED IMPORTED_TARGET liblzma)
 pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
+pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
 
 # For the libraries that have no CMake package or pkg-config file that suits us.
 function(stackshot_find_plain_library name header)
@@ -25,5 +26,6 @@ endfunction()
 stackshot_find_plain_library(unwinder libunwind-ptrace.h unwind-${CMAKE_SYSTEM_PROCESSOR})
 # Loaded only for --debuginfod, since it brings in libcurl and some thirty more libraries.
 stackshot_find_plain_library(debuginfod_header elfutils/debuginfod.h)
+stackshot_find_plain_library(decoder Zydis/Zydis.h Zydis)
 stackshot_find_plain_library(demangler libiberty/demangle.h iberty)
 stackshot_find_plain_library(protozero protozero/pbf_writer.hpp)

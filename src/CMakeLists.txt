@@ -8,28 +8,33 @@ function(stackshot_module name)
   target_link_libraries(stackshot_${name} PUBLIC stackshot_options fmt::fmt ${arg_USES} PRIVATE ${arg_WRAPS})
 endfunction()
 
-stackshot_module(support WRAPS ZLIB::ZLIB)
+stackshot_module(support WRAPS ZLIB::ZLIB PkgConfig::re2 PkgConfig::utf8proc)
 
 stackshot_module(recording USES support WRAPS nlohmann_json::nlohmann_json)
 
-stackshot_module(arch USES support)
+stackshot_module(knowledge USES recording WRAPS PkgConfig::re2)
+
+stackshot_module(arch USES support WRAPS decoder)
 include(${PROJECT_SOURCE_DIR}/cmake/SyscallNames.cmake)
 stackshot_write_syscall_names(${CMAKE_CURRENT_BINARY_DIR}/syscall_names.inc)
 target_include_directories(stackshot_arch PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 
-stackshot_module(capture USES arch WRAPS Threads::Threads)
-stackshot_module(modules USES capture WRAPS PkgConfig::elf)
+stackshot_module(process USES arch)
+stackshot_module(capture USES process WRAPS Threads::Threads)
+stackshot_module(modules USES capture WRAPS PkgConfig::elf PkgConfig::lzma debuginfod_header ${CMAKE_DL_LIBS})
 stackshot_module(unwind USES modules recording WRAPS unwinder)
-stackshot_module(symbols USES unwind WRAPS PkgConfig::dw PkgConfig::lzma demangler debuginfod_header ${CMAKE_DL_LIBS})
-stackshot_module(sampler USES symbols WRAPS Threads::Threads)
+stackshot_module(runtimes USES unwind knowledge)
+stackshot_module(symbols USES runtimes WRAPS PkgConfig::dw demangler)
+stackshot_module(sampler USES symbols)
+stackshot_module(session USES sampler WRAPS Threads::Threads)
 
-stackshot_module(analysis USES recording WRAPS PkgConfig::re2)
+stackshot_module(analysis USES knowledge WRAPS PkgConfig::re2)
 stackshot_module(views USES analysis WRAPS nlohmann_json::nlohmann_json protozero)
 include(${PROJECT_SOURCE_DIR}/cmake/Assets.cmake)
 stackshot_embed_assets(stackshot_views report/*.html report/*.css report/*.js flamegraph/*.svg flamegraph/*.js)
 
 stackshot_module(cli
-  USES sampler views
+  USES session views
   WRAPS Boost::program_options)
 target_compile_definitions(stackshot_cli PRIVATE STACKSHOT_VERSION="${PROJECT_VERSION}")
 

@@ -21,34 +21,34 @@ bool is_settled(const StopRequest& request) {
   return request.outcome == StopRequest::Outcome::copied && !request.snapshot.waiting;
 }
 
-void accept(Shot& shot, Snapshot snapshot) {
-  shot.outcome = Shot::Outcome::taken;
+void accept(SnapshotRequest& shot, Snapshot snapshot) {
+  shot.outcome = SnapshotRequest::Outcome::taken;
   shot.snapshot = std::move(snapshot);
 }
 
-void accept(Shot& shot, StopRequest request) {
+void accept(SnapshotRequest& shot, StopRequest request) {
   shot.thread->forget_last_copy();
   if (request.outcome == StopRequest::Outcome::copied) accept(shot, std::move(request.snapshot));
-  if (shot.outcome == Shot::Outcome::taken) return;
-  if (request.outcome == StopRequest::Outcome::refused) shot.outcome = Shot::Outcome::refused;
-  if (request.outcome == StopRequest::Outcome::stuck) shot.outcome = Shot::Outcome::stuck;
+  if (shot.outcome == SnapshotRequest::Outcome::taken) return;
+  if (request.outcome == StopRequest::Outcome::refused) shot.outcome = SnapshotRequest::Outcome::refused;
+  if (request.outcome == StopRequest::Outcome::stuck) shot.outcome = SnapshotRequest::Outcome::stuck;
 }
 
 }  // namespace
 
-void Camera::take(std::span<Shot> shots) {
-  std::vector<Shot*> running;
-  std::vector<Shot*> woke;
-  for (Shot& shot : shots) {
-    shot.outcome = Shot::Outcome::gone;
+void Camera::take(std::span<SnapshotRequest> shots) {
+  std::vector<SnapshotRequest*> running;
+  std::vector<SnapshotRequest*> woke;
+  for (SnapshotRequest& shot : shots) {
+    shot.outcome = SnapshotRequest::Outcome::gone;
     if (shot.thread->has_not_run()) {
-      shot.outcome = Shot::Outcome::unchanged;
+      shot.outcome = SnapshotRequest::Outcome::unchanged;
       continue;
     }
     const auto activity = shot.thread->activity();
     if (!activity) continue;
     if (shot.thread->is_in_same_write()) {
-      shot.outcome = Shot::Outcome::same_write;
+      shot.outcome = SnapshotRequest::Outcome::same_write;
       shot.snapshot.waiting = !activity->running;
     } else if (activity->running) {
       running.push_back(&shot);
@@ -59,12 +59,12 @@ void Camera::take(std::span<Shot> shots) {
 
   std::vector<StopRequest> requests;
   requests.reserve(running.size());
-  for (const Shot* shot : running) requests.push_back({shot->thread, shot->bounds});
+  for (const SnapshotRequest* shot : running) requests.push_back({shot->thread, shot->bounds});
   tracer_.stop_each(requests);
 
   const Time end_of_patience = Clock::now() + kPatienceInAll;
   const auto deadline = [&] { return std::min(end_of_patience, Clock::now() + kPatience); };
-  for (Shot* shot : woke) chase_waiting(*shot, deadline());
+  for (SnapshotRequest* shot : woke) chase_waiting(*shot, deadline());
   for (std::size_t at = 0; at < running.size(); ++at) {
     const bool settled = is_settled(requests[at]);
     accept(*running[at], std::move(requests[at]));
@@ -72,26 +72,26 @@ void Camera::take(std::span<Shot> shots) {
   }
 }
 
-bool Camera::copy_waiting(Shot& shot) {
+bool Camera::copy_waiting(SnapshotRequest& shot) {
   auto snapshot = shot.thread->copy_if_waiting(copier_, *shot.bounds);
   if (snapshot) accept(shot, std::move(*snapshot));
   return snapshot.has_value();
 }
 
-void Camera::chase_waiting(Shot& shot, Time deadline) {
+void Camera::chase_waiting(SnapshotRequest& shot, Time deadline) {
   do {
     if (copy_waiting(shot)) return;
   } while (Clock::now() < deadline && shot.thread->activity());
   chase_running(shot, deadline);
 }
 
-void Camera::chase_running(Shot& shot, Time deadline) {
+void Camera::chase_running(SnapshotRequest& shot, Time deadline) {
   for (int looks = 0, stops = 0; looks < kMostLooks && stops < kMostStops; ++looks) {
-    if (shot.outcome == Shot::Outcome::stuck) {
-      if (!copy_waiting(shot) && !shot.thread->activity()) shot.outcome = Shot::Outcome::gone;
+    if (shot.outcome == SnapshotRequest::Outcome::stuck) {
+      if (!copy_waiting(shot) && !shot.thread->activity()) shot.outcome = SnapshotRequest::Outcome::gone;
       return;
     }
-    const bool broke_a_wait = shot.outcome == Shot::Outcome::taken;
+    const bool broke_a_wait = shot.outcome == SnapshotRequest::Outcome::taken;
     if (broke_a_wait) {
       if (Clock::now() >= deadline) return;
       // On its way back into the wait it looks as if it ran.
@@ -106,14 +106,14 @@ void Camera::chase_running(Shot& shot, Time deadline) {
     accept(shot, std::move(request));
     if (settled || (still_waits && (broke_a_wait || copy_waiting(shot)))) return;
     if (!shot.thread->activity()) {
-      if (shot.outcome != Shot::Outcome::taken) shot.outcome = Shot::Outcome::gone;
+      if (shot.outcome != SnapshotRequest::Outcome::taken) shot.outcome = SnapshotRequest::Outcome::gone;
       return;
     }
   }
-  if (shot.outcome == Shot::Outcome::gone) shot.outcome = Shot::Outcome::stuck;
+  if (shot.outcome == SnapshotRequest::Outcome::gone) shot.outcome = SnapshotRequest::Outcome::stuck;
 }
 
-StopRequest Camera::stop_running(const Shot& shot, Duration patience) {
+StopRequest Camera::stop_running(const SnapshotRequest& shot, Duration patience) {
   StopRequest request{shot.thread, shot.bounds, StopRequest::When::running, patience};
   tracer_.stop_each({&request, 1});
   return request;

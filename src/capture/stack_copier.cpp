@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "stackshot/arch/signal_frame.hpp"
-#include "stackshot/capture/process.hpp"
+#include "stackshot/process/live/live_process.hpp"
 
 namespace stackshot {
 namespace {

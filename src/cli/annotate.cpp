@@ -5,8 +5,8 @@
 #include "stackshot/cli/selection.hpp"
 #include "stackshot/support/error.hpp"
 #include "stackshot/support/files.hpp"
-#include "stackshot/views/json.hpp"
-#include "stackshot/views/text.hpp"
+#include "stackshot/views/formats/json.hpp"
+#include "stackshot/views/text/text.hpp"
 
 namespace stackshot::cli {
 namespace {
@@ -22,7 +22,7 @@ int run_annotate(const Arguments& arguments) {
   const TextStyle style = text_style_from(arguments);
   const Recording recording = load_recordings({operands.begin() + 1, operands.end()});
   const Profile profile = analyze(recording, selection);
-  const Target target = find_source(profile, operands.front());
+  const SiteGroup target = find_source(profile, operands.front());
   if (std::ranges::none_of(target.sites, [&](Id site) { return profile.sites[site].file.has_value(); })) {
     throw Error("there is no line information for " + target.label,
                 "Build it with -g and record again. `stackshot callers` shows its calls without.");

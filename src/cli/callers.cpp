@@ -3,8 +3,8 @@
 #include "stackshot/cli/selection.hpp"
 #include "stackshot/support/error.hpp"
 #include "stackshot/support/files.hpp"
-#include "stackshot/views/json.hpp"
-#include "stackshot/views/text.hpp"
+#include "stackshot/views/formats/json.hpp"
+#include "stackshot/views/text/text.hpp"
 
 namespace stackshot::cli {
 namespace {
@@ -19,7 +19,7 @@ int run_callers(const Arguments& arguments) {
   const TextStyle style = text_style_from(arguments);
   const Recording recording = load_recordings({operands.begin() + 1, operands.end()});
   const Profile profile = analyze(recording, selection);
-  const Target target = find_site(profile, operands.front());
+  const SiteGroup target = find_site(profile, operands.front());
   print(arguments.has("json") ? callers_json(profile, target) : callers_text(profile, target, style));
   return 0;
 }

@@ -8,6 +8,7 @@
 #include "stackshot/support/error.hpp"
 #include "stackshot/support/files.hpp"
 #include "stackshot/support/text.hpp"
+#include "stackshot/support/verbose.hpp"
 
 namespace stackshot::cli {
 namespace {
@@ -41,6 +42,7 @@ int dispatch(std::vector<std::string> words) {
                                  likely_start(words[0]), words[0]));
   }
   const Arguments arguments = parse_arguments(*command, {words.begin() + 1, words.end()});
+  verbose = arguments.has("verbose");
   if (!arguments.has("help")) return command->run(arguments);
   print(help_text(*command));
   return 0;
@@ -49,17 +51,12 @@ int dispatch(std::vector<std::string> words) {
 }  // namespace
 
 std::vector<Command> all_commands() {
-  return {
-      record_command(),
-
-      report_command(), samples_command(), callers_command(), annotate_command(), diff_command(),
-
-      export_command(),
-
-      dump_command(),
-
-      top_command(),
-  };
+  std::vector<Command> commands = {record_command(), report_command(), samples_command(), callers_command(),
+                                   annotate_command(), diff_command(), export_command(), dump_command(), top_command()};
+  for (Command& command : commands) {
+    command.groups.push_back({"Finding faults", {{"verbose", 0, "", "Log each decision on a thread, module and debug file to standard error."}}});
+  }
+  return commands;
 }
 
 int run(std::vector<std::string> words) {

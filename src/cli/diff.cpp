@@ -3,8 +3,8 @@
 #include "stackshot/cli/selection.hpp"
 #include "stackshot/support/error.hpp"
 #include "stackshot/support/files.hpp"
-#include "stackshot/views/json.hpp"
-#include "stackshot/views/text.hpp"
+#include "stackshot/views/formats/json.hpp"
+#include "stackshot/views/text/text.hpp"
 
 namespace stackshot::cli {
 namespace {

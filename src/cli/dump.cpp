@@ -7,7 +7,7 @@ namespace stackshot::cli {
 namespace {
 
 int run_dump(const Arguments& arguments) {
-  const Targets targets = targets_from(arguments);
+  const TargetProcesses targets = targets_from(arguments);
   check_report_options(arguments);
   print(render_dump(take_one_instant(targets, symbols_from(arguments)), arguments));
   return 0;

@@ -10,9 +10,9 @@
 #include "stackshot/cli/selection.hpp"
 #include "stackshot/support/error.hpp"
 #include "stackshot/support/files.hpp"
-#include "stackshot/views/exports.hpp"
-#include "stackshot/views/graphviz.hpp"
-#include "stackshot/views/html.hpp"
+#include "stackshot/views/formats/exports.hpp"
+#include "stackshot/views/formats/graphviz.hpp"
+#include "stackshot/views/html/html.hpp"
 
 namespace stackshot::cli {
 namespace {

@@ -8,7 +8,7 @@
 #include "stackshot/recording/file.hpp"
 #include "stackshot/support/error.hpp"
 #include "stackshot/support/files.hpp"
-#include "stackshot/views/html.hpp"
+#include "stackshot/views/html/html.hpp"
 
 namespace stackshot::cli {
 namespace {

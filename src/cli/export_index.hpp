@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "stackshot/analysis/profile.hpp"
+#include "stackshot/analysis/profile/profile.hpp"
 
 namespace stackshot::cli {
 

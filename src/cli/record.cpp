@@ -4,8 +4,8 @@
 #include "stackshot/cli/commands.hpp"
 #include "stackshot/cli/report.hpp"
 #include "stackshot/cli/targets.hpp"
-#include "stackshot/sampler/output_name.hpp"
-#include "stackshot/sampler/recorder.hpp"
+#include "stackshot/session/output_name.hpp"
+#include "stackshot/session/recorder.hpp"
 #include "stackshot/support/error.hpp"
 #include "stackshot/support/files.hpp"
 
@@ -15,7 +15,7 @@ namespace {
 constexpr std::int64_t kMostInstants = 1'000'000;
 constexpr double kShortestWindow = 1e-3;
 
-Targets targets_or_launch(const Arguments& arguments) {
+TargetProcesses targets_or_launch(const Arguments& arguments) {
   if (arguments.has("children") && arguments.has("no-children")) {
     throw UsageError("--children and --no-children contradict each other", "Give one of them.");
   }

@@ -7,11 +7,11 @@
 
 #include "stackshot/cli/commands.hpp"
 #include "stackshot/cli/selection.hpp"
-#include "stackshot/sampler/output_name.hpp"
+#include "stackshot/session/output_name.hpp"
 #include "stackshot/support/error.hpp"
 #include "stackshot/support/files.hpp"
-#include "stackshot/views/json.hpp"
-#include "stackshot/views/text.hpp"
+#include "stackshot/views/formats/json.hpp"
+#include "stackshot/views/text/text.hpp"
 
 namespace stackshot::cli {
 namespace {

@@ -6,8 +6,8 @@
 #include "stackshot/support/error.hpp"
 #include "stackshot/support/files.hpp"
 #include "stackshot/support/text.hpp"
-#include "stackshot/views/json.hpp"
-#include "stackshot/views/text.hpp"
+#include "stackshot/views/formats/json.hpp"
+#include "stackshot/views/text/text.hpp"
 
 namespace stackshot::cli {
 namespace {
@@ -27,7 +27,7 @@ std::vector<Id> given_samples(const Arguments& arguments) {
 }
 
 /// Idle threads' samples are for scripts, and for a site that only they are on.
-std::vector<Id> chosen_samples(const Profile& profile, const Target& target, bool for_script) {
+std::vector<Id> chosen_samples(const Profile& profile, const SiteGroup& target, bool for_script) {
   if (target.sites.empty()) return for_script || profile.matched.empty() ? profile.listed : profile.matched;
   const std::vector<Id> counted =
       for_script ? std::vector<Id>() : samples_on(profile, target, profile.matched);
@@ -48,7 +48,7 @@ int run_samples(const Arguments& arguments) {
     }
   }
   const Profile profile = analyze(recording, selection);
-  const Target target = arguments.has("site") ? find_site(profile, *arguments.text("site")) : Target();
+  const SiteGroup target = arguments.has("site") ? find_site(profile, *arguments.text("site")) : SiteGroup();
   std::vector<Id> samples = given.empty() ? chosen_samples(profile, target, arguments.has("json")) : given;
 
   if (arguments.has("json")) {

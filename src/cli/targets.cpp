@@ -3,23 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <filesystem>
 
 #include "stackshot/support/error.hpp"
 #include "stackshot/support/text.hpp"
 
 namespace stackshot::cli {
-namespace {
-
-namespace fs = std::filesystem;
-
-std::string tidy(const fs::path& path) {
-  std::string text = path.lexically_normal();
-  if (text.ends_with('/')) text.pop_back();
-  return text;
-}
-
-}  // namespace
 
 OptionGroup target_options() {
   return {"Target",
@@ -27,13 +15,13 @@ OptionGroup target_options() {
            {"children", 0, "", "Sample their descendants too."}}};
 }
 
-Targets targets_from(const Arguments& arguments) {
+TargetProcesses targets_from(const Arguments& arguments) {
   if (!arguments.operands.empty()) {
     throw UsageError(fmt::format("unexpected '{}'", arguments.operands[0]),
                      "Name a running process with -p PID, and several with commas between: -p 41,42");
   }
   if (!arguments.has("pid")) throw UsageError("no process is named", "Give -p PID.");
-  Targets targets{.descendants = arguments.has("children")};
+  TargetProcesses targets{.descendants = arguments.has("children")};
   for (std::string list : arguments.all("pid")) {
     // As pgrep and pidof print them.
     std::ranges::replace_if(
@@ -48,35 +36,6 @@ Targets targets_from(const Arguments& arguments) {
     }
   }
   return targets;
-}
-
-OptionGroup symbol_options() {
-  return {"Symbols and source",
-          {{"debug-dir", 0, "DIR", "Look for separate debug files here too, by build ID and by name.", true},
-           {"source-map", 0, "OLD=NEW", "Source that was compiled under OLD is now under NEW.", true},
-           {"debuginfod", 0, "",
-            "Fetch missing debug files from the servers in DEBUGINFOD_URLS. Nothing else uses the network."},
-           {"no-source", 0, "", "Keep no source text."}}};
-}
-
-SymbolOptions symbols_from(const Arguments& arguments) {
-  SymbolOptions options{.debuginfod = arguments.has("debuginfod"), .source = !arguments.has("no-source")};
-  for (const std::string& folder : arguments.all("debug-dir")) {
-    if (std::error_code ignored; !fs::is_directory(folder, ignored)) {
-      throw UsageError(fmt::format("--debug-dir cannot be '{}': there is no such folder", folder),
-                       "Give the folder that holds the debug files, or their .build-id folder's parent.");
-    }
-    options.debug_folders.push_back(tidy(fs::absolute(folder)));
-  }
-  for (const std::string& map : arguments.all("source-map")) {
-    const std::size_t equals = map.find('=');
-    if (equals == 0 || equals == std::string::npos || equals + 1 == map.size()) {
-      throw UsageError(fmt::format("--source-map cannot be '{}'", map),
-                       "Give OLD=NEW, such as /build/app=/home/me/app.");
-    }
-    options.source_maps.emplace_back(tidy(map.substr(0, equals)), tidy(fs::absolute(map.substr(equals + 1))));
-  }
-  return options;
 }
 
 }  // namespace stackshot::cli

@@ -31,17 +31,17 @@ struct ListHead {
 };
 
 template <typename Value>
-Value value_in(const LiveProcess& process, Address address) {
+Value value_in(const ProcessView& process, Address address) {
   return value_at<Value>(process.memory(address, sizeof(Value)), 0).value_or(Value{});
 }
 
 /// For something short and of unknown size, which may end where readable memory does.
-std::string memory_from(const LiveProcess& process, Address address) {
+std::string memory_from(const ProcessView& process, Address address) {
   const std::string first = process.memory(address, arch::kPageSize - address % arch::kPageSize);
   return first + process.memory(address + first.size(), arch::kPageSize);
 }
 
-std::string file_name_at(const LiveProcess& process, Address address) {
+std::string file_name_at(const ProcessView& process, Address address) {
   return std::string(base_name(ByteReader(memory_from(process, address)).c_string()));
 }
 
@@ -60,8 +60,8 @@ Address value_tagged(std::string_view pairs, std::int64_t tag) {
   return values.empty() ? 0 : values[0];
 }
 
-Address list_head_of(const LiveProcess& process) {
-  const std::string auxiliary = process.read(process.shared("auxv")).value_or("");
+Address list_head_of(const ProcessView& process) {
+  const std::string auxiliary = process.auxiliary_vector();
   const Address table = value_tagged(auxiliary, AT_PHDR);
   const auto count = static_cast<Elf64_Half>(value_tagged(auxiliary, AT_PHNUM));
   const std::string segments = process.memory(table, count * sizeof(Elf64_Phdr));
@@ -74,7 +74,7 @@ Address list_head_of(const LiveProcess& process) {
   return value_tagged(memory_from(process, table - addresses[PT_PHDR] + addresses[PT_DYNAMIC]), DT_DEBUG);
 }
 
-std::vector<std::string> needed_by(const LiveProcess& process, const Link& link) {
+std::vector<std::string> needed_by(const ProcessView& process, const Link& link) {
   const std::string dynamic = memory_from(process, link.dynamic_section);
   // glibc adds the bias to this pointer, and musl does not.
   const Address strings = value_tagged(dynamic, DT_STRTAB);
@@ -87,7 +87,7 @@ std::vector<std::string> needed_by(const LiveProcess& process, const Link& link)
 
 }  // namespace
 
-bool is_loaded_with_program(const LiveProcess& process, Address bias) {
+bool is_loaded_with_program(const ProcessView& process, Address bias) {
   std::vector<Link> links;
   std::map<std::string, std::size_t> first_named;
   for (Address at = value_in<ListHead>(process, list_head_of(process)).first;

@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include "stackshot/arch/registers.hpp"
+
 namespace stackshot {
 namespace {
 
@@ -22,7 +24,7 @@ bool is_mapped_file(const ElfFile& elf, const Mapping& mapping) {
 
 /// The bias at which this file is what the mapping holds. A path proves nothing: the file may have been
 /// rebuilt, or be another mount namespace's.
-std::optional<Address> place(const ElfFile& elf, const Mapping& mapping, const LiveProcess& process) {
+std::optional<Address> place(const ElfFile& elf, const Mapping& mapping, const ProcessView& process) {
   std::optional<Address> bias;
   for (const Segment& segment : elf.segments()) {
     const AddressRange in_file{page_start(segment.offset), segment.offset + segment.bytes.size()};
@@ -50,7 +52,7 @@ void undo_relocation(std::string& image, const Elf64_Phdr& dynamic, Address bias
 }
 
 /// The file, put together again from what the process has loaded of it.
-std::string image_in_memory(const LiveProcess& process, const Mapping& mapping,
+std::string image_in_memory(const ProcessView& process, const Mapping& mapping,
                             const std::vector<Mapping>& all) {
   if (mapping.path == "[vdso]")
     return process.memory(mapping.range.start, mapping.range.end - mapping.range.start);
@@ -80,18 +82,7 @@ std::string image_in_memory(const LiveProcess& process, const Mapping& mapping,
   return image;
 }
 
-Descriptor foreign_root(const LiveProcess& process) {
-  Descriptor root = process.open_file(process.shared("root"), O_PATH);
-  const auto is_ours = [&](const std::string& name, const char* ours) {
-    struct stat left {
-    }, right{};
-    return ::fstat(process.open_file(process.shared(name), O_PATH).get(), &left) == 0 &&
-           ::stat(ours, &right) == 0 && left.st_dev == right.st_dev && left.st_ino == right.st_ino;
-  };
-  return is_ours("root", "/") && is_ours("ns/mnt", "/proc/self/ns/mnt") ? Descriptor() : std::move(root);
-}
-
-PlacedModule open_module(const LiveProcess& process, const Mapping& mapping,
+PlacedModule open_module(const ProcessView& process, const Mapping& mapping,
                          const std::vector<Mapping>& all) {
   auto module = std::make_shared<LoadedModule>();
   module->path = mapping.path.empty() ? "[anonymous]" : mapping.path;
@@ -101,12 +92,10 @@ PlacedModule open_module(const LiveProcess& process, const Mapping& mapping,
     if (elf && (bias = place(*elf, mapping, process))) module->elf = std::move(elf);
   };
   if (mapping.inode != 0) {
-    module->root = foreign_root(process);
-    // This gives whatever is at the address by now.
-    auto mapped = ElfFile::open(
-        process.open_file(fmt::format("map_files/{:x}-{:x}", mapping.range.start, mapping.range.end)));
-    if (mapped && mapped->status().st_ino == mapping.inode) adopt(std::move(mapped));
-    if (!bias && module->is_program) adopt(ElfFile::open(process.open_file(process.shared("exe"))));
+    module->root = process.foreign_root();
+    for (Descriptor& file : process.files_behind(mapping)) {
+      if (!bias) adopt(ElfFile::open(std::move(file)));
+    }
     for (const std::string& way : module->ways_to(mapping.path)) {
       if (!bias) adopt(ElfFile::open(way));
     }
@@ -135,12 +124,12 @@ Address file_start(const Mapping& mapping, const std::vector<Mapping>& all) {
   return start;
 }
 
-bool is_loaded_at(const ElfFile& elf, Address bias, const LiveProcess& process) {
+bool is_loaded_at(const ElfFile& elf, Address bias, const ProcessView& process) {
   const Fingerprint& fingerprint = elf.fingerprint();
   return process.memory(bias + fingerprint.address, fingerprint.bytes.size()) == fingerprint.bytes;
 }
 
-PlacedModule ModuleFinder::find(const LiveProcess& process, const Mapping& mapping,
+PlacedModule ModuleFinder::find(const ProcessView& process, const Mapping& mapping,
                                 const std::vector<Mapping>& all) {
   const std::tuple key(mapping.device, mapping.inode, mapping.path);
   if (auto module = known_[key].lock(); module && module->elf && module->elf->is_intact()) {

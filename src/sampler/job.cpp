@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "stackshot/capture/access.hpp"
+#include "stackshot/process/live/access.hpp"
 
 namespace stackshot {
 

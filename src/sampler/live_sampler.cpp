@@ -1,12 +1,12 @@
 #include "stackshot/sampler/live_sampler.hpp"
 
-#include "stackshot/capture/access.hpp"
+#include "stackshot/process/live/access.hpp"
 #include "stackshot/sampler/open_window.hpp"
 #include "stackshot/symbols/symbolizer.hpp"
 
 namespace stackshot {
 
-Recording take_one_instant(const Targets& targets, const SymbolOptions& symbols) {
+Recording take_one_instant(const TargetProcesses& targets, const SymbolOptions& symbols) {
   Symbolizer symbolizer(symbols);
   Job job(open_targets(targets.pids), {targets.descendants});
   allow_many_descriptors();
@@ -33,7 +33,7 @@ struct LiveSampler::State {
   OpenWindow window{job, plan};
 };
 
-LiveSampler::LiveSampler(const Targets& targets, double rate, std::size_t kept_instants,
+LiveSampler::LiveSampler(const TargetProcesses& targets, double rate, std::size_t kept_instants,
                          const SymbolOptions& symbols)
     : state_(new State{Symbolizer(symbols),
                        Job(open_targets(targets.pids), {targets.descendants}),

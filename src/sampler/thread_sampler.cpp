@@ -58,7 +58,7 @@ void StackPool::drop_unused() {
 }
 
 void ThreadSampler::sample(std::span<WatchedThread* const> threads) {
-  std::vector<Shot> shots;
+  std::vector<SnapshotRequest> shots;
   shots.reserve(threads.size());
   for (WatchedThread* thread : threads) shots.push_back({&thread->probe, &thread->bounds});
   camera_.take(shots);
@@ -70,15 +70,15 @@ void ThreadSampler::sample(std::span<WatchedThread* const> threads) {
   }
 }
 
-void ThreadSampler::develop(WatchedThread& thread, Shot& shot) {
-  thread.ran = shot.outcome != Shot::Outcome::unchanged;
-  if (shot.outcome == Shot::Outcome::same_write) {
+void ThreadSampler::develop(WatchedThread& thread, SnapshotRequest& shot) {
+  thread.ran = shot.outcome != SnapshotRequest::Outcome::unchanged;
+  if (shot.outcome == SnapshotRequest::Outcome::same_write) {
     thread.last->state = shot.snapshot.waiting ? ThreadState::blocked : ThreadState::running;
   }
-  if (shot.outcome == Shot::Outcome::same_write || shot.outcome == Shot::Outcome::unchanged) return;
+  if (shot.outcome == SnapshotRequest::Outcome::same_write || shot.outcome == SnapshotRequest::Outcome::unchanged) return;
 
   const std::optional<RawSample> before = std::exchange(thread.last, std::nullopt);
-  for (int snapshots = 1; shot.outcome == Shot::Outcome::taken; ++snapshots) {
+  for (int snapshots = 1; shot.outcome == SnapshotRequest::Outcome::taken; ++snapshots) {
     if (read_snapshot(thread, shot.snapshot, before)) return;
     thread.probe.forget_last_copy();
     if (snapshots < kMostSnapshots) {
@@ -89,8 +89,8 @@ void ThreadSampler::develop(WatchedThread& thread, Shot& shot) {
     return;
   }
   thread.last.reset();
-  thread.gone = shot.outcome == Shot::Outcome::gone;
-  if (shot.outcome == Shot::Outcome::stuck) record_unreadable(thread, "the thread did not stop in time");
+  thread.gone = shot.outcome == SnapshotRequest::Outcome::gone;
+  if (shot.outcome == SnapshotRequest::Outcome::stuck) record_unreadable(thread, "the thread did not stop in time");
 }
 
 bool ThreadSampler::read_snapshot(WatchedThread& thread, Snapshot& snapshot,

@@ -1,7 +1,7 @@
 #include "stackshot/sampler/watched_process.hpp"
 
-#include "stackshot/capture/access.hpp"
-#include "stackshot/sampler/rank.hpp"
+#include "stackshot/process/live/access.hpp"
+#include "stackshot/knowledge/launchers.hpp"
 #include "stackshot/support/files.hpp"
 
 namespace stackshot {

@@ -1,38 +1,38 @@
 #include "stackshot/support/text.hpp"
 
 #include <fmt/format.h>
-
-#include <clocale>
-#include <cwchar>
+#include <utf8proc.h>
 
 namespace stackshot {
 namespace {
 
-bool steers_terminal(wchar_t character) {
+bool steers_terminal(utf8proc_int32_t character) {
   const bool reorders =
       (character >= 0x202a && character <= 0x202e) || (character >= 0x2066 && character <= 0x2069);
-  return character < 0x20 || (character >= 0x7f && character < 0xa0) || reorders || character > 0x10ffff;
+  return character < 0x20 || (character >= 0x7f && character < 0xa0) || reorders;
 }
 
 }  // namespace
 
+Glyph first_glyph(std::string_view text) {
+  if (text[0] >= ' ' && text[0] <= '~') return {};
+  utf8proc_int32_t character = 0;
+  const auto size = ::utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &character);
+  if (size < 0 || steers_terminal(character)) return {.is_printable = false};
+  return {static_cast<std::size_t>(size), static_cast<std::size_t>(::utf8proc_charwidth(character))};
+}
+
 std::string printable(std::string_view text) {
-  static const locale_t utf8 = ::newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
-  const locale_t before = ::uselocale(utf8);
   std::string result;
   while (!text.empty()) {
-    wchar_t character = 0;
-    std::mbstate_t state{};
-    std::size_t size = std::mbrtowc(&character, text.data(), text.size(), &state);
-    if (size > text.size() || steers_terminal(character)) {
-      size = 1;
-      result += text[0] == '\t' ? " " : fmt::format("\\x{:02x}", static_cast<unsigned char>(text[0]));
+    const Glyph glyph = first_glyph(text);
+    if (glyph.is_printable) {
+      result += text.substr(0, glyph.bytes);
     } else {
-      result += text.substr(0, size);
+      result += text[0] == '\t' ? " " : fmt::format("\\x{:02x}", static_cast<unsigned char>(text[0]));
     }
-    text.remove_prefix(size);
+    text.remove_prefix(glyph.bytes);
   }
-  ::uselocale(before);
   return result;
 }
 
@@ -55,10 +55,11 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
 
 std::vector<std::string_view> split_lines(std::string_view text) {
   if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
-  std::vector<std::string_view> lines = split(text, '\n');
-  if (lines.back().empty()) lines.pop_back();
-  for (std::string_view& line : lines) {
-    if (line.ends_with('\r')) line.remove_suffix(1);
+  std::vector<std::string_view> lines;
+  while (!text.empty()) {
+    lines.push_back(text.substr(0, text.find_first_of("\r\n")));
+    text.remove_prefix(lines.back().size());
+    text.remove_prefix(text.starts_with("\r\n") ? 2 : text.empty() ? 0 : 1);
   }
   return lines;
 }

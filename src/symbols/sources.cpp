@@ -7,7 +7,7 @@
 
 #include "stackshot/support/files.hpp"
 #include "stackshot/support/text.hpp"
-#include "stackshot/symbols/stan_source.hpp"
+#include "stackshot/symbols/stan/model_lines.hpp"
 
 namespace stackshot {
 namespace {

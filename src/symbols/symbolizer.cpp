@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "stackshot/support/files.hpp"
-#include "stackshot/symbols/debuginfod.hpp"
+#include "stackshot/modules/debuginfod.hpp"
 #include "stackshot/symbols/module_symbols.hpp"
 #include "stackshot/symbols/sources.hpp"
 

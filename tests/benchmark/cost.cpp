@@ -8,7 +8,7 @@
 #include <thread>
 
 #include "measure.hpp"
-#include "stackshot/capture/process.hpp"
+#include "stackshot/process/live/live_process.hpp"
 #include "stackshot/recording/file.hpp"
 
 namespace stackshot::test {

@@ -7,7 +7,7 @@
 
 #include "harness/catch.hpp"
 #include "harness/chain.hpp"
-#include "stackshot/capture/process.hpp"
+#include "stackshot/process/live/live_process.hpp"
 #include "stackshot/modules/link_map.hpp"
 
 namespace stackshot::test {

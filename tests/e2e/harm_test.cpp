@@ -7,7 +7,7 @@
 
 #include "harness/catch.hpp"
 #include "harness/sampled.hpp"
-#include "stackshot/capture/thread_probe.hpp"
+#include "stackshot/capture/waiting/thread_probe.hpp"
 
 namespace stackshot::test {
 namespace {

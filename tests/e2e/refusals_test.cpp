@@ -3,7 +3,7 @@
 
 #include "harness/catch.hpp"
 #include "harness/sampled.hpp"
-#include "stackshot/capture/process.hpp"
+#include "stackshot/process/live/live_process.hpp"
 #include "stackshot/support/files.hpp"
 
 namespace stackshot::test {

@@ -1,4 +1,4 @@
-#include "stackshot/capture/procfs.hpp"
+#include "stackshot/process/live/procfs.hpp"
 
 #include <cstdlib>
 

@@ -1,8 +1,8 @@
 #include "input.hpp"
-#include "stackshot/analysis/profile.hpp"
+#include "stackshot/analysis/profile/profile.hpp"
 #include "stackshot/recording/file.hpp"
 #include "stackshot/support/error.hpp"
-#include "stackshot/views/text.hpp"
+#include "stackshot/views/text/text.hpp"
 
 using namespace stackshot;
 

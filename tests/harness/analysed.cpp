@@ -2,7 +2,7 @@
 
 #include <stdexcept>
 
-#include "stackshot/views/text.hpp"
+#include "stackshot/views/text/text.hpp"
 
 namespace stackshot::test {
 

@@ -3,8 +3,8 @@
 #include <string>
 
 #include "harness/synthetic.hpp"
-#include "stackshot/analysis/ranking.hpp"
-#include "stackshot/views/layout.hpp"
+#include "stackshot/analysis/profile/ranking.hpp"
+#include "stackshot/views/text/layout.hpp"
 
 namespace stackshot::test {
 

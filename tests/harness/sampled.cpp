@@ -6,7 +6,7 @@
 #include <iterator>
 #include <stdexcept>
 
-#include "stackshot/capture/process.hpp"
+#include "stackshot/process/live/live_process.hpp"
 #include "stackshot/recording/file.hpp"
 #include "stackshot/support/files.hpp"
 #include "stackshot/support/text.hpp"

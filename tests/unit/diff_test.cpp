@@ -1,4 +1,4 @@
-#include "stackshot/analysis/diff.hpp"
+#include "stackshot/analysis/query/diff.hpp"
 
 #include <fmt/format.h>
 
@@ -7,7 +7,7 @@
 
 #include "harness/analysed.hpp"
 #include "harness/catch.hpp"
-#include "stackshot/views/text.hpp"
+#include "stackshot/views/text/text.hpp"
 
 namespace stackshot::test {
 namespace {

@@ -6,7 +6,7 @@
 #include "stackshot/support/error.hpp"
 #include "stackshot/support/files.hpp"
 #include "stackshot/support/text.hpp"
-#include "stackshot/views/text.hpp"
+#include "stackshot/views/text/text.hpp"
 
 namespace stackshot::test {
 namespace {

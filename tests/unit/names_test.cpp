@@ -1,4 +1,4 @@
-#include "stackshot/analysis/names.hpp"
+#include "stackshot/analysis/names/names.hpp"
 
 #include <algorithm>
 #include <random>

@@ -1,7 +1,7 @@
 #include "harness/analysed.hpp"
 #include "harness/catch.hpp"
-#include "stackshot/analysis/overview.hpp"
-#include "stackshot/views/text.hpp"
+#include "stackshot/analysis/profile/overview.hpp"
+#include "stackshot/views/text/text.hpp"
 
 namespace stackshot::test {
 namespace {

@@ -1,7 +1,7 @@
-#include "stackshot/sampler/output_name.hpp"
+#include "stackshot/session/output_name.hpp"
 
 #include "harness/catch.hpp"
-#include "stackshot/sampler/rank.hpp"
+#include "stackshot/knowledge/launchers.hpp"
 #include "stackshot/support/error.hpp"
 
 namespace stackshot {

@@ -6,10 +6,10 @@
 
 #include "harness/catch.hpp"
 #include "harness/synthetic.hpp"
-#include "stackshot/analysis/call_graph.hpp"
-#include "stackshot/analysis/flame_tree.hpp"
+#include "stackshot/analysis/query/call_graph.hpp"
+#include "stackshot/analysis/query/flame_tree.hpp"
 #include "stackshot/support/markup.hpp"
-#include "stackshot/views/exports.hpp"
+#include "stackshot/views/formats/exports.hpp"
 
 namespace stackshot::test {
 namespace {

@@ -1,7 +1,7 @@
-#include "stackshot/capture/procfs.hpp"
+#include "stackshot/process/live/procfs.hpp"
 
 #include "harness/catch.hpp"
-#include "stackshot/capture/access.hpp"
+#include "stackshot/process/live/access.hpp"
 
 namespace stackshot {
 

@@ -4,8 +4,8 @@
 
 #include "harness/analysed.hpp"
 #include "harness/catch.hpp"
-#include "stackshot/analysis/overview.hpp"
-#include "stackshot/analysis/statistics.hpp"
+#include "stackshot/analysis/profile/overview.hpp"
+#include "stackshot/analysis/profile/statistics.hpp"
 #include "stackshot/support/error.hpp"
 
 namespace stackshot::test {

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "harness/catch.hpp"
-#include "stackshot/analysis/statistics.hpp"
+#include "stackshot/analysis/profile/statistics.hpp"
 
 namespace stackshot {
 namespace {

@@ -1,4 +1,4 @@
-#include "stackshot/analysis/screen.hpp"
+#include "stackshot/analysis/screen/screen.hpp"
 
 #include <fmt/format.h>
 
@@ -9,7 +9,7 @@
 #include "harness/analysed.hpp"
 #include "harness/catch.hpp"
 #include "stackshot/support/text.hpp"
-#include "stackshot/views/text.hpp"
+#include "stackshot/views/text/text.hpp"
 
 namespace stackshot::test {
 namespace {
@@ -302,7 +302,7 @@ TEST_CASE("any screen fits and is in order and has the plain list's numbers", "[
 
 TEST_CASE("a paragraph never parts a number from its unit") {
   for (std::size_t width = kLeastWidth; width < 78; ++width) {
-    Page page({.width = width});
+    TextLines page({.width = width});
     page.paragraph("solver: 116 samples at 58 instants over 4.63 s, 2 threads; paused 0.11 s in all");
     CHECK(page.height() > 1);
     for (const char* amount : {"116 samples", "58 instants", "4.63 s", "2 threads", "0.11 s"}) {

@@ -2,11 +2,11 @@
 
 #include <span>
 
-#include "stackshot/capture/tracer.hpp"
+#include "stackshot/capture/ptrace/tracer.hpp"
 
 namespace stackshot {
 
-struct Shot {
+struct SnapshotRequest {
   enum class Outcome {
     gone,
     taken,
@@ -30,7 +30,7 @@ struct Shot {
 /// briefly for that state to come round again.
 class Camera {
  public:
-  void take(std::span<Shot> shots);
+  void take(std::span<SnapshotRequest> shots);
 
   /// All registers of a thread whose wait a stop cannot disturb. Nothing where it no longer is in one.
   std::optional<Snapshot> stop_waiting(ThreadProbe& thread, const StackBounds& bounds);
@@ -39,10 +39,10 @@ class Camera {
   Tracer& tracer() { return tracer_; }
 
  private:
-  bool copy_waiting(Shot& shot);
-  void chase_waiting(Shot& shot, Time deadline);
-  void chase_running(Shot& shot, Time deadline);
-  StopRequest stop_running(const Shot& shot, Duration patience);
+  bool copy_waiting(SnapshotRequest& shot);
+  void chase_waiting(SnapshotRequest& shot, Time deadline);
+  void chase_running(SnapshotRequest& shot, Time deadline);
+  StopRequest stop_running(const SnapshotRequest& shot, Duration patience);
 
   StackCopier copier_;
   Tracer tracer_{copier_};

@@ -3,7 +3,7 @@
 #include <array>
 #include <vector>
 
-#include "stackshot/capture/procfs.hpp"
+#include "stackshot/process/live/procfs.hpp"
 #include "stackshot/capture/snapshot.hpp"
 #include "stackshot/capture/watched_libraries.hpp"
 

@@ -5,10 +5,10 @@
 #include <string>
 #include <vector>
 
-#include "stackshot/analysis/selection.hpp"
+#include "stackshot/analysis/profile/selection.hpp"
 #include "stackshot/cli/command.hpp"
 #include "stackshot/recording/recording.hpp"
-#include "stackshot/views/layout.hpp"
+#include "stackshot/views/text/layout.hpp"
 
 namespace stackshot::cli {
 

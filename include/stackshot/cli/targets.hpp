@@ -4,14 +4,14 @@
 
 #include "stackshot/cli/command.hpp"
 #include "stackshot/sampler/live_sampler.hpp"
-#include "stackshot/symbols/options.hpp"
+#include "stackshot/modules/symbol_options.hpp"
 
 namespace stackshot::cli {
 
 /// --pid and --children.
 OptionGroup target_options();
 /// Throws UsageError unless --pid is given, and no operand is.
-Targets targets_from(const Arguments& arguments);
+TargetProcesses targets_from(const Arguments& arguments);
 
 OptionGroup symbol_options();
 SymbolOptions symbols_from(const Arguments& arguments);

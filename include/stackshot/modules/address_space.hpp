@@ -26,7 +26,7 @@ struct CodeRegion {
 /// That starts on trial when a stack first enters a library that dlopen has loaded.
 class AddressSpace {
  public:
-  AddressSpace(const LiveProcess& process, ModuleFinder& finder) : process_(&process), finder_(&finder) {}
+  AddressSpace(const ProcessView& process, ModuleFinder& finder) : process_(&process), finder_(&finder) {}
 
   void refresh();
   Time refreshed() const { return refreshed_; }
@@ -44,7 +44,7 @@ class AddressSpace {
   void note_swap(const Mapping& mapping);
   void start_trial(CodeRegion& region);
 
-  const LiveProcess* process_;
+  const ProcessView* process_;
   ModuleFinder* finder_;
   MemoryLayout layout_;
   std::map<Address, std::shared_ptr<CodeRegion>> regions_by_end_;

@@ -5,7 +5,7 @@
 #include <string>
 #include <tuple>
 
-#include "stackshot/capture/process.hpp"
+#include "stackshot/process/process_view.hpp"
 #include "stackshot/modules/elf_file.hpp"
 
 namespace stackshot {
@@ -30,12 +30,12 @@ struct PlacedModule {
 Address file_start(const Mapping& mapping, const std::vector<Mapping>& all);
 
 /// Whether the process's memory holds this file at this place.
-bool is_loaded_at(const ElfFile& elf, Address bias, const LiveProcess& process);
+bool is_loaded_at(const ElfFile& elf, Address bias, const ProcessView& process);
 
 /// Finds the file behind a mapping, and shares it among the processes that map it.
 class ModuleFinder {
  public:
-  PlacedModule find(const LiveProcess& process, const Mapping& mapping, const std::vector<Mapping>& all);
+  PlacedModule find(const ProcessView& process, const Mapping& mapping, const std::vector<Mapping>& all);
 
  private:
   // A module is closed once no process maps it and no held sample is in it.

@@ -7,23 +7,23 @@
 
 #include "stackshot/recording/recording.hpp"
 #include "stackshot/support/clock.hpp"
-#include "stackshot/symbols/options.hpp"
+#include "stackshot/modules/symbol_options.hpp"
 
 namespace stackshot {
 
-struct Targets {
+struct TargetProcesses {
   std::vector<pid_t> pids;
   bool descendants = false;
 };
 
 /// Every thread's stack now, as a recording of one instant.
-Recording take_one_instant(const Targets& targets, const SymbolOptions& symbols);
+Recording take_one_instant(const TargetProcesses& targets, const SymbolOptions& symbols);
 
 /// Samples without end and keeps the newest instants, for a caller that has its own event loop.
 class LiveSampler {
  public:
   /// Throws where a target cannot be sampled.
-  LiveSampler(const Targets& targets, double rate, std::size_t kept_instants, const SymbolOptions& symbols);
+  LiveSampler(const TargetProcesses& targets, double rate, std::size_t kept_instants, const SymbolOptions& symbols);
   ~LiveSampler();
 
   /// When to call advance() next.

@@ -39,7 +39,7 @@ class ThreadSampler {
   StackPool& pool() { return pool_; }
 
  private:
-  void develop(WatchedThread& thread, Shot& shot);
+  void develop(WatchedThread& thread, SnapshotRequest& shot);
   /// False where another snapshot would do better. `last` is then set only if this one is sound, though cut.
   bool read_snapshot(WatchedThread& thread, Snapshot& snapshot, const std::optional<RawSample>& before);
   Walk walk(WatchedThread& thread, Snapshot& snapshot, bool is_stopped);

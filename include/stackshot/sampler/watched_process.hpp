@@ -4,7 +4,7 @@
 #include <memory>
 #include <optional>
 
-#include "stackshot/capture/thread_probe.hpp"
+#include "stackshot/capture/waiting/thread_probe.hpp"
 #include "stackshot/modules/address_space.hpp"
 #include "stackshot/sampler/raw_window.hpp"
 

@@ -8,6 +8,15 @@
 
 namespace stackshot {
 
+struct Glyph {
+  std::size_t bytes = 1;
+  std::size_t columns = 1;
+  bool is_printable = true;
+};
+
+/// The character that a text starts with, or its first byte where that is not a printable one.
+Glyph first_glyph(std::string_view text);
+
 /// Valid UTF-8 that cannot steer a terminal: a tab becomes a space, and control characters and stray
 /// bytes are spelled as \xNN. Every name, path and source line goes through this on its way to one.
 std::string printable(std::string_view text);
@@ -17,7 +26,8 @@ std::string_view trim(std::string_view text);
 /// The pieces between separators, empty ones included.
 std::vector<std::string_view> split(std::string_view text, char separator);
 
-/// The lines of a text file, without their LF or CRLF and without a byte-order mark.
+/// The lines of a text file, as a compiler counts them: each ends in LF, CRLF or CR. Without those, and
+/// without a byte-order mark.
 std::vector<std::string_view> split_lines(std::string_view text);
 
 /// The value, where the whole text is one that fits.

@@ -4,7 +4,7 @@
 
 #include "stackshot/modules/module_finder.hpp"
 #include "stackshot/recording/recording.hpp"
-#include "stackshot/symbols/options.hpp"
+#include "stackshot/modules/symbol_options.hpp"
 
 namespace stackshot {
 

@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "stackshot/recording/builder.hpp"
-#include "stackshot/symbols/options.hpp"
+#include "stackshot/modules/symbol_options.hpp"
 #include "stackshot/unwind/raw_stack.hpp"
 
 namespace stackshot {

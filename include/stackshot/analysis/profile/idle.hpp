@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <vector>
+
+#include "stackshot/analysis/profile/profile.hpp"
+
+namespace stackshot {
+
+/// A thread is idle where one wait covers at least its percentage of its samples.
+struct IdleRule {
+  /// Equal for samples that are blocked on one stack, and for all waits of a wrapper. None where not blocked.
+  std::vector<std::optional<Id>> wait_of_sample;
+  std::vector<std::size_t> percent_of_thread;
+};
+
+IdleRule idle_rule(const Profile& profile);
+
+/// The threads that only wait, judged by these samples: equal stacks merged, the main thread's group first.
+std::vector<ThreadGroup> find_idle_threads(const Profile& profile, const std::vector<Id>& samples);
+
+}  // namespace stackshot

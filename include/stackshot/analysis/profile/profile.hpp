@@ -1,0 +1,114 @@
+#pragma once
+
+// A recording as seen through a selection. Every view reads this, so that their numbers agree.
+// Samples are referred to by their index in the recording; the id that users see is that plus one.
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "stackshot/analysis/names/names.hpp"
+#include "stackshot/analysis/profile/selection.hpp"
+#include "stackshot/recording/recording.hpp"
+
+namespace stackshot {
+
+/// One thing that is ranked: a call site, or under --by a function, a module or an address.
+struct Site {
+  std::optional<Id> function;  // None under --by module.
+  Id module = 0;
+  std::optional<Id> file;  // Under --by function, where it is defined.
+  std::uint32_t line = 0;
+  std::optional<std::uint64_t> address;  // Only where the address is what tells the site apart.
+  bool mine = false;
+};
+
+/// Where an OpenMP thread waits. A stripped runtime does not always show which of two it is.
+enum class OpenMpWait : std::uint8_t { none, barrier, barrier_or_lock, for_work };
+std::string_view to_string(OpenMpWait wait);
+
+/// A stack as it is analysed: without hidden frames, and an OpenMP worker's joined to its starter's.
+struct Path {
+  Id stack = 0;
+  std::vector<Id> frames;                // Innermost first.
+  std::vector<Id> sites;                 // One for each frame.
+  std::optional<std::size_t> joined_at;  // The frames from this index outwards are the starting thread's.
+  OpenMpWait wait = OpenMpWait::none;
+};
+
+/// The matched samples that have one path.
+struct Trace {
+  Id path = 0;
+  std::vector<Id> samples;
+  double weight = 0;
+};
+
+/// Threads that wait on one stack.
+struct ThreadGroup {
+  Id sample = 0;  // One that shows the stack.
+  std::vector<Id> threads;
+};
+
+struct Share {
+  std::size_t hits = 0;  // Samples.
+  double seconds = 0;    // Of threads' time, that those stand for.
+  double value = 0;      // From 0 to 1.
+  double low = 0;        // The 95% interval.
+  double high = 1;
+};
+
+struct Profile {
+  const Recording& recording;
+  Selection selection;
+
+  std::vector<FunctionName> names;  // By function.
+  std::vector<Site> sites;
+  std::vector<Id> site_of_frame;
+  std::vector<Path> paths;  // One for each stack, then the joined ones.
+  std::vector<Id> path_of_sample;
+
+  std::vector<Id> listed;   // Samples that pass every option, those of idle threads too.
+  std::vector<Id> counted;  // Samples that pass every option but --focus, without those of idle threads.
+  std::vector<Id> matched;  // The counted samples that pass --focus.
+  std::vector<Trace> traces;
+
+  std::vector<ThreadGroup> idle;  // Those left out, the main thread's group first.
+  bool all_idle = false;          // Every thread is idle, so all are counted.
+
+  std::size_t instants = 0;  // Those with a counted sample.
+  Share focus;               // The matched samples among the counted.
+
+  // What shares are relative to: the counted samples, or under --relative the matched.
+  double total_weight = 0;
+  double observations = 0;  // The intervals' n: instants, or fewer where their weights differ.
+  std::map<int, double> weight_by_rank;
+
+  const Path& path_of(const Trace& trace) const { return paths[trace.path]; }
+  double weight_of(Id sample) const;
+
+  Share share_of(std::size_t hits, double weight) const;
+  /// The arguments are indexes into `traces`, each given once.
+  Share share_of(const std::vector<Id>& some_traces) const;
+  std::vector<Id> samples_of(const std::vector<Id>& some_traces) const;
+
+  /// Short, or under --full-names in full; MODULE+0xADDRESS without a symbol. Not yet printable().
+  const std::string& function_name(Id function) const;
+  /// The name of its function, or under --by module of its module.
+  std::string_view name_of(const Site& site) const;
+  /// FILE:LINE with as much of the path as tells the file apart, or MODULE+0xADDRESS, or MODULE.
+  std::string place_of(const Site& site) const;
+  /// The site's line of source without its indentation, or nothing.
+  std::string_view source_of(const Site& site) const;
+
+  std::vector<std::string> file_names;  // By file: the shortest end of its path that no other has.
+};
+
+/// The result refers to the recording.
+Profile analyze(const Recording& recording, const Selection& selection = {});
+Profile analyze(Recording&&, const Selection& = {}) = delete;
+
+}  // namespace stackshot

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <vector>
+
+#include "stackshot/analysis/profile/profile.hpp"
+
+namespace stackshot {
+
+struct Row {
+  Id site = 0;
+  Share share;
+  Share self;              // Where the site is innermost.
+  std::vector<Id> traces;  // Those that it is on, ascending. Profile::samples_of gives their samples.
+};
+
+/// Every site on a matched sample, counted once per sample, by decreasing share. Of equal shares, the
+/// outer site comes first.
+std::vector<Row> rank_sites(const Profile& profile);
+
+/// How a share differs between MPI ranks. Each rank's share is of its own counted time.
+struct Spread {
+  double least = 0;
+  double median = 0;
+  double most = 0;
+  int least_rank = 0;
+  int most_rank = 0;
+};
+
+/// Nothing where fewer than two ranks are counted.
+std::optional<Spread> spread_over_ranks(const Profile& profile, const std::vector<Id>& traces);
+
+/// Shares that differ only by rounding compare equal through this.
+long long share_order(const Share& share);
+
+}  // namespace stackshot

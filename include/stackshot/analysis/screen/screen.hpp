@@ -1,0 +1,63 @@
+#pragma once
+
+// The ranking folded to what a person can take in. Folding chooses rows and never changes a number.
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "stackshot/analysis/profile/ranking.hpp"
+
+namespace stackshot {
+
+/// A named part of a row's samples. Its share is of the same total as the row's.
+struct Part {
+  std::string name;
+  Share share;
+  std::vector<Id> traces;  // Empty for a part that is some of a trace's samples.
+};
+
+struct LibraryCall {
+  Part first;                 // The first library function on the way in.
+  std::optional<Part> inner;  // For a thin wrapper such as push_back, the real call that takes its time.
+};
+
+struct ScreenRow {
+  /// Sites on the same samples or nearly, outermost first. The share is that of the last. In a library
+  /// row each stands for its whole function. Empty in a row that has a label.
+  std::vector<Id> sites;
+  bool has_gap = false;  // Other calls lie between the first site and the second.
+  std::string label;
+  Share share;
+  std::vector<Id> traces;
+  std::vector<LibraryCall> calls;  // The largest first.
+  std::vector<Part> blocked;       // By system call, the largest first.
+  std::size_t site_count = 0;      // For a cost that is spread thinly: over how many.
+  std::optional<Spread> spread;
+};
+
+struct IdleRow {
+  std::optional<Id> site;  // The innermost that says what the threads wait for.
+  std::optional<Id> syscall;
+  std::vector<Id> threads;
+};
+
+/// Each list of rows is by decreasing share, and has no limit but that of evidence.
+struct Screen {
+  std::vector<Id> trunk;  // The outer sites on nearly every stack, outermost first, each once.
+  bool trunk_is_on_all = false;
+  std::vector<ScreenRow> own;
+  std::vector<ScreenRow> libraries;
+  Share reverse_pass;                // Stan's autodiff.
+  std::vector<ScreenRow> operators;  // Of the reverse pass.
+  std::vector<ScreenRow> kinds;      // Costs of one kind: allocation, locks, OpenMP's barriers and so on.
+  std::vector<IdleRow> idle;
+};
+
+/// For a profile that ranks by site.
+Screen fold_screen(const Profile& profile);
+
+std::vector<IdleRow> idle_rows(const Profile& profile);
+
+}  // namespace stackshot

@@ -1,0 +1,18 @@
+#pragma once
+
+// What is known of languages' own libraries.
+
+#include <string_view>
+
+#include "stackshot/recording/recording.hpp"
+
+namespace stackshot {
+
+/// The C, C++ and Fortran runtimes, whose insides are of no use to a caller.
+bool is_runtime_module(const Module& module);
+/// Libraries that are compiled into the program, such as the standard containers, Eigen and Stan.
+bool is_template_library(std::string_view plain_name);
+/// What starts a program or a thread.
+bool is_startup_function(std::string_view plain_name);
+
+}  // namespace stackshot

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <csignal>
+#include <optional>
+#include <vector>
+
+#include "stackshot/process/live/live_process.hpp"
+#include "stackshot/session/launch.hpp"
+#include "stackshot/support/clock.hpp"
+
+namespace stackshot {
+
+struct Events {
+  bool start = false;   // SIGUSR1
+  bool stop = false;    // SIGUSR2
+  bool toggle = false;  // Enter
+  bool quit = false;    // SIGINT, SIGTERM or SIGHUP
+  bool ended = false;   // The launched command, or every process that was named, has exited.
+};
+
+/// All that can wake the sampler. It sleeps in one call, with no timer unless a time is given.
+class Controls {
+ public:
+  /// From here on the signals wait for us, in this thread and any that it starts.
+  Controls();
+
+  const sigset_t& first_mask() const { return first_mask_; }
+  void watch(Launch& launch) { launch_ = &launch; }
+  void watch(const LiveProcess& target);
+  void listen_for_enter() { reads_keys_ = true; }
+
+  /// Returns at that time, or earlier with what happened.
+  Events wait(std::optional<Time> until);
+  /// What has happened already.
+  Events check() { return collect(0); }
+
+ private:
+  Events collect(int timeout);
+  void read_signals(Events& events);
+
+  sigset_t first_mask_{};
+  Descriptor signals_;
+  Descriptor timer_;
+  std::vector<Descriptor> exits_;
+  Launch* launch_ = nullptr;
+  bool reads_keys_ = false;
+};
+
+}  // namespace stackshot

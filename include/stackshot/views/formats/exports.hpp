@@ -1,0 +1,21 @@
+#pragma once
+
+// Pictures, and the formats of other tools. Each gives a whole file's bytes, made from the matched samples.
+
+#include <string>
+
+#include "stackshot/analysis/query/call_graph.hpp"
+#include "stackshot/analysis/profile/profile.hpp"
+
+namespace stackshot {
+
+enum class DotCaption : std::uint8_t { above, none };
+
+std::string dot_text(const Profile& profile, const CallGraph& graph, DotCaption caption = DotCaption::above);
+std::string flamegraph_svg(const Profile& profile);
+std::string folded_text(const Profile& profile);
+std::string pprof_bytes(const Profile& profile);
+std::string speedscope_json(const Profile& profile);
+std::string callgrind_text(const Profile& profile);
+
+}  // namespace stackshot

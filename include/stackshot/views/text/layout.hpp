@@ -1,0 +1,82 @@
+#pragma once
+
+// What the text views share: measuring, cutting and colouring text, and the wording of numbers.
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "stackshot/analysis/profile/profile.hpp"
+
+namespace stackshot {
+
+inline constexpr std::size_t kLeastWidth = 40;
+inline constexpr std::size_t kPipedWidth = 120;
+inline constexpr std::size_t kUnlimitedWidth = std::size_t{1} << 30;
+
+struct TextStyle {
+  std::size_t width = kPipedWidth;
+  bool colour = false;
+  bool unfolded = false;           // --all
+  std::optional<std::size_t> top;  // --top
+};
+
+enum class Ink : std::uint8_t { plain, strong, faint, place, warning };
+
+/// The terminal columns that printable text takes.
+std::size_t columns(std::string_view text);
+
+/// Printable text of at most `width` columns, with "..." where its end was cut off.
+std::string clip(std::string_view text, std::size_t width);
+/// The same for a name or path, whose end says the most: outer scopes and folders go first.
+std::string clip_start(std::string_view text, std::size_t width);
+/// Printable text, filled with spaces to at least `width` columns.
+std::string pad(std::string_view text, std::size_t width);
+
+/// Lines of text that are printable, and never wider than the style allows.
+class TextLines {
+ public:
+  struct Span {
+    std::string text;
+    Ink ink = Ink::plain;
+  };
+
+  explicit TextLines(const TextStyle& style) : style_(style) {}
+
+  void line(const std::vector<Span>& spans = {});
+  void line(std::string text, Ink ink) { line({{std::move(text), ink}}); }
+  /// Breaks the text at spaces where it is too wide, and indents the later lines.
+  void paragraph(std::string_view text, Ink ink = Ink::plain);
+  /// A line that is never cut, such as a command to copy.
+  void whole_line(std::string_view text);
+  void append(const TextLines& other);
+
+  const TextStyle& style() const { return style_; }
+  std::size_t height() const { return height_; }
+  const std::string& text() const { return text_; }
+
+ private:
+  TextStyle style_;
+  std::string text_;
+  std::size_t height_ = 0;
+};
+
+/// A share in whole points. Only none is "0" and only all is "100".
+std::string points(double share);
+/// A share and its interval, to stand under kShareHeading.
+std::string share_columns(const Share& share);
+inline constexpr std::string_view kShareHeading = " share    95%  ";
+
+std::string duration_text(double seconds);
+/// "1 thread", "2 threads".
+std::string counted(std::size_t number, std::string_view noun);
+/// "0-3,7"
+std::string ranges_text(std::vector<int> numbers);
+std::string joined(const std::vector<std::string>& parts, std::string_view separator);
+/// The text as one word of a shell command.
+std::string shell_word(std::string_view text);
+
+}  // namespace stackshot

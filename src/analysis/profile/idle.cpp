@@ -1,0 +1,100 @@
+#include "stackshot/analysis/profile/idle.hpp"
+
+#include <algorithm>
+#include <set>
+#include <tuple>
+
+#include "stackshot/analysis/profile/threads.hpp"
+#include "stackshot/knowledge/launchers.hpp"
+
+namespace stackshot {
+namespace {
+
+constexpr std::size_t kIdlePercent = 95;
+/// A launcher also starts up and tidies up, which in a short job is much of its life.
+constexpr std::size_t kLauncherIdlePercent = 50;
+
+/// For each stack, the first with the same frames. How a walk ended does not make it another stack.
+std::vector<Id> stack_shapes(const Recording& recording) {
+  const auto by_frames = [&](Id a, Id b) { return recording.stacks[a].frames < recording.stacks[b].frames; };
+  std::set<Id, decltype(by_frames)> first(by_frames);
+  std::vector<Id> shapes;
+  for (Id id = 0; id < recording.stacks.size(); ++id) shapes.push_back(*first.insert(id).first);
+  return shapes;
+}
+
+bool waits_for_child(const Profile& profile, const Sample& sample) {
+  if (!sample.syscall) return false;
+  const std::string& call = profile.recording.syscalls[*sample.syscall];
+  return (call == "wait4" || call == "waitid" || call == "rt_sigsuspend") &&
+         std::ranges::none_of(profile.recording.stacks[sample.stack].frames,
+                              [&](Id frame) { return profile.sites[profile.site_of_frame[frame]].mine; });
+}
+
+/// For each process, whether it is a program that runs others, and here did.
+std::vector<bool> find_launchers(const Recording& recording) {
+  std::set<std::pair<Id, int>> parents;
+  for (const Process& process : recording.processes) parents.emplace(process.window, process.parent_pid);
+  std::vector<bool> launchers;
+  for (const Process& process : recording.processes) {
+    launchers.push_back(parents.contains({process.window, process.pid}) && is_launcher(process.command));
+  }
+  return launchers;
+}
+
+}  // namespace
+
+IdleRule idle_rule(const Profile& profile) {
+  const Recording& recording = profile.recording;
+  const std::vector<Id> shapes = stack_shapes(recording);
+  const std::vector<bool> launchers = find_launchers(recording);
+  const auto wrapper_wait = static_cast<Id>(shapes.size());  // A script has a stack for each of its commands.
+  IdleRule rule;
+  for (const Thread& thread : recording.threads) {
+    rule.percent_of_thread.push_back(launchers[thread.process] ? kLauncherIdlePercent : kIdlePercent);
+  }
+  for (const Sample& sample : recording.samples) {
+    std::optional<Id>& wait = rule.wait_of_sample.emplace_back();
+    if (sample.state != ThreadState::blocked) continue;
+    const bool is_wrapper =
+        launchers[recording.threads[sample.thread].process] || waits_for_child(profile, sample);
+    wait = is_wrapper ? wrapper_wait : shapes[sample.stack];
+  }
+  return rule;
+}
+
+std::vector<ThreadGroup> find_idle_threads(const Profile& profile, const std::vector<Id>& samples) {
+  const Recording& recording = profile.recording;
+  const IdleRule rule = idle_rule(profile);
+  std::vector<std::size_t> totals(recording.threads.size());
+  for (const Id id : samples) ++totals[recording.samples[id].thread];
+  std::map<std::pair<Id, Id>, std::size_t> counts;  // By thread and wait.
+  std::map<Id, Id> idle;                            // By thread, the sample that decided it.
+  for (const Id id : samples) {
+    if (!rule.wait_of_sample[id]) continue;
+    const Id thread = recording.samples[id].thread;
+    const std::size_t count = ++counts[{thread, *rule.wait_of_sample[id]}];
+    if (count * 100 >= totals[thread] * rule.percent_of_thread[thread]) idle.try_emplace(thread, id);
+  }
+
+  const std::vector<Id> shapes = stack_shapes(recording);
+  std::map<Id, ThreadGroup> by_shape;
+  for (const auto& [thread, sample] : idle) {
+    const Id shape = shapes[recording.samples[sample].stack];
+    by_shape.try_emplace(shape, ThreadGroup{sample, {}}).first->second.threads.push_back(thread);
+  }
+  std::vector<std::tuple<bool, bool, std::ptrdiff_t, Id>> order;
+  for (const auto& [shape, group] : by_shape) {
+    const bool has_main =
+        std::ranges::any_of(group.threads, [&](Id id) { return is_main_thread(recording, id); });
+    order.emplace_back(rule.percent_of_thread[group.threads[0]] != kIdlePercent, !has_main,
+                       -std::ssize(group.threads), shape);
+  }
+  std::ranges::sort(order);
+  std::vector<ThreadGroup> groups;
+  groups.reserve(order.size());
+  for (const auto& place : order) groups.push_back(std::move(by_shape[std::get<3>(place)]));
+  return groups;
+}
+
+}  // namespace stackshot

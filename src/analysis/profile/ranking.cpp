@@ -1,0 +1,60 @@
+#include "stackshot/analysis/profile/ranking.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <tuple>
+
+namespace stackshot {
+
+long long share_order(const Share& share) { return -std::llround(share.value * 1e9); }
+
+std::vector<Row> rank_sites(const Profile& profile) {
+  std::vector<Row> rows(profile.sites.size());
+  std::vector<std::vector<Id>> innermost(rows.size());
+  std::vector<std::size_t> depths(rows.size());  // On the first trace that has the site.
+  for (Id trace = 0; trace < profile.traces.size(); ++trace) {
+    const std::vector<Id>& sites = profile.path_of(profile.traces[trace]).sites;
+    for (std::size_t depth = 0; depth < sites.size(); ++depth) {
+      const Id site = sites[sites.size() - 1 - depth];
+      std::vector<Id>& traces = rows[site].traces;
+      if (traces.empty()) depths[site] = depth;
+      if (traces.empty() || traces.back() != trace) traces.push_back(trace);
+    }
+    if (!sites.empty()) innermost[sites.front()].push_back(trace);
+  }
+  for (Id site = 0; site < rows.size(); ++site) {
+    rows[site].site = site;
+    rows[site].share = profile.share_of(rows[site].traces);
+    rows[site].self = profile.share_of(innermost[site]);
+  }
+  std::erase_if(rows, [](const Row& row) { return row.traces.empty(); });
+  std::ranges::sort(rows, {}, [&](const Row& row) {
+    return std::tuple(share_order(row.share), row.traces.front(), depths[row.site]);
+  });
+  return rows;
+}
+
+std::optional<Spread> spread_over_ranks(const Profile& profile, const std::vector<Id>& traces) {
+  if (profile.weight_by_rank.size() < 2) return std::nullopt;
+  std::map<int, double> weights;
+  for (const Id trace : traces) {
+    for (const Id sample : profile.traces[trace].samples) {
+      const std::optional<int> rank = profile.recording.process_of(profile.recording.samples[sample]).rank;
+      if (rank) weights[*rank] += profile.weight_of(sample);
+    }
+  }
+  std::vector<double> shares;
+  Spread spread{.least = 2, .most = -1};
+  for (const auto& [rank, total] : profile.weight_by_rank) {
+    const auto weight = weights.find(rank);
+    const double share = weight == weights.end() ? 0 : std::min(weight->second / total, 1.0);
+    if (share < spread.least) std::tie(spread.least, spread.least_rank) = std::pair(share, rank);
+    if (share > spread.most) std::tie(spread.most, spread.most_rank) = std::pair(share, rank);
+    shares.push_back(share);
+  }
+  std::ranges::sort(shares);
+  spread.median = (shares[shares.size() / 2] + shares[(shares.size() - 1) / 2]) / 2;
+  return spread;
+}
+
+}  // namespace stackshot

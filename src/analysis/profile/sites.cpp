@@ -1,0 +1,115 @@
+#include "stackshot/analysis/profile/sites.hpp"
+
+#include <fmt/format.h>
+
+#include <set>
+#include <tuple>
+
+#include "stackshot/knowledge/ownership.hpp"
+#include "stackshot/support/interner.hpp"
+#include "stackshot/support/text.hpp"
+
+namespace stackshot {
+namespace {
+
+/// For each function, the first that is the same to its author: a clone, an inlined copy, or the same
+/// code in another process.
+std::vector<Id> canonical_functions(const Recording& recording) {
+  std::map<std::tuple<std::string, std::string_view, std::string_view, std::uint64_t>, Id> first;
+  std::vector<Id> canonical;
+  for (const Function& function : recording.functions) {
+    const std::string_view file = function.file ? recording.files[*function.file].path : std::string_view();
+    const auto key = std::tuple(without_clone_suffix(function.name),
+                                recording.modules[function.module].name(), file, function.address);
+    canonical.push_back(first.emplace(key, static_cast<Id>(canonical.size())).first->second);
+  }
+  return canonical;
+}
+
+Site site_for(const Recording& recording, const Frame& frame, Id function_id, RankBy by) {
+  const Function& function = recording.functions[frame.function];
+  if (by == RankBy::module) return {.module = function.module};
+  Site site{.function = function_id, .module = function.module, .file = frame.file, .line = frame.line};
+  if (by == RankBy::function) {
+    site.file = function.file ? function.file : frame.file;
+    site.line = function.file ? function.line : 0;
+  } else if (by == RankBy::address || (!frame.file && frame.is_call)) {
+    site.address = frame.address;
+  }
+  return site;
+}
+
+/// A line is one site in every build of a module. An address is one only within a build.
+auto key_of(const Recording& recording, const Site& site, RankBy by) {
+  const Module& module = recording.modules[site.module];
+  const std::string_view build = module.build_id.empty() ? module.path : module.build_id;
+  const bool has_place = site.file && by != RankBy::function;
+  return std::tuple(site.function, site.address ? build : module.name(),
+                    has_place ? recording.files[*site.file].path : std::string_view(),
+                    has_place ? site.line : 0, site.address);
+}
+
+std::vector<std::string> shortest_file_names(const Recording& recording) {
+  const auto for_each_end = [](std::string_view path, auto visit) {
+    for (std::size_t start = path.size(); start-- > 0;) {
+      if ((start == 0 || path[start - 1] == '/') && !visit(path.substr(start))) return;
+    }
+  };
+  std::set<std::string_view> paths;
+  for (const SourceFile& file : recording.files) paths.insert(file.path);
+  std::map<std::string_view, int> uses;
+  for (const std::string_view path : paths) {
+    for_each_end(path, [&](std::string_view end) { return ++uses[end] > 0; });
+  }
+  std::vector<std::string> names;
+  for (const SourceFile& file : recording.files) {
+    std::string_view name;
+    for_each_end(file.path, [&](std::string_view end) { return uses[name = end] > 1; });
+    names.emplace_back(name);
+  }
+  return names;
+}
+
+}  // namespace
+
+void find_sites(Profile& profile) {
+  const Recording& recording = profile.recording;
+  const RankBy by = profile.selection.by;
+  const std::vector<Id> canonical = canonical_functions(recording);
+  const std::vector<bool> own = find_own_frames(recording, profile.selection.mine);
+  Interner<decltype(key_of(recording, {}, by))> known;
+  for (Id id = 0; id < recording.frames.size(); ++id) {
+    const Frame& frame = recording.frames[id];
+    const Site site = site_for(recording, frame, canonical[frame.function], by);
+    const Id site_id = known.intern(profile.sites, key_of(recording, site, by), [&] { return site; });
+    profile.sites[site_id].mine |= own[id];
+    profile.site_of_frame.push_back(site_id);
+  }
+  profile.file_names = shortest_file_names(recording);
+}
+
+const std::string& Profile::function_name(Id function) const {
+  const std::string& full = recording.functions[function].name;
+  return selection.full_names && !full.empty() ? full : names[function].distinct;
+}
+
+std::string_view Profile::name_of(const Site& site) const {
+  return site.function ? function_name(*site.function) : recording.modules[site.module].name();
+}
+
+std::string Profile::place_of(const Site& site) const {
+  const std::string_view module = recording.modules[site.module].name();
+  if (site.address) return fmt::format("{}+{:#x}", module, *site.address);
+  if (!site.file) return std::string(module);
+  const std::string& file = selection.full_names ? recording.files[*site.file].path : file_names[*site.file];
+  return site.line == 0 ? file : fmt::format("{}:{}", file, site.line);
+}
+
+std::string_view Profile::source_of(const Site& site) const {
+  if (!site.file) return {};
+  const auto& lines = recording.files[*site.file].lines;
+  const auto line = lines.find(site.line);
+  return line == lines.end() ? std::string_view() : trim(line->second);
+}
+
+}  // namespace stackshot

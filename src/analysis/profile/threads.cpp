@@ -1,0 +1,42 @@
+#include "stackshot/analysis/profile/threads.hpp"
+
+#include <algorithm>
+#include <tuple>
+
+#include "stackshot/analysis/screen/parts.hpp"
+#include "stackshot/support/interner.hpp"
+
+namespace stackshot {
+bool is_main_thread(const Recording& recording, Id thread) {
+  return recording.threads[thread].tid == recording.processes[recording.threads[thread].process].pid;
+}
+
+std::vector<MergedStack> merge_equal_stacks(const Profile& profile, bool exactly) {
+  const Recording& recording = profile.recording;
+  std::vector<MergedStack> stacks;
+  Interner<std::tuple<std::vector<Id>, std::optional<Id>, StackEnd, ThreadState, std::optional<Id>>> known;
+  for (const Id id : profile.listed) {
+    const Sample& sample = recording.samples[id];
+    const Path& path = profile.paths[profile.path_of_sample[id]];
+    const std::optional<std::size_t> entry = exactly ? std::nullopt : mpi_entry(profile, path);
+    const std::vector<Id> sites(path.sites.begin() + std::ptrdiff_t(entry ? *entry + 1 : 0),
+                                path.sites.end());
+    const std::optional<Id> call = entry ? profile.sites[path.sites[*entry]].function : std::nullopt;
+    const std::optional<Id> wait = sample.state == ThreadState::running ? std::nullopt : sample.syscall;
+    MergedStack& stack = stacks[known.intern(
+        stacks, {sites, call, recording.stacks[sample.stack].end, sample.state, wait}, [&] {
+          return MergedStack{{id, {}}};
+        })];
+    stack.group.threads.push_back(sample.thread);
+    const Path& shown = profile.paths[profile.path_of_sample[stack.group.sample]];
+    if (entry && shown.sites != path.sites) stack.differing = shown.sites.size() - sites.size() - 1;
+  }
+  std::ranges::stable_sort(stacks, std::greater(), [&](const MergedStack& stack) {
+    const std::vector<Id>& threads = stack.group.threads;
+    return std::pair(std::ranges::any_of(threads, [&](Id id) { return is_main_thread(recording, id); }),
+                     threads.size());
+  });
+  return stacks;
+}
+
+}  // namespace stackshot

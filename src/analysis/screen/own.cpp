@@ -1,0 +1,229 @@
+// The trunk and the rows of the user's own lines.
+
+#include <algorithm>
+#include <set>
+
+#include "stackshot/analysis/profile/openmp.hpp"
+#include "stackshot/analysis/screen/parts.hpp"
+#include "stackshot/analysis/profile/tally.hpp"
+
+namespace stackshot {
+namespace {
+
+/// A caller and its callee are one row where the callee has this much of the caller's time, and the reverse.
+constexpr double kNearlySame = 0.9;
+/// An own line with this much of the time is hot enough to stand for the trunk line above it.
+constexpr double kHot = 0.2;
+/// A line in the trunk keeps its row where it executes for this much of the time,
+constexpr double kExecuting = 0.05;
+/// or where it is the user's innermost for this much.
+constexpr double kMostlyInnermost = 0.5;
+
+class OwnCode {
+ public:
+  explicit OwnCode(const Profile& profile)
+      : profile_(profile), ranking_(rank_sites(profile)), rows_(profile.sites.size()) {
+    for (const Row& row : ranking_) rows_[row.site] = &row;
+    for (const Trace& trace : profile.traces) {
+      const Path& path = profile.path_of(trace);
+      const std::size_t depth = library_depth(profile, path);
+      if (depth < path.sites.size()) innermost_weight_[path.sites[depth]] += trace.weight;
+    }
+  }
+
+  void fold(Screen& screen) const {
+    screen.trunk = trunk();
+    screen.trunk_is_on_all = std::ranges::all_of(
+        screen.trunk, [&](Id site) { return rows_[site]->share.hits == profile_.matched.size(); });
+    for (std::vector<Id>& chain : chains({screen.trunk.begin(), screen.trunk.end()})) {
+      const Row& row = *rows_[chain.back()];
+      if (chain.size() == 1 && repeats_a_line(row, screen.own)) continue;
+      screen.own.push_back({.sites = std::move(chain),
+                            .share = row.share,
+                            .traces = row.traces,
+                            .calls = library_calls(profile_, row.site, row.traces)});
+    }
+  }
+
+ private:
+  double part(Id site) const { return part_of_matched(profile_, rows_[site]->share); }
+  bool is_common(Id site) const { return part(site) >= kNearlyAll; }
+  bool is_mine(Id site) const { return profile_.sites[site].mine; }
+
+  bool share_a_line(Id first, Id second) const {
+    return profile_.sites[first].file == profile_.sites[second].file &&
+           profile_.sites[first].line == profile_.sites[second].line;
+  }
+
+  /// Whether the row is a part of one for the same line, as that of a lambda written inside a call is.
+  bool repeats_a_line(const Row& row, const std::vector<ScreenRow>& earlier) const {
+    return std::ranges::any_of(earlier, [&](const ScreenRow& other) {
+      return share_a_line(other.sites.back(), row.site) && std::ranges::includes(other.traces, row.traces);
+    });
+  }
+
+  /// From the outside in, the sites of a stack that shows as many of the common ones as any.
+  std::vector<Id> typical_stack() const {
+    std::vector<std::size_t> common(profile_.traces.size());
+    for (const Row& row : ranking_) {
+      if (!is_common(row.site)) break;
+      for (const Id trace : row.traces) ++common[trace];
+    }
+    Id best = 0;
+    for (Id trace = 0; trace < common.size(); ++trace) {
+      const auto merit = [&](Id id) { return std::pair(common[id], profile_.traces[id].weight); };
+      if (merit(trace) > merit(best)) best = trace;
+    }
+    const std::vector<Id>& sites = profile_.path_of(profile_.traces[best]).sites;
+    return {sites.rbegin(), sites.rend()};
+  }
+
+  bool keeps_its_row(Id site) const {
+    const auto innermost = innermost_weight_.find(site);
+    return part_of_matched(profile_, rows_[site]->self) >= kExecuting ||
+           (innermost != innermost_weight_.end() &&
+            innermost->second >= kMostlyInnermost * profile_.focus.seconds);
+  }
+
+  std::vector<Id> trunk() const {
+    std::vector<Id> sites;
+    std::set<Id> seen;
+    bool has_hot_line = std::ranges::any_of(ranking_, [&](const Row& row) {
+      return is_mine(row.site) && !is_common(row.site) && part(row.site) >= kHot;
+    });
+    for (const Id site : typical_stack()) {
+      // What lies inside a fork in the user's code is not outer, however common it is.
+      if (is_mine(site) && (!is_common(site) || keeps_its_row(site))) {
+        has_hot_line |= is_common(site);
+        break;
+      }
+      if (is_common(site) && seen.insert(site).second) sites.push_back(site);
+    }
+    if (!has_hot_line) {
+      const auto own = std::find_if(sites.rbegin(), sites.rend(), [&](Id site) { return is_mine(site); });
+      if (own != sites.rend()) sites.erase(own.base() - 1, sites.end());
+    }
+    std::erase_if(sites, [&](Id site) { return is_startup(profile_, profile_.sites[site]); });
+    return sites;
+  }
+
+  /// For each own site, the own site that most often leads to it and the time that they share.
+  std::map<Id, std::pair<Id, double>> main_callers() const {
+    Tally<std::pair<Id, Id>> calls;
+    for (Id trace = 0; trace < profile_.traces.size(); ++trace) {
+      std::optional<Id> callee;
+      for (const Id site : profile_.path_of(profile_.traces[trace]).sites) {
+        if (!is_mine(site)) continue;
+        if (callee && callee != site) calls.add({*callee, site}, trace);
+        callee = site;
+      }
+    }
+    std::map<Id, std::pair<Id, double>> callers;
+    for (const auto& call : calls.ranked(profile_)) {
+      callers.try_emplace(call.key.first, call.key.second, call.share.seconds);
+    }
+    return callers;
+  }
+
+  /// The own sites outside the trunk, with callers and callees on nearly the same samples strung together.
+  std::vector<std::vector<Id>> chains(const std::set<Id>& folded) const {
+    const auto callers = main_callers();
+    std::vector<std::vector<Id>> result;
+    std::map<Id, std::size_t> chain_ending_in;
+    for (const Row& row : ranking_) {
+      if (!is_mine(row.site) || folded.contains(row.site) || !is_seen_enough(profile_, row.share)) continue;
+      const auto caller = callers.find(row.site);
+      const auto end =
+          caller == callers.end() ? chain_ending_in.end() : chain_ending_in.find(caller->second.first);
+      // Measured against the chain's head, so that many small steps do not add up to a large one.
+      if (end != chain_ending_in.end() && !share_a_line(end->first, row.site) &&
+          caller->second.second * (1 + 1e-9) >=
+              kNearlySame * rows_[result[end->second].front()]->share.seconds) {
+        result[end->second].push_back(row.site);
+        chain_ending_in[row.site] = end->second;
+        chain_ending_in.erase(end);
+      } else {
+        chain_ending_in[row.site] = result.size();
+        result.push_back({row.site});
+      }
+    }
+    return result;
+  }
+
+  const Profile& profile_;
+  std::vector<Row> ranking_;
+  std::vector<const Row*> rows_;           // By site.
+  std::map<Id, double> innermost_weight_;  // The time for which a site is the user's innermost.
+};
+
+/// All instances of a container's method are one call to its user.
+std::string call_name(const Profile& profile, const Site& site) {
+  const Id function = *site.function;
+  if (profile.recording.functions[function].name.empty()) {
+    return std::string(profile.recording.modules[site.module].name());
+  }
+  const std::string& plain = profile.names[function].plain;
+  return is_template_library(plain) && !profile.selection.full_names ? plain
+                                                                     : profile.function_name(function);
+}
+
+/// The index of the first library frame inside the innermost frame of `site`. OpenMP's runtime does not
+/// count where it only leads to a region's body.
+std::optional<std::size_t> first_library_frame(const Profile& profile, const Path& path, Id site) {
+  auto index = static_cast<std::size_t>(std::ranges::find(path.sites, site) - path.sites.begin());
+  const std::size_t depth = library_depth(profile, path);
+  while (index-- > 0) {
+    const Site& inner = profile.sites[path.sites[index]];
+    if (inner.mine) continue;
+    if (index < depth || !is_openmp_runtime(profile.recording, profile.recording.functions[*inner.function]))
+      return index;
+  }
+  return std::nullopt;
+}
+
+/// Where template code leaves itself for a real library, on most of these traces.
+std::optional<Part> inner_call(const Profile& profile, Id site, const std::vector<Id>& traces,
+                               const Share& whole) {
+  Tally<std::string> calls;
+  for (const Id trace : traces) {
+    const Path& path = profile.path_of(profile.traces[trace]);
+    for (std::size_t index = *first_library_frame(profile, path, site); index-- > 0;) {
+      const Site& inner = profile.sites[path.sites[index]];
+      if (inner.mine) break;
+      if (is_template_library(profile.names[*inner.function].plain)) continue;
+      calls.add(call_name(profile, inner), trace);
+      break;
+    }
+  }
+  const auto ranked = calls.ranked(profile);
+  if (ranked.empty() || !is_seen_enough(profile, ranked[0].share) ||
+      ranked[0].share.seconds < 0.4 * whole.seconds)
+    return std::nullopt;
+  return Part{ranked[0].key, ranked[0].share, ranked[0].traces};
+}
+
+}  // namespace
+
+void fold_own_code(const Profile& profile, Screen& screen) { OwnCode(profile).fold(screen); }
+
+std::vector<LibraryCall> library_calls(const Profile& profile, Id site, const std::vector<Id>& traces) {
+  Tally<std::string> firsts;
+  for (const Id trace : traces) {
+    const Path& path = profile.path_of(profile.traces[trace]);
+    const auto first = first_library_frame(profile, path, site);
+    if (!first) continue;
+    const bool is_barrier = path.wait != OpenMpWait::none && *first + 1 == library_depth(profile, path);
+    firsts.add(is_barrier ? "waiting in OpenMP" : call_name(profile, profile.sites[path.sites[*first]]),
+               trace);
+  }
+  std::vector<LibraryCall> calls;
+  for (const auto& first : firsts.ranked(profile)) {
+    if (!is_seen_enough(profile, first.share)) break;
+    calls.push_back({{first.key, first.share, first.traces}});
+    if (is_template_library(first.key))
+      calls.back().inner = inner_call(profile, site, first.traces, first.share);
+  }
+  return calls;
+}
+
+}  // namespace stackshot

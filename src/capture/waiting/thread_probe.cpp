@@ -1,0 +1,128 @@
+#include "stackshot/capture/waiting/thread_probe.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/resource.h>
+
+#include <array>
+
+#include "stackshot/arch/syscalls.hpp"
+#include "stackshot/support/files.hpp"
+#include "stackshot/support/text.hpp"
+
+namespace stackshot {
+namespace {
+
+/// The kernel hands out the lowest free number, so a high one means that few are left for modules and output.
+bool is_plentiful(const Descriptor& descriptor) {
+  rlimit limit{};
+  ::getrlimit(RLIMIT_NOFILE, &limit);
+  return static_cast<rlim_t>(descriptor.get()) < limit.rlim_cur / 4 * 3;
+}
+
+/// A kernel may lack the file, or fill it with zeros.
+bool kernel_counts_runs() {
+  static const bool counts = !trim(read_file("/proc/self/schedstat", 4096).value_or("0 0 0")).ends_with(" 0");
+  return counts;
+}
+
+}  // namespace
+
+std::optional<std::string> WatchedFile::read() {
+  Descriptor opened = kept_ ? Descriptor() : process_->open_file(name_);
+  if (!kept_ && !opened) return std::nullopt;
+  std::array<char, 8192> text;
+  const ssize_t size = ::pread(kept_ ? kept_.get() : opened.get(), text.data(), text.size(), 0);
+  if (size < 0) return std::nullopt;
+  if (opened && is_plentiful(opened)) kept_ = std::move(opened);
+  return std::string(text.data(), static_cast<std::size_t>(size));
+}
+
+void WatchedFile::close() { kept_.reset(); }
+
+ThreadProbe::ThreadProbe(const LiveProcess& process, pid_t tid)
+    : process_(&process),
+      tid_(tid),
+      folder_(fmt::format("task/{}/", tid)),
+      syscall_(process, folder_ + "syscall"),
+      runs_(process, folder_ + (kernel_counts_runs() ? "schedstat" : "status")),
+      stat_(process, folder_ + "stat") {}
+
+std::optional<Activity> ThreadProbe::activity() {
+  const auto activity = parse_activity(syscall_.read().value_or(""));
+  // A zombie has no stack pointer, and nor has a worker that the kernel runs for the process.
+  if (!activity || (!activity->running && activity->sp == 0)) return std::nullopt;
+  // A thread that we have released reads as waiting until its processor takes it up, which can take
+  // milliseconds. In a system call it still counts so, since a stop could break the call.
+  const bool is_waking = !activity->running && !activity->call && stat().value_or(TaskStat()).state == 'R';
+  return is_waking ? Activity{.running = true} : activity;
+}
+
+std::optional<TaskStat> ThreadProbe::stat() {
+  auto stat = parse_stat(stat_.read().value_or(""));
+  if (stat) processor_ = stat->processor;
+  return stat;
+}
+
+std::optional<std::string> ThreadProbe::run_mark() {
+  auto text = runs_.read();
+  if (!text || kernel_counts_runs()) return text;
+  return fmt::format("{} {} {}", field(*text, "State"), field(*text, "voluntary_ctxt_switches"),
+                     field(*text, "nonvoluntary_ctxt_switches"));
+}
+
+long ThreadProbe::writes_finished() const {
+  return parse_integer<long>(field(process_->read(folder_ + "io").value_or(""), "syscw")).value_or(-1);
+}
+
+std::optional<Snapshot> ThreadProbe::copy_if_waiting(StackCopier& copier, const StackBounds& bounds) {
+  forget_last_copy();
+  copier.prepare(bounds);
+  auto mark = run_mark();
+  const auto waiting = activity();
+  if (!mark || !waiting || waiting->running) return std::nullopt;
+  const Time taken = Clock::now();
+  if (!copier.copy(tid_, waiting->sp, bounds) || run_mark() != mark) return std::nullopt;
+
+  if (waiting->call && arch::is_counted_write(*waiting->call)) {
+    const long writes = writes_finished();
+    if (writes >= 0 && run_mark() == mark) writes_at_copy_ = writes;
+  }
+  mark_at_copy_ = std::move(mark);
+  return copier.filling(
+      {.taken = taken,
+       .registers = waiting->call ? arch::registers_in_syscall(*waiting->call, waiting->pc, waiting->sp)
+                                  : arch::Registers(waiting->pc, waiting->sp),
+       .call = waiting->call,
+       .waiting = true});
+}
+
+bool ThreadProbe::has_not_run() {
+  if (!mark_at_copy_ || run_mark() != mark_at_copy_) return false;
+  // An idle thread needs only one descriptor.
+  syscall_.close();
+  stat_.close();
+  return true;
+}
+
+bool ThreadProbe::is_in_same_write() const {
+  return writes_at_copy_ && writes_finished() == *writes_at_copy_;
+}
+
+void ThreadProbe::forget_last_copy() {
+  mark_at_copy_.reset();
+  writes_at_copy_.reset();
+}
+
+bool ThreadProbe::is_nonblocking(std::uint64_t descriptor) const {
+  const std::string about = process_->read(fmt::format("{}fdinfo/{}", folder_, descriptor)).value_or("");
+  return (parse_integer<int>(field(about, "flags"), 8).value_or(0) & O_NONBLOCK) != 0;
+}
+
+Duration ThreadProbe::time_without_processor() {
+  const std::string text = kernel_counts_runs() ? runs_.read().value_or("") : "";
+  const auto counters = split(text, ' ');
+  return std::chrono::nanoseconds(counters.size() == 3 ? parse_integer<long>(counters[1]).value_or(0) : 0);
+}
+
+}  // namespace stackshot

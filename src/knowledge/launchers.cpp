@@ -1,0 +1,27 @@
+#include "stackshot/knowledge/launchers.hpp"
+
+#include "stackshot/support/text.hpp"
+#include "stackshot/support/pattern.hpp"
+
+namespace stackshot {
+
+std::optional<int> rank_in(const std::vector<std::string>& environment) {
+  // Slurm's comes last: under mpirun in a Slurm job, it numbers the launcher's daemons, not the ranks.
+  for (const std::string_view name : {"OMPI_COMM_WORLD_RANK=", "PMIX_RANK=", "PMI_RANK=", "SLURM_PROCID="}) {
+    for (const std::string_view variable : environment) {
+      const auto rank =
+          variable.starts_with(name) ? parse_integer<int>(variable.substr(name.size())) : std::nullopt;
+      if (rank && *rank >= 0) return rank;
+    }
+  }
+  return std::nullopt;
+}
+
+bool is_launcher(std::string_view command) {
+  static const Pattern launcher(
+      R"(^((ba|da|z|k|c|tc|fi)?sh|g?make|ninja|ctest|cmake|xargs|time|timeout|srun|slurmstepd)"
+      R"(|mpi(run|exec)(\..*)?|orte(run|d)|prte(run|d)?|hydra_pmi_proxy)$)");
+  return launcher.matches(command);
+}
+
+}  // namespace stackshot

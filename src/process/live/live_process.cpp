@@ -1,0 +1,162 @@
+#include "stackshot/process/live/live_process.hpp"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/stat.h>
+#include <sys/uio.h>
+#include <sys/utsname.h>
+
+#include <array>
+#include <cerrno>
+#include <climits>
+
+#include "stackshot/support/files.hpp"
+#include "stackshot/support/text.hpp"
+
+namespace stackshot {
+namespace {
+
+constexpr std::size_t kMostFileBytes = std::size_t{1} << 30;
+
+}  // namespace
+
+ssize_t read_memory(pid_t tid, Address address, std::span<char> buffer) {
+  const iovec local{buffer.data(), buffer.size()};
+  const iovec remote{reinterpret_cast<void*>(address), buffer.size()};
+  return ::process_vm_readv(tid, &local, 1, &remote, 1, 0);
+}
+
+std::string host_name() {
+  utsname system{};
+  ::uname(&system);
+  return system.nodename;
+}
+
+std::optional<LiveProcess> LiveProcess::open(pid_t pid) {
+  Descriptor folder(::open(fmt::format("/proc/{}", pid).c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  if (!folder) return std::nullopt;
+  return LiveProcess(pid, std::move(folder));
+}
+
+Descriptor LiveProcess::open_file(const std::string& name, int flags) const {
+  return Descriptor(::openat(folder_.get(), name.c_str(), O_RDONLY | O_CLOEXEC | flags));
+}
+
+std::optional<std::string> LiveProcess::read(const std::string& name) const {
+  const Descriptor file = open_file(name);
+  return file ? read_all(file.get(), kMostFileBytes) : std::nullopt;
+}
+
+std::optional<std::string> LiveProcess::link(const std::string& name) const {
+  std::array<char, PATH_MAX> path;
+  const ssize_t size = ::readlinkat(folder_.get(), name.c_str(), path.data(), path.size());
+  if (size < 0) return std::nullopt;
+  return std::string(path.data(), static_cast<std::size_t>(size));
+}
+
+bool LiveProcess::find_live_thread() const {
+  // A thread that we may not look into counts as live.
+  const auto is_live = [&](pid_t tid) {
+    const std::string folder = fmt::format("task/{}/", tid);
+    if (link(folder + "exe")) return true;
+    if (errno != EACCES) return false;
+    const auto stat = parse_stat(read(folder + "stat").value_or(""));
+    return stat && stat->state != 'Z' && stat->state != 'X';
+  };
+  if (is_live(live_thread_)) return true;
+  for (const pid_t tid : threads()) {
+    live_thread_ = tid;
+    if (is_live(tid)) return true;
+  }
+  // A thread that calls exec takes over the leader's id.
+  live_thread_ = pid_;
+  return is_live(pid_);
+}
+
+std::string LiveProcess::shared(const std::string& name) const {
+  find_live_thread();
+  return fmt::format("task/{}/{}", live_thread_, name);
+}
+
+std::vector<pid_t> LiveProcess::threads() const {
+  std::vector<pid_t> tids;
+  const Descriptor folder = open_file("task", O_DIRECTORY);
+  alignas(dirent64) std::array<char, 32768> entries;
+  for (ssize_t size = 0; (size = ::getdents64(folder.get(), entries.data(), entries.size())) > 0;) {
+    for (const char* at = entries.data(); at < entries.data() + size;) {
+      const auto* entry = reinterpret_cast<const dirent64*>(at);
+      if (const auto tid = parse_integer<pid_t>(entry->d_name)) tids.push_back(*tid);
+      at += entry->d_reclen;
+    }
+  }
+  return tids;
+}
+
+std::vector<pid_t> LiveProcess::children_of(pid_t tid) const {
+  std::vector<pid_t> children;
+  const std::string text = read(fmt::format("task/{}/children", tid)).value_or("");
+  for (const std::string_view word : split(text, ' ')) {
+    if (const auto child = parse_integer<pid_t>(word)) children.push_back(*child);
+  }
+  return children;
+}
+
+std::vector<Mapping> LiveProcess::mappings() const {
+  return parse_mappings(read(shared("maps")).value_or(""));
+}
+
+std::optional<TaskStat> LiveProcess::stat() const { return parse_stat(read(shared("stat")).value_or("")); }
+
+std::string LiveProcess::program_path() const {
+  constexpr std::string_view kDeleted = " (deleted)";
+  std::string path = link(shared("exe")).value_or("");
+  if (path.ends_with(kDeleted)) path.resize(path.size() - kDeleted.size());
+  return path;
+}
+
+pid_t LiveProcess::own_id_of(pid_t tid) const {
+  const std::string status = read(fmt::format("task/{}/status", tid)).value_or("");
+  return parse_integer<pid_t>(split(field(status, "NSpid"), '\t').back()).value_or(tid);
+}
+
+uid_t LiveProcess::owner() const { return static_cast<uid_t>(number_field(read("status").value_or(""), "Uid")); }
+
+std::string LiveProcess::auxiliary_vector() const { return read(shared("auxv")).value_or(""); }
+
+Address LiveProcess::initial_sp() const { return stat().value_or(TaskStat()).initial_sp; }
+
+std::size_t LiveProcess::read_some(Address address, std::span<char> buffer) const {
+  ssize_t copied = read_memory(live_thread_, address, buffer);
+  if (copied < 0 && errno == ESRCH && find_live_thread()) copied = read_memory(live_thread_, address, buffer);
+  return copied < 0 ? 0 : static_cast<std::size_t>(copied);
+}
+
+std::vector<Descriptor> LiveProcess::files_behind(const Mapping& mapping) const {
+  std::vector<Descriptor> files;
+  // This gives whatever is at the address by now.
+  Descriptor mapped = open_file(fmt::format("map_files/{:x}-{:x}", mapping.range.start, mapping.range.end));
+  if (struct stat file {}; ::fstat(mapped.get(), &file) == 0 && file.st_ino == mapping.inode)
+    files.push_back(std::move(mapped));
+  if (mapping.path == program_path()) files.push_back(open_file(shared("exe")));
+  return files;
+}
+
+Descriptor LiveProcess::foreign_root() const {
+  Descriptor root = open_file(shared("root"), O_PATH);
+  const auto is_ours = [&](const std::string& name, const char* ours) {
+    struct stat left {
+    }, right{};
+    return ::fstat(open_file(shared(name), O_PATH).get(), &left) == 0 &&
+           ::stat(ours, &right) == 0 && left.st_dev == right.st_dev && left.st_ino == right.st_ino;
+  };
+  return is_ours("root", "/") && is_ours("ns/mnt", "/proc/self/ns/mnt") ? Descriptor() : std::move(root);
+}
+
+bool LiveProcess::has_ended() const {
+  // While one thread calls exec the others are gone and it changes its id, so a search can miss it.
+  return !find_live_thread() && number_field(read("status").value_or(""), "Threads") <= 1 &&
+         !find_live_thread();
+}
+
+}  // namespace stackshot

@@ -1,0 +1,85 @@
+#include "stackshot/session/daemon.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/wait.h>
+
+#include <array>
+#include <cerrno>
+#include <filesystem>
+
+#include "stackshot/process/live/live_process.hpp"
+#include "stackshot/capture/ptrace/wait_status.hpp"
+#include "stackshot/support/error.hpp"
+#include "stackshot/support/files.hpp"
+#include "stackshot/support/text.hpp"
+
+namespace stackshot {
+namespace {
+
+constexpr std::size_t kLongestPidFile = 64;
+
+std::string pid_line(pid_t pid) { return fmt::format("{}\n", pid); }
+
+}  // namespace
+
+std::optional<int> Daemon::start() {
+  std::array<int, 2> ends{-1, -1};
+  const pid_t pid = ::pipe2(ends.data(), O_CLOEXEC) == 0 ? ::fork() : -1;
+  if (pid < 0)
+    throw Error("cannot start the daemon: " + system_message(errno), "Check `ulimit -u` and `ulimit -n`.");
+  const Descriptor from_daemon(ends[0]);
+  to_foreground_ = Descriptor(ends[1]);
+  if (pid == 0) return std::nullopt;
+
+  to_foreground_.reset();
+  if (char ready = 0; ::read(from_daemon.get(), &ready, 1) == 1) {
+    print(pid_line(pid));
+    return 0;
+  }
+  // It has said why on the standard error that it still shares with us.
+  return wait_for(pid, WEXITED).value_or(WaitStatus{.shell_status = kExitFailed}).shell_status;
+}
+
+void Daemon::ready(const Descriptor& log) {
+  ::setsid();
+  const Descriptor nothing(::open("/dev/null", O_RDWR | O_CLOEXEC));
+  ::dup2(nothing.get(), STDIN_FILENO);
+  ::dup2(nothing.get(), STDOUT_FILENO);
+  ::dup2(log ? log.get() : nothing.get(), STDERR_FILENO);
+  write_all(to_foreground_.get(), "!");
+  to_foreground_.reset();
+}
+
+PidFile::PidFile(std::string path) : path_(std::move(path)) {
+  std::error_code error;
+  const bool is_file = std::filesystem::is_regular_file(path_, error);
+  const auto old = is_file ? read_file(path_, kLongestPidFile) : "";
+  const auto pid = parse_integer<pid_t>(trim(old.value_or("")));
+  if (!pid && (!old || !trim(*old).empty())) {
+    throw Error(fmt::format("{} exists, and does not hold a PID", path_),
+                "Give --pidfile another name, or remove that file.");
+  }
+  const auto holder = LiveProcess::open(pid.value_or(0));
+  if (holder && holder->pid() != ::getpid() && !holder->has_ended()) {
+    const std::string name(trim(holder->read("comm").value_or("")));
+    throw Error(fmt::format("{} belongs to the running process {} ({})", path_, holder->pid(), name),
+                "Give --pidfile another name, or remove that file if it is left over.");
+  }
+  write_atomically(path_, pid_line(::getpid()));
+}
+
+PidFile::~PidFile() {
+  // A later sampler may have taken the file over.
+  if (read_file(path_, kLongestPidFile) == pid_line(::getpid())) ::unlink(path_.c_str());
+}
+
+Descriptor open_log(const std::string& path) {
+  Descriptor log(::open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666));
+  if (!log)
+    throw Error(fmt::format("cannot write {}: {}", path, system_message(errno)),
+                "Give --log a path that you may write to.");
+  return log;
+}
+
+}  // namespace stackshot

@@ -1,0 +1,57 @@
+#include "stackshot/views/formats/labels.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "stackshot/analysis/query/flame_tree.hpp"
+#include "stackshot/analysis/profile/overview.hpp"
+#include "stackshot/support/text.hpp"
+#include "stackshot/views/text/layout.hpp"
+
+namespace stackshot {
+
+std::string site_label(const Profile& profile, Id site) {
+  if (site == kMissingFrames) return "[missing frames]";
+  const std::string_view name = profile.name_of(profile.sites[site]);
+  const std::string place = profile.place_of(profile.sites[site]);
+  return printable(name == place ? place : fmt::format("{} ({})", name, place));
+}
+
+std::string thread_label(const Recording& recording, Id thread) {
+  const Thread& entry = recording.threads[thread];
+  const std::optional<int> rank = recording.processes[entry.process].rank;
+  return fmt::format("{}{} ({})", rank ? fmt::format("rank {}: ", *rank) : "", printable(entry.name),
+                     entry.tid);
+}
+
+std::string profile_title(const Profile& profile) {
+  constexpr std::size_t kMostNames = 3;
+  const Recording& recording = profile.recording;
+  std::map<std::string, std::size_t> hits;
+  for (const Id sample : profile.counted) ++hits[recording.process_of(recording.samples[sample]).command];
+  std::vector<std::string> names;
+  names.reserve(hits.size());
+  for (const auto& [name, count] : hits) names.push_back(name);
+  std::ranges::stable_sort(names, std::greater(), [&](const std::string& name) { return hits.at(name); });
+  if (names.size() > kMostNames) {
+    names.resize(kMostNames);
+    names.emplace_back("...");
+  }
+  if (names.empty() && !recording.processes.empty()) names.push_back(recording.processes[0].command);
+  return printable(joined(names, ", "));
+}
+
+std::string profile_caption(const Profile& profile) {
+  const Overview overview = overview_of(profile);
+  std::string text =
+      fmt::format("{}: {} over {}, {}", profile_title(profile), counted(profile.counted.size(), "sample"),
+                  duration_text(overview.window.duration), counted(overview.threads, "thread"));
+  if (overview.idle_threads > 0) text += fmt::format(", {} idle left out", overview.idle_threads);
+  if (overview.cut > 0) text += fmt::format(", {} cut", counted(overview.cut, "stack"));
+  if (!profile.selection.focus.empty()) text += fmt::format("; {}% in focus", points(profile.focus.value));
+  return text;
+}
+
+}  // namespace stackshot

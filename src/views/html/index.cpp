@@ -1,0 +1,85 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+
+#include "stackshot/analysis/profile/overview.hpp"
+#include "stackshot/analysis/screen/screen.hpp"
+#include "stackshot/support/markup.hpp"
+#include "stackshot/views/assets.hpp"
+#include "stackshot/views/html/html.hpp"
+#include "stackshot/views/formats/labels.hpp"
+
+namespace stackshot {
+namespace {
+
+/// Every byte that could start a scheme, a query or a fragment is spelled out.
+std::string link(std::string_view path, std::string_view label) {
+  std::string url;
+  for (const char letter : path) {
+    const auto byte = static_cast<unsigned char>(letter);
+    const bool is_plain = (byte < 0x80 && std::isalnum(byte) != 0) ||
+                          std::string_view("/._-~").find(letter) != std::string::npos;
+    url += is_plain ? std::string(1, letter) : fmt::format("%{:02X}", byte);
+  }
+  return fmt::format(R"(<a href="{}">{}</a>)", url, xml_text(label));
+}
+
+std::string row_of(const IndexEntry& entry) {
+  const std::string name = entry.report.empty() ? xml_text(entry.name) : link(entry.report, entry.name);
+  if (!entry.problem.empty()) {
+    return fmt::format("<tr><td>{}</td><td colspan=\"5\" class=\"faint\">{}</td></tr>\n", name,
+                       xml_text(entry.problem));
+  }
+  std::vector<std::string> files;
+  files.reserve(entry.files.size());
+  for (const IndexEntry::Link& file : entry.files) files.push_back(link(file.path, file.label));
+  return fmt::format(
+      R"(<tr><td>{}</td><td class="number">{}{}</td><td class="number optional">{}</td><td class="number">{}</td>)"
+      R"(<td>{}<code>{}</code></td><td class="optional">{}</td></tr>{})",
+      name, entry.whole_run ? "" : "≥ ", duration_text(entry.seconds), entry.samples,
+      entry.top_site.empty() ? "" : points(entry.top_share) + "%", xml_text(entry.top_site),
+      xml_text(entry.top_source), joined(files, " · "), '\n');
+}
+
+}  // namespace
+
+void summarize(const Profile& profile, IndexEntry& entry) {
+  const Window window = overview_of(profile).window;
+  entry.seconds = window.duration;
+  entry.whole_run = window.whole_run;
+  entry.samples = profile.counted.size();
+
+  // The row that `report` puts first, so that the answer is not `main` for every recording.
+  const auto show = [&](Id site, const Share& share) {
+    entry.top_site = site_label(profile, site);
+    entry.top_source = profile.source_of(profile.sites[site]);
+    entry.top_share = share.value;
+  };
+  const Screen screen = profile.selection.by == RankBy::site ? fold_screen(profile) : Screen();
+  if (!screen.own.empty()) {
+    show(screen.own[0].sites.back(), screen.own[0].share);
+  } else if (!screen.libraries.empty()) {
+    entry.top_site = profile.name_of(profile.sites[screen.libraries[0].sites.back()]);
+    entry.top_share = screen.libraries[0].share.value;
+  } else if (const std::vector<Row> rows = rank_sites(profile); !rows.empty()) {
+    show(rows[0].site, rows[0].share);
+  }
+}
+
+std::string index_html(std::vector<IndexEntry> entries) {
+  std::ranges::stable_sort(entries, std::greater(), &IndexEntry::seconds);
+  std::string rows;
+  double seconds = 0;
+  for (const IndexEntry& entry : entries) {
+    rows += row_of(entry);
+    seconds += entry.seconds;
+  }
+  return fill(
+      asset("report/index.html"),
+      {{"STYLE", fmt::format("{}{}", asset("report/theme.css"), asset("report/index.css"))},
+       {"FACTS", fmt::format("{} · {} in all", counted(entries.size(), "recording"), duration_text(seconds))},
+       {"ROWS", rows}});
+}
+
+}  // namespace stackshot

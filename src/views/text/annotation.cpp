@@ -1,0 +1,108 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "stackshot/support/files.hpp"
+#include "stackshot/support/text.hpp"
+#include "stackshot/views/text/text.hpp"
+#include "parts.hpp"
+
+namespace stackshot {
+namespace {
+
+using Lines = std::map<std::uint32_t, std::string>;
+
+constexpr std::size_t kLargestSource = std::size_t{64} << 20;
+constexpr std::uint32_t kContext = 3;
+constexpr std::size_t kTabColumns = 4;
+
+/// The whole file where it is on disk as it was recorded, or else the lines that the recording holds.
+Lines text_of(const SourceFile& file) {
+  std::error_code error;
+  if (!file.checksum || !std::filesystem::is_regular_file(file.path, error)) return file.lines;
+  const std::optional<std::string> bytes = read_file(file.path, kLargestSource);
+  if (!bytes || checksum(*bytes) != file.checksum) return file.lines;
+  Lines lines;
+  for (const std::string_view line : split_lines(*bytes)) lines.emplace(lines.size() + 1, line);
+  return lines;
+}
+
+std::size_t indentation(std::string_view line) { return line.find_first_not_of(" \t"); }
+
+/// The first line after the last sampled one that closes a block at the definition's own indentation.
+std::uint32_t end_of_function(const Lines& lines, std::uint32_t definition, std::uint32_t last_sampled) {
+  const auto start = lines.find(definition);
+  if (start == lines.end()) return last_sampled + kContext;
+  std::uint32_t number = last_sampled;
+  for (; lines.contains(number); ++number) {
+    const std::string_view text = trim(lines.at(number));
+    const bool closes = text.starts_with('}') || text.starts_with("end") || text.starts_with("END");
+    if (number == definition ? text.ends_with('}')
+                             : closes && indentation(lines.at(number)) <= indentation(start->second))
+      break;
+  }
+  return number;
+}
+
+std::string expand_tabs(std::string_view line) {
+  std::string text;
+  for (const char character : line) {
+    text.append(character == '\t' ? kTabColumns - text.size() % kTabColumns : 1,
+                character == '\t' ? ' ' : character);
+  }
+  return text;
+}
+
+void print_file(TextLines& out, const Profile& profile, const SiteGroup& target, const Annotation& annotation) {
+  const SourceFile& file = profile.recording.files[annotation.file];
+  Lines lines = text_of(file);
+  const bool has_text = !lines.empty();
+  if (target.kind == SiteGroup::Kind::function) {
+    const std::uint32_t first_sampled = annotation.lines.begin()->first;
+    const std::uint32_t first = annotation.definition != 0
+                                    ? std::min(annotation.definition, first_sampled)
+                                    : first_sampled - std::min(first_sampled, kContext);
+    const std::uint32_t last =
+        end_of_function(lines, annotation.definition, annotation.lines.rbegin()->first);
+    std::erase_if(lines, [&](const auto& line) { return line.first < first || line.first > last; });
+  }
+  for (const auto& sampled : annotation.lines) lines.try_emplace(sampled.first);
+
+  const std::string of = target.kind == SiteGroup::Kind::function ? target.label + " in " : "";
+  out.paragraph(fmt::format("{}{}: {}, on {} of {}", of, file.path, share_text(annotation.share),
+                             annotation.share.hits, counted(profile.counted.size(), "sample")),
+                 Ink::strong);
+  if (file.newer_than_program)
+    out.paragraph("The source is newer than the program, so its lines may not match.", Ink::warning);
+  if (!has_text)
+    out.paragraph("The recording has none of its text. Record where the source is, or with --source-map.",
+                   Ink::warning);
+  out.line(" share  self   line", Ink::faint);
+  std::uint32_t next = lines.begin()->first;
+  for (const auto& [number, text] : lines) {
+    if (number != next) out.line(fmt::format("{:>19}", "..."), Ink::faint);
+    next = number + 1;
+    const auto sampled = annotation.lines.find(number);
+    const bool is_sampled = sampled != annotation.lines.end();
+    const auto percent = [](const Share& share) { return share.hits == 0 ? "" : points(share.value) + "%"; };
+    const LineShare shares = is_sampled ? sampled->second : LineShare();
+    out.line({{fmt::format("{:>6}{:>6}", percent(shares.share), percent(shares.self))},
+               {fmt::format("{:>7}  ", number), Ink::faint},
+               {expand_tabs(text), is_sampled ? Ink::strong : Ink::plain}});
+  }
+}
+
+}  // namespace
+
+std::string annotation_text(const Profile& profile, const SiteGroup& target, const TextStyle& style) {
+  TextLines out(style);
+  for (const Annotation& annotation : annotate(profile, target)) {
+    if (out.height() > 0) out.line();
+    print_file(out, profile, target, annotation);
+  }
+  if (out.height() == 0) out.paragraph(fmt::format("No counted sample is on {}.", target.label));
+  return out.text();
+}
+
+}  // namespace stackshot

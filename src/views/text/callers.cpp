@@ -1,0 +1,59 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "stackshot/views/text/text.hpp"
+#include "parts.hpp"
+
+namespace stackshot {
+
+std::string callers_text(const Profile& profile, const SiteGroup& target, const TextStyle& style) {
+  constexpr std::size_t kDefaultRows = 8;
+  Neighbours neighbours = find_neighbours(profile, target);
+  if (!style.unfolded)
+    std::erase_if(neighbours.lines, [&](const Row& row) { return !profile.sites[row.site].mine; });
+  const std::array sections = {std::pair("Reached from your code", &neighbours.own_callers),
+                               std::pair("Called from", &neighbours.callers),
+                               std::pair("Its lines", &neighbours.lines),
+                               std::pair("Leads to", &neighbours.callees)};
+  const auto shown = [&](const std::vector<Row>& rows) {
+    return std::min(rows.size(), style.top.value_or(style.unfolded ? rows.size() : kDefaultRows));
+  };
+  std::vector<Id> sites;
+  for (const auto& [title, rows] : sections) {
+    for (std::size_t index = 0; index < shown(*rows); ++index) sites.push_back((*rows)[index].site);
+  }
+  const std::size_t indent = kShareHeading.size() + 1;
+  const SiteColumns site_columns(profile, sites, style.width - indent);
+
+  TextLines out(style);
+  out.paragraph(
+      fmt::format("{}: {}, on {} of {} and innermost on {}", target.label, share_text(neighbours.share),
+                  neighbours.share.hits, counted(profile.counted.size(), "sample"), neighbours.self.hits),
+      Ink::strong);
+  if (target.kind == SiteGroup::Kind::line) {
+    out.line(SiteColumns(profile, {}, style.width - 2).after({{"  "}}, target.sites[0]));
+    if (target.sites.size() > 1) {
+      out.line(fmt::format("  and the same line in {}", counted(target.sites.size() - 1, "other function")),
+                Ink::faint);
+    }
+  }
+  bool is_first = true;
+  for (const auto& [title, rows] : sections) {
+    if (rows->empty()) continue;
+    if (is_first) out.line();
+    out.line(title, Ink::strong);
+    if (std::exchange(is_first, false)) out.line(fmt::format("{} site", kShareHeading), Ink::faint);
+    for (std::size_t index = 0; index < shown(*rows); ++index) {
+      out.line(site_columns.after({{share_columns((*rows)[index].share) + " "}}, (*rows)[index].site));
+    }
+    print_left_out(out, indent, rows->size() - shown(*rows));
+  }
+  sites.insert(sites.end(), target.sites.begin(), target.sites.end());
+  warn_of_newer_source(out, profile, sites);
+  return out.text();
+}
+
+}  // namespace stackshot

@@ -1,0 +1,166 @@
+#include "stackshot/views/text/layout.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <cmath>
+
+#include "stackshot/support/text.hpp"
+
+namespace stackshot {
+namespace {
+
+constexpr std::string_view kCut = "...";
+
+/// The bytes of the longest start of the text that fits.
+std::size_t fitting(std::string_view text, std::size_t width) {
+  std::size_t bytes = 0;
+  while (bytes < text.size()) {
+    const Glyph glyph = first_glyph(text.substr(bytes));
+    if (glyph.columns > width) break;
+    width -= glyph.columns;
+    bytes += glyph.bytes;
+  }
+  return bytes;
+}
+
+/// Just past the last space up to `end` that does not part a number from its unit, or else `end`.
+std::size_t after_last_break(std::string_view text, std::size_t end) {
+  for (std::size_t at = end; at > 0; --at) {
+    if (text[at] == ' ' && std::isdigit(static_cast<unsigned char>(text[at - 1])) == 0) return at + 1;
+  }
+  return end;
+}
+
+std::string inked(const std::string& text, Ink ink) {
+  constexpr std::array kCodes = {"", "1", "2", "36", "33"};
+  if (ink == Ink::plain || text.empty()) return text;
+  return fmt::format("\x1b[{}m{}\x1b[0m", kCodes.at(static_cast<std::size_t>(ink)), text);
+}
+
+}  // namespace
+
+std::size_t columns(std::string_view text) {
+  std::size_t width = 0;
+  while (!text.empty()) {
+    const Glyph glyph = first_glyph(text);
+    width += glyph.columns;
+    text.remove_prefix(glyph.bytes);
+  }
+  return width;
+}
+
+std::string clip(std::string_view text, std::size_t width) {
+  std::string shown = printable(text);
+  if (columns(shown) <= width) return shown;
+  if (width <= kCut.size()) return std::string(width, '.');
+  return shown.substr(0, fitting(shown, width - kCut.size())) + std::string(kCut);
+}
+
+std::string clip_start(std::string_view text, std::size_t width) {
+  std::string shown = printable(text);
+  if (columns(shown) <= width) return shown;
+  std::string_view rest = shown;
+  int nesting = 0;
+  for (std::size_t at = 0; at < shown.size() && columns(rest) > width; ++at) {
+    nesting += shown[at] == '<' ? 1 : shown[at] == '>' ? -1 : 0;
+    const bool ends_scope = shown[at] == '/' || (at > 0 && shown[at - 1] == ':' && shown[at] == ':');
+    if (ends_scope && nesting == 0) rest = std::string_view(shown).substr(at + 1);
+  }
+  return clip(rest, width);
+}
+
+std::string pad(std::string_view text, std::size_t width) {
+  std::string shown = printable(text);
+  return shown.append(width - std::min(width, columns(shown)), ' ');
+}
+
+void TextLines::line(const std::vector<Span>& spans) {
+  std::size_t room = style_.width;
+  for (const Span& span : spans) {
+    const std::string shown = clip(span.text, room);
+    room -= columns(shown);
+    text_ += style_.colour && !trim(shown).empty() ? inked(shown, span.ink) : shown;
+  }
+  text_.erase(text_.find_last_not_of(' ') + 1);
+  text_ += '\n';
+  ++height_;
+}
+
+void TextLines::paragraph(std::string_view text, Ink ink) {
+  const std::string shown = printable(text);
+  std::string_view rest = shown;
+  for (std::string indent; !rest.empty(); indent = "  ") {
+    std::size_t end = fitting(rest, style_.width - indent.size());
+    if (end < rest.size()) end = after_last_break(rest, end);
+    line(indent + std::string(trim(rest.substr(0, end))), ink);
+    rest.remove_prefix(end);
+  }
+}
+
+void TextLines::whole_line(std::string_view text) {
+  text_ += printable(text) + '\n';
+  ++height_;
+}
+
+void TextLines::append(const TextLines& other) {
+  text_ += other.text_;
+  height_ += other.height_;
+}
+
+std::string points(double share) {
+  if (share > 0 && share < 0.005) return "<1";
+  return std::to_string(share < 1 ? std::min(std::lround(share * 100), 99L) : 100);
+}
+
+std::string share_columns(const Share& share) {
+  return fmt::format(" {:>4}% {:>4}-{:<3}", points(share.value), std::lround(share.low * 100),
+                     std::lround(share.high * 100));
+}
+
+std::string duration_text(double seconds) {
+  if (seconds < 0.001) return fmt::format("{:.2f} ms", seconds * 1e3);
+  if (seconds < 0.1) return fmt::format("{:.1f} ms", seconds * 1e3);
+  if (seconds < 10) return fmt::format("{:.2f} s", seconds);
+  if (seconds < 600) return fmt::format("{:.1f} s", seconds);
+  return seconds < 7200 ? fmt::format("{:.1f} min", seconds / 60) : fmt::format("{:.1f} h", seconds / 3600);
+}
+
+std::string counted(std::size_t number, std::string_view noun) {
+  return fmt::format("{} {}{}", number, noun, number == 1 ? "" : noun.ends_with('s') ? "es" : "s");
+}
+
+std::string ranges_text(std::vector<int> numbers) {
+  std::ranges::sort(numbers);
+  std::vector<std::string> ranges;
+  for (std::size_t first = 0, last = 0; first < numbers.size(); first = ++last) {
+    while (last + 1 < numbers.size() && std::int64_t{numbers[last + 1]} - numbers[last] <= 1) ++last;
+    ranges.push_back(numbers[first] == numbers[last] ? std::to_string(numbers[first])
+                                                     : fmt::format("{}-{}", numbers[first], numbers[last]));
+  }
+  return joined(ranges, ",");
+}
+
+std::string joined(const std::vector<std::string>& parts, std::string_view separator) {
+  std::string text;
+  for (const std::string& part : parts) {
+    if (&part != &parts.front()) text += separator;
+    text += part;
+  }
+  return text;
+}
+
+std::string shell_word(std::string_view text) {
+  const auto is_plain = [](unsigned char byte) {
+    return std::isalnum(byte) != 0 ||
+           std::string_view("_-+./:,@%=").find(char(byte)) != std::string_view::npos;
+  };
+  if (!text.empty() && std::ranges::all_of(text, is_plain)) return std::string(text);
+  std::string word = "'";
+  for (const char character : text) word += character == '\'' ? R"('\'')" : std::string(1, character);
+  return word + "'";
+}
+
+}  // namespace stackshot
