@@ -51,10 +51,13 @@ int dispatch(std::vector<std::string> words) {
 }  // namespace
 
 std::vector<Command> all_commands() {
-  std::vector<Command> commands = {record_command(), report_command(), samples_command(), callers_command(),
-                                   annotate_command(), diff_command(), export_command(), dump_command(), top_command()};
+  std::vector<Command> commands = {record_command(),  report_command(),   samples_command(),
+                                   callers_command(), annotate_command(), diff_command(),
+                                   export_command(),  dump_command(),     top_command()};
   for (Command& command : commands) {
-    command.groups.push_back({"Finding faults", {{"verbose", 0, "", "Log each decision on a thread, module and debug file to standard error."}}});
+    command.groups.push_back(
+        {"Finding faults",
+         {{"verbose", 0, "", "Log each decision on a thread, module and debug file to standard error."}}});
   }
   return commands;
 }

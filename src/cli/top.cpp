@@ -8,8 +8,8 @@
 #include "stackshot/cli/selection.hpp"
 #include "stackshot/cli/targets.hpp"
 #include "stackshot/recording/file.hpp"
-#include "stackshot/session/output_name.hpp"
 #include "stackshot/sampler/schedule.hpp"
+#include "stackshot/session/output_name.hpp"
 #include "stackshot/support/error.hpp"
 #include "stackshot/views/text/text.hpp"
 

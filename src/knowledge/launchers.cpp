@@ -1,7 +1,7 @@
 #include "stackshot/knowledge/launchers.hpp"
 
-#include "stackshot/support/text.hpp"
 #include "stackshot/support/pattern.hpp"
+#include "stackshot/support/text.hpp"
 
 namespace stackshot {
 

@@ -12,8 +12,7 @@ bool is_runtime_module(const Module& module) {
 }
 
 bool is_template_library(std::string_view plain_name) {
-  static const Pattern library(
-      R"(^(std|__gnu_cxx|Eigen|boost|core|alloc|hashbrown)::|^_mm\d*_)");
+  static const Pattern library(R"(^(std|__gnu_cxx|Eigen|boost|core|alloc|hashbrown)::|^_mm\d*_)");
   return library.matches(plain_name) || is_stan_library(plain_name);
 }
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <set>
 
-#include "stackshot/support/files.hpp"
 #include "stackshot/knowledge/stan.hpp"
+#include "stackshot/support/files.hpp"
 
 namespace stackshot {
 namespace {

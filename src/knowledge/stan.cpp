@@ -7,7 +7,9 @@
 
 namespace stackshot {
 
-bool is_stan_model(std::string_view path) { return path.ends_with(".stan") || path.ends_with(".stanfunctions"); }
+bool is_stan_model(std::string_view path) {
+  return path.ends_with(".stan") || path.ends_with(".stanfunctions");
+}
 
 bool is_stan_library(std::string_view plain_name) {
   return plain_name.starts_with("stan::math::") || plain_name.starts_with("stan::model::");

@@ -6,8 +6,8 @@
 #include <array>
 #include <filesystem>
 
-#include "stackshot/support/files.hpp"
 #include "stackshot/modules/debuginfod.hpp"
+#include "stackshot/support/files.hpp"
 
 namespace stackshot {
 namespace {

@@ -46,6 +46,14 @@ Id RecordingBuilder::add(const Stack& stack) {
   return stacks_.intern(recording_.stacks, stack, [&] { return stack; });
 }
 
+Id RecordingBuilder::add(const Object& object) {
+  return objects_.intern(recording_.objects, object, [&] { return object; });
+}
+
+Id RecordingBuilder::add(const std::vector<Argument>& arguments) {
+  return arguments_.intern(recording_.arguments, arguments, [&] { return arguments; });
+}
+
 Id RecordingBuilder::add_syscall(const std::string& name) {
   return syscalls_.intern(recording_.syscalls, name, [&] { return name; });
 }
@@ -58,6 +66,8 @@ void RecordingBuilder::merge(const Recording& other) {
   const auto modules = renumber(other.modules, [&](const Module& module) { return add(module); });
   const auto files = renumber(other.files, [&](const SourceFile& file) { return add(file); });
   const auto syscalls = renumber(other.syscalls, [&](const std::string& name) { return add_syscall(name); });
+  const auto objects = renumber(other.objects, [&](const Object& object) { return add(object); });
+  const auto arguments = renumber(other.arguments, [&](const auto& values) { return add(values); });
   const auto functions = renumber(other.functions, [&](Function function) {
     function.module = modules[function.module];
     if (function.file) function.file = files[*function.file];
@@ -70,10 +80,11 @@ void RecordingBuilder::merge(const Recording& other) {
   });
   const auto stacks = renumber(other.stacks, [&](Stack stack) {
     for (Id& frame : stack.frames) frame = frames[frame];
+    for (Id& frame : stack.candidates) frame = frames[frame];
     return add(stack);
   });
   const auto windows =
-      renumber(other.windows, [&](Window window) { return append(recording_.windows, window); });
+      renumber(other.windows, [&](const Window& window) { return append(recording_.windows, window); });
   const auto processes = renumber(other.processes, [&](Process process) {
     process.window = windows[process.window];
     return append(recording_.processes, std::move(process));
@@ -86,6 +97,8 @@ void RecordingBuilder::merge(const Recording& other) {
     sample.thread = threads[sample.thread];
     sample.stack = stacks[sample.stack];
     if (sample.syscall) sample.syscall = syscalls[*sample.syscall];
+    if (sample.object) sample.object = objects[*sample.object];
+    if (sample.arguments) sample.arguments = arguments[*sample.arguments];
     recording_.samples.push_back(sample);
   }
   for (const std::string& note : other.notes) add_note(note);

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <limits>
 #include <nlohmann/json.hpp>
@@ -83,12 +84,13 @@ Enum named(const Json& value, std::initializer_list<Enum> choices) {
   for (const Enum choice : choices) {
     if (value.get_ref<const std::string&>() == to_string(choice)) return choice;
   }
-  throw Damage("it has an unknown state or end");
+  throw Damage("it has an unknown word for a state, end, language or role");
 }
 
 const Json::array_t& list(const Json& value) { return value.get_ref<const Json::array_t&>(); }
 
-// Each of these reads one row, given the tables that come before its own.
+// Each of these reads one row, given the tables that come before its own. What version 2 added may be
+// absent.
 
 void read(const Json& row, const Recording& /*before*/, std::string& text) { text = row; }
 
@@ -103,7 +105,12 @@ void read(const Json& row, const Recording& /*before*/, Window& window) {
             .paused = seconds(row.at("paused")),
             .short_transfers = whole<std::uint32_t>(row.at("short_transfers")),
             .slowed = row.at("slowed"),
-            .whole_run = row.at("whole_run")};
+            .whole_run = row.at("whole_run"),
+            .unseen = seconds(row.value("unseen", Json(0))),
+            .throttled = seconds(row.value("throttled", Json(0))),
+            .processors = whole<std::uint32_t>(row.value("processors", Json(0U)))};
+  for (const auto& [call, stops] : row.value("disturbed", Json::object_t()))
+    window.disturbed[call] = whole<std::uint32_t>(stops);
 }
 
 void read(const Json& row, const Recording& before, Process& process) {
@@ -114,12 +121,22 @@ void read(const Json& row, const Recording& before, Process& process) {
   row.at("arguments").get_to(process.arguments);
   process.host = row.at("host");
   process.rank = optional_whole<int>(row.at("rank"));
+  if (const Json exit = row.value("exit", Json()); !exit.is_null()) {
+    process.exit = {optional_whole<int>(exit.at("status")), optional_whole<int>(exit.at("signal")),
+                    exit.at("core"), whole<int>(exit.at("fatal_tid"))};
+    if (process.exit->status.has_value() == process.exit->signal.has_value())
+      throw Damage("its exit needs either a status or a signal");
+  }
 }
 
 void read(const Json& row, const Recording& before, Thread& thread) {
   thread.process = index(row.at("process"), before.processes);
   thread.tid = whole<int>(row.at("tid"));
   thread.name = row.at("name");
+  if (const Json usage = row.value("usage", Json()); !usage.is_null()) {
+    thread.usage = {seconds(usage.at("user")), seconds(usage.at("kernel")), seconds(usage.at("queued")),
+                    whole<std::uint64_t>(usage.at("page_faults"))};
+  }
 }
 
 void read(const Json& row, const Recording& /*before*/, Module& module) {
@@ -143,6 +160,8 @@ void read(const Json& row, const Recording& before, Function& function) {
   function.address = address(row.at("address"));
   function.file = optional_index(row.at("file"), before.files);
   function.line = whole<std::uint32_t>(row.at("line"));
+  function.language = named(row.value("language", Json("native")),
+                            {Language::native, Language::python, Language::r, Language::stan});
 }
 
 void read(const Json& row, const Recording& before, Frame& frame) {
@@ -152,6 +171,8 @@ void read(const Json& row, const Recording& before, Frame& frame) {
            .line = whole<std::uint32_t>(row.at(3)),
            .inlined = row.at(4),
            .is_call = row.at(5)};
+  if (row.size() > 6)
+    frame.role = named(row[6], {FrameRole::plain, FrameRole::interpreter, FrameRole::reverse});
   if (frame.file.has_value() != (frame.line != 0)) throw Damage("it has only one of file and line");
 }
 
@@ -159,6 +180,21 @@ void read(const Json& row, const Recording& before, Stack& stack) {
   stack.end = named(row.at("end"), {StackEnd::complete, StackEnd::inferred, StackEnd::cut});
   stack.reason = row.at("reason");
   for (const Json& frame : list(row.at("frames"))) stack.frames.push_back(index(frame, before.frames));
+  for (const Json& frame : row.value("candidates", Json::array_t()))
+    stack.candidates.push_back(index(frame, before.frames));
+}
+
+void read(const Json& row, const Recording& /*before*/, Object& object) {
+  object = {row.at("name"), optional_whole<std::uint64_t>(row.at("bytes"))};
+}
+
+void read(const Json& row, const Recording& /*before*/, std::vector<Argument>& arguments) {
+  for (const Json& one : list(row)) {
+    arguments.push_back(
+        {.level = whole<std::uint32_t>(one.at(0)), .name = one.at(1), .read_later = one.at(3)});
+    if (!one[2].is_null()) arguments.back().value = one[2].get<std::string>();
+  }
+  if (!std::ranges::is_sorted(arguments, {}, &Argument::level)) throw Damage("its levels are out of order");
 }
 
 void read(const Json& row, const Recording& before, Sample& sample) {
@@ -169,6 +205,16 @@ void read(const Json& row, const Recording& before, Sample& sample) {
             .stack = index(row.at(4), before.stacks),
             .state = named(row.at(5), {ThreadState::running, ThreadState::blocked, ThreadState::stopped}),
             .syscall = optional_index(row.at(6), before.syscalls)};
+  if (row.size() > 10) {
+    sample.object = optional_index(row[7], before.objects);
+    sample.waits_for = optional_whole<int>(row[8]);
+    sample.in_page_fault = row[9];
+    sample.arguments = optional_index(row[10], before.arguments);
+  }
+  if (sample.arguments && !before.arguments[*sample.arguments].empty() &&
+      before.arguments[*sample.arguments].back().level >= before.stacks[sample.stack].frames.size()) {
+    throw Damage("it has arguments for a frame that is not there");
+  }
   if (sample.weight < 1e-9) throw Damage("it has no weight");
   if (sample.instant >= before.windows[before.process_of(sample).window].instants) {
     throw Damage("its instant is outside its window");
@@ -192,7 +238,7 @@ void read_table(const Json& document, const char* name, Recording& recording, st
   }
 }
 
-Recording read_tables(const Json& document) {
+Recording read_tables(const Json& document, int version) {
   Recording recording;
   read_table(document, "notes", recording, recording.notes);
   read_table(document, "windows", recording, recording.windows);
@@ -204,6 +250,10 @@ Recording read_tables(const Json& document) {
   read_table(document, "frames", recording, recording.frames);
   read_table(document, "stacks", recording, recording.stacks);
   read_table(document, "syscalls", recording, recording.syscalls);
+  if (version >= 2) {
+    read_table(document, "objects", recording, recording.objects);
+    read_table(document, "arguments", recording, recording.arguments);
+  }
   read_table(document, "samples", recording, recording.samples);
   if (recording.windows.empty()) throw Damage("it has no window");
   return recording;
@@ -247,7 +297,7 @@ Recording parse_recording(std::string_view text, const std::string& origin) {
                                    version, kFormatVersion),
                        "Upgrade stackshot to read it.");
     }
-    return read_tables(document);
+    return read_tables(document, version);
   } catch (const Damage& damage) {
     throw unreadable(origin, fmt::format("it is damaged: {}", damage.what()), kCopyAgain);
   }

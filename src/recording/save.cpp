@@ -27,7 +27,25 @@ std::string row(const Window& window) {
                   {"paused", window.paused},
                   {"short_transfers", window.short_transfers},
                   {"slowed", window.slowed},
-                  {"whole_run", window.whole_run}});
+                  {"whole_run", window.whole_run},
+                  {"disturbed", window.disturbed},
+                  {"unseen", window.unseen},
+                  {"throttled", window.throttled},
+                  {"processors", window.processors}});
+}
+
+Json exit_of(const Exit& exit) {
+  return {{"status", or_null(exit.status)},
+          {"signal", or_null(exit.signal)},
+          {"core", exit.core},
+          {"fatal_tid", exit.fatal_tid}};
+}
+
+Json usage_of(const Usage& usage) {
+  return {{"user", usage.user},
+          {"kernel", usage.kernel},
+          {"queued", usage.queued},
+          {"page_faults", usage.page_faults}};
 }
 
 std::string row(const Process& process) {
@@ -37,11 +55,15 @@ std::string row(const Process& process) {
                   {"command", process.command},
                   {"arguments", process.arguments},
                   {"host", process.host},
-                  {"rank", or_null(process.rank)}});
+                  {"rank", or_null(process.rank)},
+                  {"exit", process.exit ? exit_of(*process.exit) : Json()}});
 }
 
 std::string row(const Thread& thread) {
-  return text_of({{"process", thread.process}, {"tid", thread.tid}, {"name", thread.name}});
+  return text_of({{"process", thread.process},
+                  {"tid", thread.tid},
+                  {"name", thread.name},
+                  {"usage", thread.usage ? usage_of(*thread.usage) : Json()}});
 }
 
 std::string row(const Module& module) {
@@ -64,23 +86,42 @@ std::string row(const Function& function) {
                   {"module", function.module},
                   {"address", hex(function.address)},
                   {"file", or_null(function.file)},
-                  {"line", function.line}});
+                  {"line", function.line},
+                  {"language", to_string(function.language)}});
 }
 
 std::string row(const Frame& frame) {
-  return text_of(Json::array(
-      {frame.function, hex(frame.address), or_null(frame.file), frame.line, frame.inlined, frame.is_call}));
+  return text_of(Json::array({frame.function, hex(frame.address), or_null(frame.file), frame.line,
+                              frame.inlined, frame.is_call, to_string(frame.role)}));
 }
 
 std::string row(const Stack& stack) {
-  return text_of({{"end", to_string(stack.end)}, {"reason", stack.reason}, {"frames", stack.frames}});
+  return text_of({{"end", to_string(stack.end)},
+                  {"reason", stack.reason},
+                  {"frames", stack.frames},
+                  {"candidates", stack.candidates}});
+}
+
+std::string row(const Object& object) {
+  return text_of({{"name", object.name}, {"bytes", or_null(object.bytes)}});
+}
+
+std::string row(const std::vector<Argument>& arguments) {
+  Json rows = Json::array();
+  for (const Argument& one : arguments)
+    rows.push_back(Json::array({one.level, one.name, or_null(one.value), one.read_later}));
+  return text_of(rows);
 }
 
 // There can be millions of these, and they hold no text to escape.
 std::string row(const Sample& sample) {
-  return fmt::format(R"([{},{},{},{},{},"{}",{}])", sample.instant, sample.time, sample.weight, sample.thread,
-                     sample.stack, to_string(sample.state),
-                     sample.syscall ? std::to_string(*sample.syscall) : "null");
+  const auto number = [](const auto& value) { return value ? std::to_string(*value) : "null"; };
+  const std::string start =
+      fmt::format(R"([{},{},{},{},{},"{}",{})", sample.instant, sample.time, sample.weight, sample.thread,
+                  sample.stack, to_string(sample.state), number(sample.syscall));
+  if (!sample.object && !sample.waits_for && !sample.in_page_fault && !sample.arguments) return start + "]";
+  return fmt::format("{},{},{},{},{}]", start, number(sample.object), number(sample.waits_for),
+                     sample.in_page_fault, number(sample.arguments));
 }
 
 template <typename Entry>
@@ -107,6 +148,8 @@ std::string serialize(const Recording& recording) {
   append_table(text, "frames", recording.frames);
   append_table(text, "stacks", recording.stacks);
   append_table(text, "syscalls", recording.syscalls);
+  append_table(text, "objects", recording.objects);
+  append_table(text, "arguments", recording.arguments);
   append_table(text, "samples", recording.samples);
   text += "}\n";
   return text;

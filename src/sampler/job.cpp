@@ -16,11 +16,11 @@ void allow_many_descriptors() {
   ::setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-Job::Job(std::vector<LiveProcess> targets, Scope scope) : scope_(scope) {
+Job::Job(std::vector<LiveProcess> targets, Scope scope, const Symbolizer& /*symbolizer*/) : scope_(scope) {
   for (LiveProcess& target : targets) {
     const pid_t pid = target.pid();
     if (pids_.insert(pid).second)
-      targets_[pid] = processes_.emplace_back(std::move(target), finder_).identity();
+      targets_[pid] = processes_.emplace_back(std::move(target), finder_, remarks_).identity();
   }
 }
 
@@ -68,7 +68,7 @@ std::vector<RawSample> Job::take_instant() {
 
 void Job::collect(WatchedProcess& process, bool is_traced, std::vector<RawSample>& samples) {
   if (const auto& obstacle = process.obstacle()) {
-    notes_.insert(*obstacle);
+    remarks_.notes.insert(*obstacle);
     return;
   }
   // Under another tracer only the waiting threads can be read, and those alone would mislead.
@@ -77,8 +77,9 @@ void Job::collect(WatchedProcess& process, bool is_traced, std::vector<RawSample
            tracer_of(process.live().read(fmt::format("task/{}/status", entry.first)).value_or("")) != 0;
   };
   if (is_traced || std::ranges::any_of(process.threads(), is_held)) {
-    notes_.insert(fmt::format("Some instants lack the samples of {} ({}), because another tracer had it.",
-                              process.live().pid(), process.identity()->command));
+    remarks_.notes.insert(
+        fmt::format("Some instants lack the samples of {} ({}), because another tracer had it.",
+                    process.live().pid(), process.identity()->command));
     for (auto& [tid, thread] : process.threads()) thread.probe.forget_last_copy();
     return;
   }
@@ -110,7 +111,7 @@ void Job::add_process(pid_t pid) {
   auto process = LiveProcess::open(pid);
   if (!process || process->has_ended()) return;
   pids_.insert(pid);
-  processes_.emplace_back(std::move(*process), finder_);
+  processes_.emplace_back(std::move(*process), finder_, remarks_);
 }
 
 void Job::account(RawWindow& window) {
@@ -118,7 +119,7 @@ void Job::account(RawWindow& window) {
   window.facts.stops += totals.stops;
   window.facts.paused += to_seconds(totals.paused);
   window.facts.short_transfers += totals.short_transfers;
-  window.notes.assign(notes_.begin(), notes_.end());
+  window.remarks = remarks_;
   for (WatchedProcess& process : processes_) {
     if (targets_.contains(process.live().pid())) targets_[process.live().pid()] = process.identity();
   }
@@ -129,7 +130,7 @@ void Job::account(RawWindow& window) {
 void Job::close_window() {
   for (WatchedProcess& process : processes_) process.threads().clear();
   sampler_.pool().drop_unused();
-  notes_.clear();
+  remarks_.notes.clear();
 }
 
 bool Job::has_ended() const {

@@ -8,7 +8,7 @@ namespace stackshot {
 
 Recording take_one_instant(const TargetProcesses& targets, const SymbolOptions& symbols) {
   Symbolizer symbolizer(symbols);
-  Job job(open_targets(targets.pids), {targets.descendants});
+  Job job(open_targets(targets.pids), {targets.descendants}, symbolizer);
   allow_many_descriptors();
   OpenWindow window(job, {.rate = kMostRate, .instants = 1});
   // Another sampler may hold a thread for a moment.
@@ -26,19 +26,17 @@ Recording take_one_instant(const TargetProcesses& targets, const SymbolOptions& 
 }
 
 struct LiveSampler::State {
+  TargetProcesses targets;
   Symbolizer symbolizer;
-  Job job;
   Plan plan;
   std::size_t kept_instants;
+  Job job{open_targets(targets.pids), {targets.descendants}, symbolizer};
   OpenWindow window{job, plan};
 };
 
 LiveSampler::LiveSampler(const TargetProcesses& targets, double rate, std::size_t kept_instants,
                          const SymbolOptions& symbols)
-    : state_(new State{Symbolizer(symbols),
-                       Job(open_targets(targets.pids), {targets.descendants}),
-                       {rate},
-                       kept_instants}) {
+    : state_(new State{targets, Symbolizer(symbols), {rate}, kept_instants}) {
   allow_many_descriptors();
 }
 

@@ -87,7 +87,7 @@ RawWindow OpenWindow::contents() {
   window.facts.missed = schedule_.missed();
   window.facts.slowed = schedule_.slowed();
   if (is_full())
-    window.notes.emplace_back("The window closed early, at the most samples that one recording holds.");
+    window.remarks.notes.insert("The window closed early, at the most samples that one recording holds.");
   return window;
 }
 

@@ -13,7 +13,6 @@ Recording make_recording(const RawWindow& window, Symbolizer& symbolizer) {
   Recording& recording = builder.recording();
   recording.windows = {window.facts};
   recording.windows[0].instants = static_cast<std::uint32_t>(window.instants.size());
-  for (const std::string& note : window.notes) builder.add_note(note);
 
   Interner<const Process*> processes;
   Interner<std::pair<Id, pid_t>> threads;
@@ -38,22 +37,43 @@ Recording make_recording(const RawWindow& window, Symbolizer& symbolizer) {
     return id;
   };
 
+  const auto sample_of = [&](const RawSample& raw) {
+    Sample sample{.state = raw.state, .waits_for = raw.waits_for, .in_page_fault = raw.in_page_fault};
+    sample.thread = remembered(thread_ids, raw.thread.get(), [&] { return add_thread(*raw.thread); });
+    sample.stack =
+        remembered(stack_ids, raw.stack.get(), [&] { return symbolizer.add(*raw.stack, builder); });
+    if (raw.syscall) {
+      sample.syscall = remembered(syscall_ids, *raw.syscall,
+                                  [&] { return builder.add_syscall(arch::syscall_name(*raw.syscall)); });
+    }
+    if (raw.object) sample.object = builder.add(*raw.object);
+    return sample;
+  };
+
+  std::vector<Observation> observations;
   for (const auto& target : window.targets) add_process(*target);
   for (std::uint32_t number = 0; number < window.instants.size(); ++number) {
     const RawInstant& instant = window.instants[number];
     for (const RawSample& raw : instant.samples) {
-      Sample sample{.instant = number, .time = instant.time, .weight = instant.weight, .state = raw.state};
-      sample.thread = remembered(thread_ids, raw.thread.get(), [&] { return add_thread(*raw.thread); });
-      sample.stack =
-          remembered(stack_ids, raw.stack.get(), [&] { return symbolizer.add(*raw.stack, builder); });
-      if (raw.syscall) {
-        sample.syscall = remembered(syscall_ids, *raw.syscall,
-                                    [&] { return builder.add_syscall(arch::syscall_name(*raw.syscall)); });
-      }
-      recording.samples.push_back(sample);
+      Sample& sample = recording.samples.emplace_back(sample_of(raw));
+      sample.instant = number;
+      sample.time = instant.time;
+      sample.weight = instant.weight;
+      if (raw.findings)
+        observations.push_back(
+            {sample.thread, sample.stack, recording.samples.size() - 1, raw.findings.get()});
+    }
+    for (const RawSample& raw : instant.looks) {
+      const Sample look = sample_of(raw);
+      observations.push_back({look.thread, look.stack, std::nullopt, raw.findings.get()});
     }
   }
-  return symbolizer.finish(std::move(builder));
+  // An exec starts a new entry, and only the last has the exit.
+  auto exits = window.exits;
+  for (auto process = recording.processes.rbegin(); process != recording.processes.rend(); ++process) {
+    if (auto exit = exits.extract(process->pid)) process->exit = std::move(exit.mapped());
+  }
+  return symbolizer.finish(std::move(builder), observations, window.remarks);
 }
 
 }  // namespace stackshot

@@ -75,7 +75,9 @@ void ThreadSampler::develop(WatchedThread& thread, SnapshotRequest& shot) {
   if (shot.outcome == SnapshotRequest::Outcome::same_write) {
     thread.last->state = shot.snapshot.waiting ? ThreadState::blocked : ThreadState::running;
   }
-  if (shot.outcome == SnapshotRequest::Outcome::same_write || shot.outcome == SnapshotRequest::Outcome::unchanged) return;
+  if (shot.outcome == SnapshotRequest::Outcome::same_write ||
+      shot.outcome == SnapshotRequest::Outcome::unchanged)
+    return;
 
   const std::optional<RawSample> before = std::exchange(thread.last, std::nullopt);
   for (int snapshots = 1; shot.outcome == SnapshotRequest::Outcome::taken; ++snapshots) {
@@ -90,7 +92,8 @@ void ThreadSampler::develop(WatchedThread& thread, SnapshotRequest& shot) {
   }
   thread.last.reset();
   thread.gone = shot.outcome == SnapshotRequest::Outcome::gone;
-  if (shot.outcome == SnapshotRequest::Outcome::stuck) record_unreadable(thread, "the thread did not stop in time");
+  if (shot.outcome == SnapshotRequest::Outcome::stuck)
+    record_unreadable(thread, "the thread did not stop in time");
 }
 
 bool ThreadSampler::read_snapshot(WatchedThread& thread, Snapshot& snapshot,

@@ -1,7 +1,7 @@
 #include "stackshot/sampler/watched_process.hpp"
 
-#include "stackshot/process/live/access.hpp"
 #include "stackshot/knowledge/launchers.hpp"
+#include "stackshot/process/live/access.hpp"
 #include "stackshot/support/files.hpp"
 
 namespace stackshot {
@@ -34,8 +34,8 @@ Process describe_process(const LiveProcess& process) {
 WatchedThread::WatchedThread(WatchedProcess& owner, pid_t tid)
     : process(owner), probe(owner.live(), tid), bounds(owner.space().layout()) {}
 
-WatchedProcess::WatchedProcess(LiveProcess process, ModuleFinder& finder)
-    : live_(std::move(process)), space_(live_, finder) {
+WatchedProcess::WatchedProcess(LiveProcess process, ModuleFinder& finder, Remarks& remarks)
+    : live_(std::move(process)), space_(live_, finder, remarks) {
   follow_exec();
 }
 

@@ -8,8 +8,8 @@
 #include <cerrno>
 #include <filesystem>
 
-#include "stackshot/process/live/live_process.hpp"
 #include "stackshot/capture/ptrace/wait_status.hpp"
+#include "stackshot/process/live/live_process.hpp"
 #include "stackshot/support/error.hpp"
 #include "stackshot/support/files.hpp"
 #include "stackshot/support/text.hpp"

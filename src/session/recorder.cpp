@@ -5,14 +5,14 @@
 
 #include <future>
 
+#include "stackshot/knowledge/launchers.hpp"
 #include "stackshot/process/live/access.hpp"
 #include "stackshot/recording/file.hpp"
 #include "stackshot/recording/pending.hpp"
+#include "stackshot/sampler/watched_process.hpp"
 #include "stackshot/session/daemon.hpp"
 #include "stackshot/session/output_name.hpp"
-#include "stackshot/knowledge/launchers.hpp"
 #include "stackshot/session/session.hpp"
-#include "stackshot/sampler/watched_process.hpp"
 #include "stackshot/support/files.hpp"
 #include "stackshot/support/signal_mask.hpp"
 #include "stackshot/symbols/symbolizer.hpp"
@@ -53,6 +53,7 @@ class Saver {
     saved_ = std::async(std::launch::async, std::move(work));
   }
 
+  const Symbolizer& symbolizer() const { return symbolizer_; }
   unsigned windows() const { return windows_; }
   /// False where any window could not be saved.
   bool finish() { return !saved_.valid() || saved_.get(); }
@@ -131,7 +132,8 @@ int record(const RecordOptions& options) {
   }
   allow_many_descriptors();
   Job job(std::move(targets),
-          {options.targets.descendants, launch ? std::optional(launch->helper()) : std::nullopt});
+          {options.targets.descendants, launch ? std::optional(launch->helper()) : std::nullopt},
+          saver.symbolizer());
 
   if (log) ::dup2(log.get(), STDERR_FILENO);
   if (options.daemon) daemon.ready(log);

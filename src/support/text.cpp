@@ -17,7 +17,8 @@ bool steers_terminal(utf8proc_int32_t character) {
 Glyph first_glyph(std::string_view text) {
   if (text[0] >= ' ' && text[0] <= '~') return {};
   utf8proc_int32_t character = 0;
-  const auto size = ::utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &character);
+  const auto size = ::utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()),
+                                       std::ssize(text), &character);
   if (size < 0 || steers_terminal(character)) return {.is_printable = false};
   return {static_cast<std::size_t>(size), static_cast<std::size_t>(::utf8proc_charwidth(character))};
 }

@@ -7,7 +7,6 @@
 
 #include "stackshot/support/files.hpp"
 #include "stackshot/support/text.hpp"
-#include "stackshot/symbols/stan/model_lines.hpp"
 
 namespace stackshot {
 namespace {
@@ -18,7 +17,8 @@ constexpr std::size_t kMostSourceBytes = std::size_t{64} << 20;
 
 struct Use {
   std::set<std::uint32_t> lines;
-  std::set<const LoadedModule*> modules;
+  const LoadedModule* home = nullptr;  // One of a process that can reach the file.
+  std::set<const LoadedModule*> compiled_into;
 };
 
 bool is_newer(const struct stat& source, const LoadedModule& module) {
@@ -28,23 +28,27 @@ bool is_newer(const struct stat& source, const LoadedModule& module) {
          std::tie(source.st_mtim.tv_sec, source.st_mtim.tv_nsec) > std::tie(built.tv_sec, built.tv_nsec);
 }
 
-void read_lines(SourceFile& file, const Use& use) {
+std::optional<std::string> read_from_disk(SourceFile& file, const Use& use) {
   // A relative path could be any project's.
-  if (!file.path.starts_with('/')) return;
+  if (!file.path.starts_with('/')) return std::nullopt;
   Descriptor opened;
-  for (const std::string& way : (*use.modules.begin())->ways_to(file.path)) {
+  for (const std::string& way : use.home->ways_to(file.path)) {
     if (!opened) opened = open_regular_file(way);
   }
   struct stat status {};
-  const auto text =
-      ::fstat(opened.get(), &status) == 0 ? read_all(opened.get(), kMostSourceBytes) : std::nullopt;
-  if (!text) return;
-
-  file.checksum = checksum(*text);
+  if (::fstat(opened.get(), &status) != 0) return std::nullopt;
   // Packages keep their own dates, which say nothing about what was compiled.
   const bool is_installed = file.path.starts_with("/usr/include/") || file.path.starts_with("/usr/lib/");
-  for (const LoadedModule* module : use.modules)
+  for (const LoadedModule* module : use.compiled_into)
     file.newer_than_program |= !is_installed && is_newer(status, *module);
+  return read_all(opened.get(), kMostSourceBytes);
+}
+
+void read_lines(SourceFile& file, const Use& use, const Remarks& remarks) {
+  const auto kept = remarks.sources.find(file.path);
+  const auto text = kept != remarks.sources.end() ? kept->second : read_from_disk(file, use);
+  if (!text) return;
+  file.checksum = checksum(*text);
   const std::vector<std::string_view> lines = split_lines(*text);
   for (const std::uint32_t line : use.lines) {
     const std::uint32_t first = line - std::min(line - 1, kLinesEachSide);
@@ -66,8 +70,7 @@ std::string map_source_path(const std::string& path, const SymbolOptions& option
 }
 
 void add_sources(Recording& recording, const std::map<Id, const LoadedModule*>& modules,
-                 const SymbolOptions& options) {
-  map_stan_frames(recording);
+                 const Remarks& remarks, const SymbolOptions& options) {
   if (!options.source) return;
   std::map<Id, Use> uses;
   for (const Frame& frame : recording.frames) {
@@ -76,9 +79,11 @@ void add_sources(Recording& recording, const std::map<Id, const LoadedModule*>& 
     Use& use = uses[*frame.file];
     use.lines.insert(frame.line);
     if (function.file == frame.file && function.line != 0) use.lines.insert(function.line);
-    use.modules.insert(modules.at(function.module));
+    use.home = modules.at(function.module);
+    if (function.language != Language::python && function.language != Language::r)
+      use.compiled_into.insert(use.home);
   }
-  for (const auto& [file, use] : uses) read_lines(recording.files[file], use);
+  for (const auto& [file, use] : uses) read_lines(recording.files[file], use, remarks);
 }
 
 }  // namespace stackshot

@@ -24,8 +24,10 @@ class Walker {
   Walk run() && {
     for (std::optional registers = snapshot_.registers; registers;) {
       walk_.outermost_sp = registers->sp();
+      walk_.registers.push_back(*registers);
       registers = visit(*registers);
     }
+    walk_.registers.resize(walk_.stack.frames.size());
     return std::move(walk_);
   }
 

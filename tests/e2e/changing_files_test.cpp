@@ -7,8 +7,8 @@
 
 #include "harness/catch.hpp"
 #include "harness/chain.hpp"
-#include "stackshot/process/live/live_process.hpp"
 #include "stackshot/modules/link_map.hpp"
+#include "stackshot/process/live/live_process.hpp"
 
 namespace stackshot::test {
 namespace {

@@ -1,3 +1,4 @@
+#include <nlohmann/json.hpp>
 #include <random>
 
 #include "harness/catch.hpp"
@@ -20,15 +21,17 @@ TEST_CASE("a recording of format version 1 opens whole", "[recording]") {
   CHECK(recording.processes.at(1).command == "demo");
   CHECK(recording.processes.at(1).rank == 3);
   CHECK(recording.syscalls.at(recording.samples.at(0).syscall.value()) == "wait4");
-  // While version 1 is the one that is written, this shows that no field was lost.
-  STATIC_REQUIRE(kFormatVersion == 1);
-  CHECK(serialize(recording) == released_file());
+  // Version 2 only adds, so this shows that no field was lost.
+  const auto written = nlohmann::json::parse(serialize(recording));
+  for (const auto& change : nlohmann::json::diff(nlohmann::json::parse(released_file()), written)) {
+    CHECK((change["op"] == "add" || change["path"] == "/version"));
+  }
 }
 
 TEST_CASE("a recording opens with CRLF and a byte-order mark and unknown keys", "[recording]") {
   std::string saved = "\xef\xbb\xbf{\"later\":[1],";
   for (const char byte : released_file().substr(1)) saved += byte == '\n' ? "\r\n" : std::string(1, byte);
-  CHECK(serialize(parse_recording(saved, "")) == released_file());
+  CHECK(serialize(parse_recording(saved, "")) == serialize(parse_recording(released_file(), "")));
 }
 
 TEST_CASE("merging stores shared code once and keeps every sample", "[recording]") {

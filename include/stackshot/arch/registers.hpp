@@ -35,14 +35,19 @@ class Registers {
   }
 
   std::optional<Address> get(int number) const {
-    return number >= 0 && number < kRegisterCount ? values_[static_cast<std::size_t>(number)] : std::nullopt;
+    if (number < 0 || number >= kRegisterCount || (known_ >> number & 1) == 0) return std::nullopt;
+    return values_[static_cast<std::size_t>(number)];
   }
-  void set(int number, std::optional<Address> value) { values_[static_cast<std::size_t>(number)] = value; }
+  void set(int number, std::optional<Address> value) {
+    values_[static_cast<std::size_t>(number)] = value.value_or(0);
+    known_ = value ? known_ | 1U << number : known_ & ~(1U << number);
+  }
   Address pc() const { return get(kProgramCounter).value_or(0); }
   Address sp() const { return get(kStackPointer).value_or(0); }
 
  private:
-  std::array<std::optional<Address>, kRegisterCount> values_;
+  std::array<Address, kRegisterCount> values_{};
+  std::uint32_t known_ = 0;
 };
 
 struct Syscall {
@@ -60,6 +65,9 @@ struct KernelRegisters {
   user_regs_struct raw{};
 
   Registers all() const;
+  Address thread_pointer() const;
+  /// The thread entered the kernel through a fault, or was interrupted inside a repeated string instruction.
+  bool is_retrying_instruction() const;
   /// The system call that the thread is on its way out of.
   std::optional<Syscall> syscall() const;
   long syscall_result() const;

@@ -29,11 +29,15 @@ struct Snapshot {
   arch::Registers registers;
   std::optional<arch::Syscall> call;
   bool waiting = false;
+  bool in_page_fault = false;
+  std::optional<Address> thread_pointer;  // Unknown for a thread that was not stopped.
   /// The stack in use and, for a handler on an alternate stack, the one that it interrupted.
   std::vector<MemoryCopy> stacks;
 
   /// The first bytes of each library that may be swapped for another at any moment.
   std::vector<MemoryCopy> library_heads;
+  /// What the readers of runtimes copied at the same moment.
+  std::vector<MemoryCopy> runtime_memory;
 
   /// The stack's bytes from an address up, or none.
   std::string_view from(Address address) const { return bytes_from(stacks, address); }

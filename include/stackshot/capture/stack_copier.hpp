@@ -3,9 +3,9 @@
 #include <array>
 #include <vector>
 
-#include "stackshot/process/live/procfs.hpp"
 #include "stackshot/capture/snapshot.hpp"
 #include "stackshot/capture/watched_libraries.hpp"
+#include "stackshot/process/live/procfs.hpp"
 
 namespace stackshot {
 

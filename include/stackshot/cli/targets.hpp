@@ -3,8 +3,8 @@
 // The options of the commands that sample.
 
 #include "stackshot/cli/command.hpp"
-#include "stackshot/sampler/live_sampler.hpp"
 #include "stackshot/modules/symbol_options.hpp"
+#include "stackshot/sampler/live_sampler.hpp"
 
 namespace stackshot::cli {
 

@@ -6,6 +6,7 @@
 
 #include "stackshot/capture/stack_copier.hpp"
 #include "stackshot/modules/module_finder.hpp"
+#include "stackshot/process/remarks.hpp"
 #include "stackshot/support/clock.hpp"
 
 namespace stackshot {
@@ -26,7 +27,11 @@ struct CodeRegion {
 /// That starts on trial when a stack first enters a library that dlopen has loaded.
 class AddressSpace {
  public:
-  AddressSpace(const ProcessView& process, ModuleFinder& finder) : process_(&process), finder_(&finder) {}
+  AddressSpace(const ProcessView& process, ModuleFinder& finder, Remarks& remarks)
+      : process_(&process), finder_(&finder), remarks_(&remarks) {}
+
+  const ProcessView& process() const { return *process_; }
+  Remarks& remarks() const { return *remarks_; }
 
   void refresh();
   Time refreshed() const { return refreshed_; }
@@ -46,6 +51,7 @@ class AddressSpace {
 
   const ProcessView* process_;
   ModuleFinder* finder_;
+  Remarks* remarks_;
   MemoryLayout layout_;
   std::map<Address, std::shared_ptr<CodeRegion>> regions_by_end_;
   Time refreshed_;

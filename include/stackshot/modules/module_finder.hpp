@@ -5,8 +5,8 @@
 #include <string>
 #include <tuple>
 
-#include "stackshot/process/process_view.hpp"
 #include "stackshot/modules/elf_file.hpp"
+#include "stackshot/process/process_view.hpp"
 
 namespace stackshot {
 
@@ -14,6 +14,7 @@ namespace stackshot {
 struct LoadedModule {
   std::string path;              // As the process knows it, or a name in brackets.
   std::unique_ptr<ElfFile> elf;  // Null for code that has no ELF file, such as a JIT's.
+  std::string function;          // Where the module is one function that a JIT has named, that name.
   bool is_program = false;
   Descriptor root;  // The process's root folder, where that is not ours.
 

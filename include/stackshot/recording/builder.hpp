@@ -18,6 +18,8 @@ class RecordingBuilder {
   Id add(const Function& function);
   Id add(const Frame& frame);
   Id add(const Stack& stack);
+  Id add(const Object& object);
+  Id add(const std::vector<Argument>& arguments);
   Id add_syscall(const std::string& name);
   void add_note(const std::string& note);
 
@@ -36,6 +38,8 @@ class RecordingBuilder {
   Interner<Frame> frames_;
   Interner<Stack> stacks_;
   Interner<std::string> syscalls_;
+  Interner<Object> objects_;
+  Interner<std::vector<Argument>> arguments_;
   Interner<std::string> notes_;
 };
 

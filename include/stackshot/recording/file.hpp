@@ -9,7 +9,7 @@
 
 namespace stackshot {
 
-inline constexpr int kFormatVersion = 1;
+inline constexpr int kFormatVersion = 2;
 
 std::string serialize(const Recording& recording);
 

@@ -28,6 +28,20 @@ struct Window {
   std::uint32_t short_transfers = 0;  // Stops that may have made a read or write return early.
   bool slowed = false;                // An instant cost more than its slot, so the rate was lowered.
   bool whole_run = false;             // From a launched command's start to its exit.
+
+  /// By the call's name, the stops that made a call return early or fail.
+  std::map<std::string, std::uint32_t> disturbed;
+  double unseen = 0;             // Processor seconds of the job that its samples do not account for.
+  double throttled = 0;          // Seconds for which a cgroup's limit held the job back.
+  std::uint32_t processors = 0;  // Those that the job may run on, or 0 where unknown.
+};
+
+/// How a process ended: by one of the two.
+struct Exit {
+  std::optional<int> status;
+  std::optional<int> signal;
+  std::string core;   // The core file that it left, or empty.
+  int fatal_tid = 0;  // The thread that got the signal, where that is known.
 };
 
 /// One program in one process: an exec starts a new entry with the same pid.
@@ -39,12 +53,22 @@ struct Process {
   std::vector<std::string> arguments;
   std::string host;
   std::optional<int> rank;
+  std::optional<Exit> exit;  // Nothing where it still ran, or its end is unknown.
+};
+
+/// What the kernel counted for a thread, between the first and the last look at it.
+struct Usage {
+  double user = 0;    // Seconds.
+  double kernel = 0;  // Seconds.
+  double queued = 0;  // Seconds that it was ready to run and had no processor.
+  std::uint64_t page_faults = 0;
 };
 
 struct Thread {
   Id process = 0;
   int tid = 0;
   std::string name;
+  std::optional<Usage> usage;
 };
 
 /// Code outside any file has a module too, with a path in brackets such as [vdso] or [anonymous].
@@ -64,6 +88,8 @@ struct SourceFile {
   std::map<std::uint32_t, std::string> lines;  // The text around each site, by line number.
 };
 
+enum class Language : std::uint8_t { native, python, r, stan };
+
 struct Function {
   std::string name;    // Demangled and in full. Empty where the code has no symbol.
   std::string symbol;  // As the linker knows it, or empty.
@@ -71,8 +97,15 @@ struct Function {
   std::uint64_t address = 0;  // Where a function with no name starts, which tells those apart; else 0.
   std::optional<Id> file;     // Where it is defined.
   std::uint32_t line = 0;
+  Language language = Language::native;
 
   auto operator<=>(const Function&) const = default;
+};
+
+enum class FrameRole : std::uint8_t {
+  plain,
+  interpreter,  // An interpreter's own, which the script frames on the same stack stand for.
+  reverse,      // Not on the real stack: the model line whose reverse pass the frames inside it are.
 };
 
 /// One level of a stack. An address in inlined code gives several, which share that address.
@@ -83,6 +116,7 @@ struct Frame {
   std::uint32_t line = 0;
   bool inlined = false;  // Its function was inlined into the next frame outwards.
   bool is_call = false;  // The address is a call that has yet to return, not the next instruction to run.
+  FrameRole role = FrameRole::plain;
 
   auto operator<=>(const Frame&) const = default;
 };
@@ -93,11 +127,30 @@ struct Stack {
   std::vector<Id> frames;  // Innermost first. Empty where a thread could not be read at all.
   StackEnd end = StackEnd::complete;
   std::string reason;  // Why it is inferred or cut, naming the module.
+  std::vector<Id>
+      candidates;  // For a reverse pass that is not placed: a frame for each line that it may be of.
 
   auto operator<=>(const Stack&) const = default;
 };
 
 enum class ThreadState : std::uint8_t { running, blocked, stopped };
+
+/// What a system call acts on.
+struct Object {
+  std::string name;                    // A path, "pipe:[INODE]" or a socket's peer.
+  std::optional<std::uint64_t> bytes;  // The size of the transfer that was asked for.
+
+  auto operator<=>(const Object&) const = default;
+};
+
+struct Argument {
+  std::uint32_t level = 0;  // Its frame's index in the sample's stack.
+  std::string name;
+  std::optional<std::string> value;  // Nothing where it is unknown.
+  bool read_later = false;           // Some of it was read after the thread's release.
+
+  auto operator<=>(const Argument&) const = default;
+};
 
 struct Sample {
   std::uint32_t instant = 0;  // Counts from 0 within the window of the thread's process.
@@ -107,6 +160,10 @@ struct Sample {
   Id stack = 0;
   ThreadState state = ThreadState::running;
   std::optional<Id> syscall;
+  std::optional<Id> object;
+  std::optional<int> waits_for;  // The id of the thread of its process that holds what it waits for.
+  bool in_page_fault = false;
+  std::optional<Id> arguments;
 };
 
 struct Recording {
@@ -119,6 +176,8 @@ struct Recording {
   std::vector<Frame> frames;
   std::vector<Stack> stacks;
   std::vector<std::string> syscalls;
+  std::vector<Object> objects;
+  std::vector<std::vector<Argument>> arguments;  // Each by level, then as the function declares them.
   std::vector<Sample> samples;     // In order of window, then time. A sample's id is its index plus one.
   std::vector<std::string> notes;  // What the sampler wants every reader of the report to know.
 
@@ -128,5 +187,7 @@ struct Recording {
 
 std::string_view to_string(StackEnd end);
 std::string_view to_string(ThreadState state);
+std::string_view to_string(Language language);
+std::string_view to_string(FrameRole role);
 
 }  // namespace stackshot

@@ -16,7 +16,7 @@ class Job {
     std::optional<pid_t> own_helper;
   };
 
-  Job(std::vector<LiveProcess> targets, Scope scope);
+  Job(std::vector<LiveProcess> targets, Scope scope, const Symbolizer& symbolizer);
 
   /// Gets ready, so that the first instant is as quick as the rest.
   void open_window();
@@ -40,11 +40,11 @@ class Job {
 
   Scope scope_;
   ModuleFinder finder_;
+  Remarks remarks_;
   ThreadSampler sampler_;
   std::list<WatchedProcess> processes_;
   std::set<pid_t> pids_;
   std::map<pid_t, std::shared_ptr<const Process>> targets_;
-  std::set<std::string> notes_;
 };
 
 /// Lifts the soft limit on open files, so that each thread's can stay open. Call it after any launch.

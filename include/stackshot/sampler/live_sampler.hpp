@@ -5,9 +5,9 @@
 #include <memory>
 #include <vector>
 
+#include "stackshot/modules/symbol_options.hpp"
 #include "stackshot/recording/recording.hpp"
 #include "stackshot/support/clock.hpp"
-#include "stackshot/modules/symbol_options.hpp"
 
 namespace stackshot {
 
@@ -23,7 +23,8 @@ Recording take_one_instant(const TargetProcesses& targets, const SymbolOptions& 
 class LiveSampler {
  public:
   /// Throws where a target cannot be sampled.
-  LiveSampler(const TargetProcesses& targets, double rate, std::size_t kept_instants, const SymbolOptions& symbols);
+  LiveSampler(const TargetProcesses& targets, double rate, std::size_t kept_instants,
+              const SymbolOptions& symbols);
   ~LiveSampler();
 
   /// When to call advance() next.

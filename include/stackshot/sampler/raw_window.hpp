@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "stackshot/recording/recording.hpp"
+#include "stackshot/runtimes/runtime.hpp"
 #include "stackshot/unwind/raw_stack.hpp"
 
 namespace stackshot {
@@ -26,19 +27,25 @@ struct RawSample {
   std::shared_ptr<const RawStack> stack;
   ThreadState state = ThreadState::running;
   std::optional<int> syscall;
+  std::shared_ptr<const Object> object;
+  std::optional<pid_t> waits_for;
+  bool in_page_fault = false;
+  std::shared_ptr<const Findings> findings;  // Null where they have no details.
 };
 
 struct RawInstant {
   double time = 0;
   double weight = 0;
   std::vector<RawSample> samples;
+  std::vector<RawSample> looks;  // Those that a runtime asked for. They do not count.
 };
 
 struct RawWindow {
   Window facts;
   std::vector<RawInstant> instants;
   std::vector<std::shared_ptr<const Process>> targets;  // Named in the recording even if it has no samples.
-  std::vector<std::string> notes;
+  Remarks remarks;
+  std::map<pid_t, Exit> exits;
 };
 
 class Symbolizer;

@@ -37,7 +37,7 @@ struct WatchedThread {
 /// A process that is being sampled, with its threads and the program that it runs at present.
 class WatchedProcess {
  public:
-  WatchedProcess(LiveProcess process, ModuleFinder& finder);
+  WatchedProcess(LiveProcess process, ModuleFinder& finder, Remarks& remarks);
   WatchedProcess(const WatchedProcess&) = delete;
 
   const LiveProcess& live() const { return live_; }

@@ -11,7 +11,7 @@
 namespace stackshot {
 
 struct RecordOptions {
-  TargetProcesses targets;                   // For a launch, only whether to follow descendants.
+  TargetProcesses targets;           // For a launch, only whether to follow descendants.
   std::vector<std::string> command;  // Empty for an attach.
   WindowRequest window;
   double delay = 0;

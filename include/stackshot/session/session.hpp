@@ -2,9 +2,9 @@
 
 #include <functional>
 
-#include "stackshot/session/controls.hpp"
 #include "stackshot/sampler/job.hpp"
 #include "stackshot/sampler/schedule.hpp"
+#include "stackshot/session/controls.hpp"
 
 namespace stackshot {
 

@@ -3,8 +3,8 @@
 #include <optional>
 #include <vector>
 
-#include "stackshot/modules/symbol_table.hpp"
 #include "stackshot/modules/debug_files.hpp"
+#include "stackshot/modules/symbol_table.hpp"
 #include "stackshot/symbols/debug_info.hpp"
 #include "stackshot/unwind/frame_table.hpp"
 

@@ -3,8 +3,9 @@
 #include <map>
 
 #include "stackshot/modules/module_finder.hpp"
-#include "stackshot/recording/recording.hpp"
 #include "stackshot/modules/symbol_options.hpp"
+#include "stackshot/process/remarks.hpp"
+#include "stackshot/recording/recording.hpp"
 
 namespace stackshot {
 
@@ -13,6 +14,6 @@ std::string map_source_path(const std::string& path, const SymbolOptions& option
 
 /// Does all that needs the source files, while they are still at hand. `modules` has each module by its id.
 void add_sources(Recording& recording, const std::map<Id, const LoadedModule*>& modules,
-                 const SymbolOptions& options);
+                 const Remarks& remarks, const SymbolOptions& options);
 
 }  // namespace stackshot

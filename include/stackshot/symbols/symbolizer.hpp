@@ -2,9 +2,11 @@
 
 #include <map>
 #include <memory>
+#include <span>
 
-#include "stackshot/recording/builder.hpp"
 #include "stackshot/modules/symbol_options.hpp"
+#include "stackshot/recording/builder.hpp"
+#include "stackshot/symbols/observation.hpp"
 #include "stackshot/unwind/raw_stack.hpp"
 
 namespace stackshot {
@@ -22,7 +24,12 @@ class Symbolizer {
   Id add(const RawStack& stack, RecordingBuilder& builder);
 
   /// Adds the source lines, and makes ready for another recording.
-  Recording finish(RecordingBuilder builder);
+  Recording finish(RecordingBuilder builder, std::span<const Observation> observations,
+                   const Remarks& remarks);
+
+  const SymbolOptions& options() const { return options_; }
+  /// The readers of runtimes whose findings finish() understands.
+  std::vector<RuntimeFinder> runtime_finders() const;
 
   /// Keeps the files open, and frees the indexes that would grow from one recording to the next.
   void forget_units();
@@ -36,6 +43,7 @@ class Symbolizer {
 
   void open(const std::shared_ptr<const LoadedModule>& module, RecordingBuilder& builder);
   std::vector<Id> add_frames(const RawFrame& raw, RecordingBuilder& builder);
+  Id add_frame(const ScriptFrame& script, const RawFrame& host, RecordingBuilder& builder);
 
   SymbolOptions options_;
   std::map<const LoadedModule*, OpenModule> modules_;

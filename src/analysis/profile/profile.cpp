@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <set>
 
+#include "stackshot/analysis/profile/idle.hpp"
 #include "stackshot/analysis/profile/openmp.hpp"
 #include "stackshot/analysis/profile/sites.hpp"
-#include "stackshot/analysis/profile/idle.hpp"
 #include "stackshot/analysis/profile/statistics.hpp"
 
 namespace stackshot {

@@ -7,9 +7,9 @@
 #include <set>
 #include <tuple>
 
-#include "stackshot/analysis/screen/parts.hpp"
 #include "stackshot/analysis/profile/ranking.hpp"
 #include "stackshot/analysis/profile/statistics.hpp"
+#include "stackshot/analysis/screen/parts.hpp"
 #include "stackshot/support/files.hpp"
 #include "stackshot/support/text.hpp"
 
@@ -151,8 +151,8 @@ void mark_significant(std::vector<Change>& changes, std::size_t comparisons, con
   std::vector<std::pair<double, std::size_t>> chances(comparisons);
   for (const Change& change : changes) {
     chances[change.sample_set] = {chance_of_difference(change.before.value, base.observations,
-                                                     change.after.value, changed.observations),
-                                change.sample_set};
+                                                       change.after.value, changed.observations),
+                                  change.sample_set};
   }
   std::ranges::sort(chances);
   std::vector<bool> significant(comparisons);

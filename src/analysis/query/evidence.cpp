@@ -4,8 +4,8 @@
 #include <set>
 #include <tuple>
 
-#include "stackshot/analysis/screen/parts.hpp"
 #include "stackshot/analysis/profile/tally.hpp"
+#include "stackshot/analysis/screen/parts.hpp"
 
 namespace stackshot {
 namespace {

@@ -6,10 +6,10 @@
 #include <cctype>
 #include <functional>
 
+#include "stackshot/analysis/profile/tally.hpp"
 #include "stackshot/support/error.hpp"
 #include "stackshot/support/files.hpp"
 #include "stackshot/support/text.hpp"
-#include "stackshot/analysis/profile/tally.hpp"
 
 namespace stackshot {
 namespace {
@@ -225,7 +225,9 @@ bool SiteGroup::has(Id site) const { return std::ranges::binary_search(sites, si
 
 SiteGroup find_site(const Profile& profile, const std::string& text) { return Lookup(profile, text).site(); }
 
-SiteGroup find_source(const Profile& profile, const std::string& text) { return Lookup(profile, text).source(); }
+SiteGroup find_source(const Profile& profile, const std::string& text) {
+  return Lookup(profile, text).source();
+}
 
 std::string site_argument(const Profile& profile, Id site) {
   const FunctionName& name = profile.names[*profile.sites[site].function];

@@ -5,8 +5,8 @@
 
 #include <algorithm>
 
-#include "stackshot/analysis/screen/parts.hpp"
 #include "stackshot/analysis/profile/tally.hpp"
+#include "stackshot/analysis/screen/parts.hpp"
 
 namespace stackshot {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <array>
 
-#include "stackshot/analysis/screen/parts.hpp"
 #include "stackshot/analysis/profile/tally.hpp"
+#include "stackshot/analysis/screen/parts.hpp"
 
 namespace stackshot {
 namespace {

@@ -4,8 +4,8 @@
 #include <set>
 
 #include "stackshot/analysis/profile/openmp.hpp"
-#include "stackshot/analysis/screen/parts.hpp"
 #include "stackshot/analysis/profile/tally.hpp"
+#include "stackshot/analysis/screen/parts.hpp"
 
 namespace stackshot {
 namespace {

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "stackshot/analysis/screen/parts.hpp"
 #include "stackshot/analysis/profile/statistics.hpp"
-#include "stackshot/support/interner.hpp"
 #include "stackshot/analysis/profile/tally.hpp"
+#include "stackshot/analysis/screen/parts.hpp"
 #include "stackshot/knowledge/mpi.hpp"
+#include "stackshot/support/interner.hpp"
 
 namespace stackshot {
 namespace {
@@ -81,8 +81,7 @@ std::size_t library_depth(const Profile& profile, const Path& path) {
 std::optional<std::size_t> mpi_entry(const Profile& profile, const Path& path) {
   for (std::size_t index = library_depth(profile, path); index-- > 0;) {
     const Frame& frame = profile.recording.frames[path.frames[index]];
-    if (!profile.recording.module_of(frame).is_program &&
-        is_mpi_call(profile.names[frame.function].plain))
+    if (!profile.recording.module_of(frame).is_program && is_mpi_call(profile.names[frame.function].plain))
       return index;
   }
   return std::nullopt;

@@ -20,6 +20,11 @@ Registers KernelRegisters::all() const {
   return registers;
 }
 
+Address KernelRegisters::thread_pointer() const { return raw.fs_base; }
+
+// A fault saves the flags with RF set: Intel SDM volume 3, "Instruction-Breakpoint Exception Condition".
+bool KernelRegisters::is_retrying_instruction() const { return (raw.eflags >> 16 & 1) != 0; }
+
 std::optional<Syscall> KernelRegisters::syscall() const {
   const auto number = static_cast<long>(raw.orig_rax);
   if (number < 0) return std::nullopt;

@@ -120,7 +120,9 @@ pid_t LiveProcess::own_id_of(pid_t tid) const {
   return parse_integer<pid_t>(split(field(status, "NSpid"), '\t').back()).value_or(tid);
 }
 
-uid_t LiveProcess::owner() const { return static_cast<uid_t>(number_field(read("status").value_or(""), "Uid")); }
+uid_t LiveProcess::owner() const {
+  return static_cast<uid_t>(number_field(read("status").value_or(""), "Uid"));
+}
 
 std::string LiveProcess::auxiliary_vector() const { return read(shared("auxv")).value_or(""); }
 
@@ -136,7 +138,7 @@ std::vector<Descriptor> LiveProcess::files_behind(const Mapping& mapping) const 
   std::vector<Descriptor> files;
   // This gives whatever is at the address by now.
   Descriptor mapped = open_file(fmt::format("map_files/{:x}-{:x}", mapping.range.start, mapping.range.end));
-  if (struct stat file {}; ::fstat(mapped.get(), &file) == 0 && file.st_ino == mapping.inode)
+  if (struct stat file{}; ::fstat(mapped.get(), &file) == 0 && file.st_ino == mapping.inode)
     files.push_back(std::move(mapped));
   if (mapping.path == program_path()) files.push_back(open_file(shared("exe")));
   return files;
@@ -147,8 +149,8 @@ Descriptor LiveProcess::foreign_root() const {
   const auto is_ours = [&](const std::string& name, const char* ours) {
     struct stat left {
     }, right{};
-    return ::fstat(open_file(shared(name), O_PATH).get(), &left) == 0 &&
-           ::stat(ours, &right) == 0 && left.st_dev == right.st_dev && left.st_ino == right.st_ino;
+    return ::fstat(open_file(shared(name), O_PATH).get(), &left) == 0 && ::stat(ours, &right) == 0 &&
+           left.st_dev == right.st_dev && left.st_ino == right.st_ino;
   };
   return is_ours("root", "/") && is_ours("ns/mnt", "/proc/self/ns/mnt") ? Descriptor() : std::move(root);
 }

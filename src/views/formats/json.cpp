@@ -4,10 +4,10 @@
 
 #include <cmath>
 
-#include "stackshot/analysis/query/diff.hpp"
-#include "stackshot/analysis/query/evidence.hpp"
 #include "stackshot/analysis/profile/overview.hpp"
 #include "stackshot/analysis/profile/ranking.hpp"
+#include "stackshot/analysis/query/diff.hpp"
+#include "stackshot/analysis/query/evidence.hpp"
 #include "stackshot/support/json.hpp"
 
 namespace stackshot {

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <map>
 
-#include "stackshot/analysis/query/flame_tree.hpp"
 #include "stackshot/analysis/profile/overview.hpp"
+#include "stackshot/analysis/query/flame_tree.hpp"
 #include "stackshot/support/text.hpp"
 #include "stackshot/views/text/layout.hpp"
 

@@ -7,8 +7,8 @@
 #include "stackshot/analysis/screen/screen.hpp"
 #include "stackshot/support/markup.hpp"
 #include "stackshot/views/assets.hpp"
-#include "stackshot/views/html/html.hpp"
 #include "stackshot/views/formats/labels.hpp"
+#include "stackshot/views/html/html.hpp"
 
 namespace stackshot {
 namespace {

@@ -8,8 +8,8 @@
 
 #include "stackshot/analysis/profile/idle.hpp"
 #include "stackshot/analysis/profile/overview.hpp"
-#include "stackshot/analysis/screen/screen.hpp"
 #include "stackshot/analysis/profile/statistics.hpp"
+#include "stackshot/analysis/screen/screen.hpp"
 #include "stackshot/support/error.hpp"
 #include "stackshot/support/json.hpp"
 #include "stackshot/support/markup.hpp"

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "parts.hpp"
 #include "stackshot/support/files.hpp"
 #include "stackshot/support/text.hpp"
 #include "stackshot/views/text/text.hpp"
-#include "parts.hpp"
 
 namespace stackshot {
 namespace {
@@ -54,7 +54,8 @@ std::string expand_tabs(std::string_view line) {
   return text;
 }
 
-void print_file(TextLines& out, const Profile& profile, const SiteGroup& target, const Annotation& annotation) {
+void print_file(TextLines& out, const Profile& profile, const SiteGroup& target,
+                const Annotation& annotation) {
   const SourceFile& file = profile.recording.files[annotation.file];
   Lines lines = text_of(file);
   const bool has_text = !lines.empty();
@@ -71,13 +72,13 @@ void print_file(TextLines& out, const Profile& profile, const SiteGroup& target,
 
   const std::string of = target.kind == SiteGroup::Kind::function ? target.label + " in " : "";
   out.paragraph(fmt::format("{}{}: {}, on {} of {}", of, file.path, share_text(annotation.share),
-                             annotation.share.hits, counted(profile.counted.size(), "sample")),
-                 Ink::strong);
+                            annotation.share.hits, counted(profile.counted.size(), "sample")),
+                Ink::strong);
   if (file.newer_than_program)
     out.paragraph("The source is newer than the program, so its lines may not match.", Ink::warning);
   if (!has_text)
     out.paragraph("The recording has none of its text. Record where the source is, or with --source-map.",
-                   Ink::warning);
+                  Ink::warning);
   out.line(" share  self   line", Ink::faint);
   std::uint32_t next = lines.begin()->first;
   for (const auto& [number, text] : lines) {
@@ -88,8 +89,8 @@ void print_file(TextLines& out, const Profile& profile, const SiteGroup& target,
     const auto percent = [](const Share& share) { return share.hits == 0 ? "" : points(share.value) + "%"; };
     const LineShare shares = is_sampled ? sampled->second : LineShare();
     out.line({{fmt::format("{:>6}{:>6}", percent(shares.share), percent(shares.self))},
-               {fmt::format("{:>7}  ", number), Ink::faint},
-               {expand_tabs(text), is_sampled ? Ink::strong : Ink::plain}});
+              {fmt::format("{:>7}  ", number), Ink::faint},
+              {expand_tabs(text), is_sampled ? Ink::strong : Ink::plain}});
   }
 }
 

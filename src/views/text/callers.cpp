@@ -4,8 +4,8 @@
 #include <array>
 #include <utility>
 
-#include "stackshot/views/text/text.hpp"
 #include "parts.hpp"
+#include "stackshot/views/text/text.hpp"
 
 namespace stackshot {
 
@@ -37,7 +37,7 @@ std::string callers_text(const Profile& profile, const SiteGroup& target, const 
     out.line(SiteColumns(profile, {}, style.width - 2).after({{"  "}}, target.sites[0]));
     if (target.sites.size() > 1) {
       out.line(fmt::format("  and the same line in {}", counted(target.sites.size() - 1, "other function")),
-                Ink::faint);
+               Ink::faint);
     }
   }
   bool is_first = true;

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "stackshot/analysis/query/diff.hpp"
-#include "stackshot/analysis/profile/statistics.hpp"
-#include "stackshot/views/text/text.hpp"
 #include "parts.hpp"
+#include "stackshot/analysis/profile/statistics.hpp"
+#include "stackshot/analysis/query/diff.hpp"
+#include "stackshot/views/text/text.hpp"
 
 namespace stackshot {
 namespace {
@@ -29,8 +29,8 @@ class DiffView {
     if (has_seconds() && before_.window.duration > 0 && after_.window.duration > 0) {
       const double ratio = before_.window.duration / after_.window.duration;
       out_.line(fmt::format("The new run is {:.2f}x {}.", std::max(ratio, 1 / ratio),
-                             ratio >= 1 ? "as fast" : "as long"),
-                 Ink::strong);
+                            ratio >= 1 ? "as fast" : "as long"),
+                Ink::strong);
     }
     const std::vector<Change> changes = compare(base_, changed_);
     if (out_.style().unfolded) {
@@ -41,10 +41,10 @@ class DiffView {
     }
     out_.line();
     out_.paragraph(std::ranges::any_of(changes, &Change::significant)
-                        ? fmt::format("* more than sampling noise explains, allowing for the {} compared",
-                                      counted(changes.size(), "site"))
-                        : "Sampling noise can explain every change of share. More samples (record -n) show "
-                          "smaller ones.");
+                       ? fmt::format("* more than sampling noise explains, allowing for the {} compared",
+                                     counted(changes.size(), "site"))
+                       : "Sampling noise can explain every change of share. More samples (record -n) show "
+                         "smaller ones.");
     return out_.text();
   }
 

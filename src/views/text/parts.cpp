@@ -116,7 +116,7 @@ void print_some(TextLines& out, const std::vector<std::string>& lines, std::stri
   const bool all = out.style().unfolded || lines.size() <= kMostListed + 1;
   for (std::size_t index = 0; index < (all ? lines.size() : kMostListed); ++index) {
     out.paragraph(out.style().unfolded ? lines[index] : clip(lines[index], out.style().width * 2 - 20),
-                   Ink::warning);
+                  Ink::warning);
   }
   if (!all) out.line(fmt::format("--all shows {} more {}.", lines.size() - kMostListed, noun), Ink::warning);
 }
@@ -149,13 +149,13 @@ std::string idle_text(const Profile& profile, const IdleRow& row) {
 void print_header(TextLines& out, const Profile& profile, const Overview& overview) {
   if (profile.recording.samples.empty()) {
     out.paragraph(overview.window.missed > 0
-                       ? "No samples: every instant was missed."
-                       : "No samples: the window closed, or the program ended, before the first instant.",
-                   Ink::strong);
+                      ? "No samples: every instant was missed."
+                      : "No samples: the window closed, or the program ended, before the first instant.",
+                  Ink::strong);
   } else if (profile.counted.empty()) {
     out.paragraph(fmt::format("No samples: the options leave out all {} of the recording's.",
-                               profile.recording.samples.size()),
-                   Ink::strong);
+                              profile.recording.samples.size()),
+                  Ink::strong);
     if (!profile.selection.threads.empty()) out.paragraph(thread_choices(profile.recording));
   } else {
     out.paragraph(summary(profile, overview), Ink::strong);
@@ -168,8 +168,8 @@ void print_header(TextLines& out, const Profile& profile, const Overview& overvi
   }
   if (!profile.counted.empty() && profile.instants < kFewInstants) {
     out.paragraph(fmt::format("The evidence is thin: only {}. Trust the intervals, or take {} or more.",
-                               counted(profile.instants, "instant"), kFewInstants),
-                   Ink::warning);
+                              counted(profile.instants, "instant"), kFewInstants),
+                  Ink::warning);
   }
   for (const std::string& warning : sampling_warnings(profile, overview))
     out.paragraph(warning, Ink::warning);
@@ -249,7 +249,7 @@ std::string share_text(const Share& share) {
 void print_left_out(TextLines& out, std::size_t indent, std::size_t rows) {
   if (rows == 0) return;
   out.line(fmt::format("{:{}}{} left out: see --top N and --all", "", indent, counted(rows, "smaller row")),
-            Ink::faint);
+           Ink::faint);
 }
 
 std::string spread_text(const Spread& spread) {

@@ -4,10 +4,10 @@
 #include <array>
 #include <utility>
 
-#include "stackshot/analysis/query/lookup.hpp"
-#include "stackshot/views/text/text.hpp"
 #include "parts.hpp"
+#include "stackshot/analysis/query/lookup.hpp"
 #include "stackshot/knowledge/stan.hpp"
+#include "stackshot/views/text/text.hpp"
 
 namespace stackshot {
 namespace {
@@ -270,8 +270,8 @@ void print_plain_list(TextLines& out, const Profile& profile) {
   const SiteColumns site_columns(profile, sites, style.width - heading.size());
   out.line();
   out.line(heading + std::array{"site", "function", "module", "address"}.at(
-                          static_cast<std::size_t>(profile.selection.by)),
-            Ink::faint);
+                         static_cast<std::size_t>(profile.selection.by)),
+           Ink::faint);
   for (const Row& row : rows) {
     out.line(site_columns.after(
         {{fmt::format("{}{:6}{:6}  ", share_columns(row.share), row.share.hits, row.self.hits)}}, row.site));
@@ -287,10 +287,8 @@ void print_plain_list(TextLines& out, const Profile& profile) {
 }  // namespace
 
 SectionTitles section_titles(const Profile& profile, const Screen& screen) {
-  return {
-      "Your code",
-      reverse_pass_title(points(screen.reverse_pass.value)),
-      std::ranges::any_of(profile.sites, &Site::mine) ? "Libraries" : "Functions", "Across many sites"};
+  return {"Your code", reverse_pass_title(points(screen.reverse_pass.value)),
+          std::ranges::any_of(profile.sites, &Site::mine) ? "Libraries" : "Functions", "Across many sites"};
 }
 
 std::string report_text(const Profile& profile, const TextStyle& style, const std::string& arguments) {

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <set>
 
+#include "parts.hpp"
 #include "stackshot/analysis/profile/threads.hpp"
 #include "stackshot/views/text/text.hpp"
-#include "parts.hpp"
 
 namespace stackshot {
 namespace {
@@ -33,7 +33,7 @@ void print_stack(TextLines& out, const Profile& profile, Id sample, const SiteGr
                  std::size_t differing = 0) {
   const Path& path = profile.paths[profile.path_of_sample[sample]];
   std::vector<FrameRun> runs = out.style().unfolded ? std::vector<FrameRun>{{.count = path.sites.size()}}
-                                                     : fold_path(profile, path, target);
+                                                    : fold_path(profile, path, target);
   for (FrameRun& run : runs) {
     const std::size_t skipped = std::min(run.count, differing - std::min(differing, run.first));
     run.first += skipped;
@@ -117,8 +117,8 @@ std::string samples_text(const Profile& profile, const std::vector<Id>& samples,
     }
     out.line();
     out.paragraph(fmt::format("{} of {}{}. Read others with --id {} or with --top N.", shown,
-                               counted(samples.size(), "sample"),
-                               target.sites.empty() ? "" : " on " + target.label, joined(ids, ",")));
+                              counted(samples.size(), "sample"),
+                              target.sites.empty() ? "" : " on " + target.label, joined(ids, ",")));
   }
   return out.text();
 }
@@ -131,13 +131,12 @@ std::string dump_text(const Profile& profile, const TextStyle& style) {
     const auto& [group, differing] = groups[index];
     if (index > 0) out.line();
     out.paragraph(fmt::format("{}; {}", threads_text(profile.recording, group.threads),
-                               state_text(profile, group.sample)),
-                   Ink::strong);
+                              state_text(profile, group.sample)),
+                  Ink::strong);
     print_stack(out, profile, group.sample, {}, differing);
   }
   if (groups.empty()) out.paragraph("No thread passes the options.");
-  if (shown < groups.size())
-    out.line(counted(groups.size() - shown, "more stack") + " left out", Ink::faint);
+  if (shown < groups.size()) out.line(counted(groups.size() - shown, "more stack") + " left out", Ink::faint);
   for (const std::string& note : profile.recording.notes) out.paragraph(note, Ink::warning);
   return out.text();
 }

@@ -7,8 +7,8 @@
 #include <map>
 #include <vector>
 
-#include "stackshot/analysis/query/lookup.hpp"
 #include "stackshot/analysis/profile/ranking.hpp"
+#include "stackshot/analysis/query/lookup.hpp"
 
 namespace stackshot {
 

@@ -4,8 +4,8 @@
 #include <span>
 #include <vector>
 
-#include "stackshot/capture/waiting/thread_probe.hpp"
 #include "stackshot/capture/ptrace/wait_status.hpp"
+#include "stackshot/capture/waiting/thread_probe.hpp"
 
 namespace stackshot {
 

@@ -3,8 +3,8 @@
 #include <optional>
 #include <string>
 
-#include "stackshot/process/live/live_process.hpp"
 #include "stackshot/capture/stack_copier.hpp"
+#include "stackshot/process/live/live_process.hpp"
 
 namespace stackshot {
 

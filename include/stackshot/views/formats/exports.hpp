@@ -4,8 +4,8 @@
 
 #include <string>
 
-#include "stackshot/analysis/query/call_graph.hpp"
 #include "stackshot/analysis/profile/profile.hpp"
+#include "stackshot/analysis/query/call_graph.hpp"
 
 namespace stackshot {
 

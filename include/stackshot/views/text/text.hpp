@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "stackshot/analysis/query/evidence.hpp"
 #include "stackshot/analysis/profile/overview.hpp"
+#include "stackshot/analysis/query/evidence.hpp"
 #include "stackshot/analysis/screen/screen.hpp"
 #include "stackshot/views/text/layout.hpp"
 

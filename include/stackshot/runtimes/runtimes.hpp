@@ -1,0 +1,39 @@
+#pragma once
+
+#include <map>
+
+#include "stackshot/runtimes/runtime.hpp"
+
+namespace stackshot {
+
+/// Those that every recording uses.
+std::vector<RuntimeFinder> usual_runtime_finders();
+
+/// The readers of one process.
+class Runtimes {
+ public:
+  /// Both outlive this object.
+  Runtimes(AddressSpace& space, const std::vector<RuntimeFinder>& finders)
+      : space_(&space), finders_(&finders) {}
+
+  /// Looks for runtimes in the walk's modules that are new. True where one needs the thread to be copied
+  /// again.
+  bool discover(const Walk& walk, const Snapshot& snapshot);
+
+  void copy(pid_t tid, Snapshot& snapshot);
+  Findings read(pid_t tid, const Snapshot& snapshot, Walk& walk);
+  bool wants_look(pid_t tid);
+
+ private:
+  struct Found {
+    std::weak_ptr<CodeRegion> region;
+    std::unique_ptr<Runtime> reader;
+  };
+
+  AddressSpace* space_;
+  const std::vector<RuntimeFinder>* finders_;
+  std::set<std::weak_ptr<CodeRegion>, std::owner_less<>> offered_;
+  std::vector<Found> found_;
+};
+
+}  // namespace stackshot

@@ -1,0 +1,7 @@
+#include "stackshot/runtimes/runtime.hpp"
+
+namespace stackshot {
+
+std::unique_ptr<Runtime> find_r(AddressSpace& /*space*/, const PlacedModule& /*module*/) { return nullptr; }
+
+}  // namespace stackshot
