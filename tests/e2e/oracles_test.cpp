@@ -24,7 +24,7 @@ namespace {
 /// Walks a process that this test has stopped, with the product's parts but not its sampler.
 class StoppedWalker {
  public:
-  explicit StoppedWalker(pid_t pid) : process_(*LiveProcess::open(pid)), space_(process_, finder_) {
+  explicit StoppedWalker(pid_t pid) : process_(*LiveProcess::open(pid)), space_(process_, finder_, remarks_) {
     space_.refresh();
   }
 
@@ -40,6 +40,7 @@ class StoppedWalker {
  private:
   LiveProcess process_;
   ModuleFinder finder_;
+  Remarks remarks_;
   AddressSpace space_;
   StackCopier copier_;
   Unwinder unwinder_;
