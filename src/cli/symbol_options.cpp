@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <filesystem>
 
@@ -24,6 +25,7 @@ OptionGroup symbol_options() {
            {"source-map", 0, "OLD=NEW", "Source that was compiled under OLD is now under NEW.", true},
            {"debuginfod", 0, "",
             "Fetch missing debug files from the servers in DEBUGINFOD_URLS. Nothing else uses the network."},
+           {"stanc", 0, "PATH", "The Stan compiler that makes a model's header again, where that is gone."},
            {"no-source", 0, "", "Keep no source text."}}};
 }
 
@@ -43,6 +45,14 @@ SymbolOptions symbols_from(const Arguments& arguments) {
                        "Give OLD=NEW, such as /build/app=/home/me/app.");
     }
     options.source_maps.emplace_back(tidy(map.substr(0, equals)), tidy(fs::absolute(map.substr(equals + 1))));
+  }
+  if (const auto stanc = arguments.text("stanc")) {
+    if (std::error_code ignored;
+        !fs::is_regular_file(*stanc, ignored) || ::access(stanc->c_str(), X_OK) != 0) {
+      throw UsageError(fmt::format("--stanc cannot be '{}': there is no such program", *stanc),
+                       "Give the path of the stanc that compiled the model, such as cmdstan/bin/stanc.");
+    }
+    options.stanc = fs::absolute(*stanc);
   }
   return options;
 }

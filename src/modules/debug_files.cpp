@@ -16,6 +16,11 @@ namespace fs = std::filesystem;
 
 constexpr std::size_t kMostMiniBytes = std::size_t{256} << 20;
 
+std::string_view stored_bytes(const ElfFile& file, std::string_view name) {
+  const Section* section = file.section(name);
+  return section != nullptr ? section->bytes : std::string_view();
+}
+
 struct Wanted {
   std::string build_id;
   std::string name;  // From a debug link: a file's name, or a path.
@@ -70,14 +75,14 @@ Found find(const Wanted& wanted, const LoadedModule& module, const SymbolOptions
     }
   }
   if (options.debuginfod && !wanted.build_id.empty())
-    is_final(ElfFile::open(fetch_debug_file(wanted.build_id)), "");
+    is_final(ElfFile::open(fetch_debug_file(wanted.build_id, module.path).file), "");
   return best;
 }
 
 Wanted separate_file_of(const LoadedModule& module) {
   const fs::path path = module.path;
   Wanted wanted{module.elf->build_id(), path.filename(), std::nullopt, path.parent_path()};
-  if (const std::string_view link = module.elf->contents(".gnu_debuglink");
+  if (const std::string_view link = stored_bytes(*module.elf, ".gnu_debuglink");
       link.size() > sizeof(std::uint32_t)) {
     wanted.name = ByteReader(link).c_string();
     wanted.checksum = value_at<std::uint32_t>(link, link.size() - sizeof(std::uint32_t));
@@ -114,11 +119,11 @@ DebugFiles find_debug_files(const LoadedModule& module, const SymbolOptions& opt
   if (!has_dwarf(*module.elf)) separate = find(separate_file_of(module), module, options);
   DebugFiles files{std::move(separate.file)};
 
-  ByteReader link((files.separate ? files.separate : module.elf)->contents(".gnu_debugaltlink"));
+  ByteReader link(stored_bytes(files.separate ? *files.separate : *module.elf, ".gnu_debugaltlink"));
   if (const std::string name(link.c_string()); !name.empty()) {
     files.shared = find({to_hex(link.rest()), name, std::nullopt, separate.folder}, module, options).file;
   }
-  if (const std::string_view packed = module.elf->contents(".gnu_debugdata");
+  if (const std::string_view packed = stored_bytes(*module.elf, ".gnu_debugdata");
       !packed.empty() && !files.separate) {
     files.mini = ElfFile::from_image(decompress_xz(packed));
   }

@@ -2,10 +2,17 @@
 
 #include <dlfcn.h>
 #include <elfutils/debuginfod.h>
+#include <fmt/format.h>
 
+#include <atomic>
+#include <cerrno>
 #include <cstdlib>
+#include <mutex>
+#include <utility>
 
+#include "stackshot/support/clock.hpp"
 #include "stackshot/support/error.hpp"
+#include "stackshot/support/text.hpp"
 
 namespace stackshot {
 namespace {
@@ -23,6 +30,59 @@ Function* client_function(const char* name) {
 
 #define CLIENT(function) client_function<decltype(function)>(#function)
 
+constexpr double kQuietSeconds = 1;
+/// The client's own patience is 90 seconds, three times over, for each file.
+constexpr int kUsualPatienceSeconds = 10;
+
+std::atomic<bool> is_stopped = false;
+
+int patience_seconds() {
+  const char* chosen = std::getenv("DEBUGINFOD_TIMEOUT");
+  return parse_integer<int>(chosen != nullptr ? chosen : "").value_or(kUsualPatienceSeconds);
+}
+
+struct Wait {
+  std::string name;
+  Time began = Clock::now();
+  Time last_heard = began;
+  long bytes = 0;
+  bool is_announced = false;
+  bool is_silent = false;
+};
+
+/// The client calls this at least once a second, and gives up unless it returns 0:
+/// debuginfod_find_debuginfo(3), "PROGRESS CALLBACK".
+int watch(debuginfod_client* client, long progress, long /*total*/) {
+  Wait& wait = *static_cast<Wait*>(CLIENT(debuginfod_get_user_data)(client));
+  const Time now = Clock::now();
+  // Until a server has answered there is no URL, and the progress only counts these calls.
+  if (CLIENT(debuginfod_get_url)(client) != nullptr && std::exchange(wait.bytes, progress) != progress)
+    wait.last_heard = now;
+  if (to_seconds(now - wait.began) >= kQuietSeconds && !std::exchange(wait.is_announced, true)) {
+    tell(fmt::format("waiting for a debuginfod server to send the debug file of {}", wait.name),
+         "Ctrl-C ends the wait, and loses no samples.");
+  }
+  const int patience = patience_seconds();
+  wait.is_silent |= patience > 0 && to_seconds(now - wait.last_heard) >= patience;
+  return wait.is_silent || is_stopped ? 1 : 0;
+}
+
+Fetched ask_servers(const std::string& build_id, const std::string& name) {
+  debuginfod_client* client = CLIENT(debuginfod_begin)();
+  if (client == nullptr) return {.failure = "its client could not start"};
+  Wait wait{name};
+  CLIENT(debuginfod_set_user_data)(client, &wait);
+  CLIENT(debuginfod_set_progressfn)(client, watch);
+  const auto* id = reinterpret_cast<const unsigned char*>(build_id.c_str());
+  const int result = CLIENT(debuginfod_find_debuginfo)(client, id, /*0 means hex text*/ 0, nullptr);
+  CLIENT(debuginfod_end)(client);
+  if (result >= 0) return {Descriptor(result)};
+  if (wait.is_silent || result == -ETIME)
+    return {.failure =
+                fmt::format("the server sent nothing for {} s (DEBUGINFOD_TIMEOUT)", patience_seconds())};
+  return {.failure = result == -ENOENT ? "" : system_message(-result)};
+}
+
 }  // namespace
 
 void check_debuginfod() {
@@ -34,13 +94,17 @@ void check_debuginfod() {
   CLIENT(debuginfod_begin);
 }
 
-Descriptor fetch_debug_file(const std::string& build_id) {
-  debuginfod_client* client = CLIENT(debuginfod_begin)();
-  if (client == nullptr) return {};
-  const auto* id = reinterpret_cast<const unsigned char*>(build_id.c_str());
-  Descriptor file(CLIENT(debuginfod_find_debuginfo)(client, id, /*0 means hex text*/ 0, nullptr));
-  CLIENT(debuginfod_end)(client);
-  return file;
+Fetched fetch_debug_file(const std::string& build_id, const std::string& name) {
+  static std::mutex mutex;
+  static std::string failure;
+  const std::scoped_lock lock(mutex);
+  Fetched fetched =
+      failure.empty() && !is_stopped ? ask_servers(build_id, name) : Fetched{.failure = failure};
+  if (is_stopped && !fetched.file) fetched.failure = "the wait for it was interrupted";
+  failure = fetched.failure;
+  return fetched;
 }
+
+void stop_debuginfod() { is_stopped = true; }
 
 }  // namespace stackshot
