@@ -17,6 +17,7 @@ constexpr std::size_t kFingerprintReach = 1024;
 
 void start_libelf() { [[maybe_unused]] static const unsigned once = ::elf_version(EV_CURRENT); }
 
+/// System V gABI, "Note Section".
 std::string_view find_build_id(std::string_view notes) {
   const auto padded = [](std::uint64_t size) { return (size + 3) / 4 * 4; };
   for (ByteReader reader(notes); !reader.rest().empty();) {
@@ -70,6 +71,7 @@ bool ElfFile::read_headers() {
     return false;
   }
   relocatable_ = header.e_type != ET_EXEC;
+  entry_point_ = header.e_entry;
   std::size_t size = 0;
   const char* raw = ::elf_rawfile(elf_, &size);
   bytes_ = {raw, size};
@@ -77,7 +79,7 @@ bool ElfFile::read_headers() {
   GElf_Phdr segment;
   for (int at = 0; at < header.e_phnum && ::gelf_getphdr(elf_, at, &segment) != nullptr; ++at) {
     segments_.push_back({segment.p_type, (segment.p_flags & PF_X) != 0, segment.p_offset, segment.p_vaddr,
-                         slice(bytes_, segment.p_offset, segment.p_filesz)});
+                         slice(bytes_, segment.p_offset, segment.p_filesz), segment.p_filesz});
   }
   std::size_t names = 0;
   ::elf_getshdrstrndx(elf_, &names);

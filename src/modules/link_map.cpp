@@ -8,6 +8,7 @@
 #include <map>
 
 #include "stackshot/arch/registers.hpp"
+#include "stackshot/modules/memory_image.hpp"
 #include "stackshot/support/files.hpp"
 
 namespace stackshot {
@@ -60,18 +61,35 @@ Address value_tagged(std::string_view pairs, std::int64_t tag) {
   return values.empty() ? 0 : values[0];
 }
 
-Address list_head_of(const ProcessView& process) {
-  const std::string auxiliary = process.auxiliary_vector();
-  const Address table = value_tagged(auxiliary, AT_PHDR);
-  const auto count = static_cast<Elf64_Half>(value_tagged(auxiliary, AT_PHNUM));
-  const std::string segments = process.memory(table, count * sizeof(Elf64_Phdr));
-  std::map<Elf64_Word, Address> addresses;
-  for (ByteReader reader(segments); !reader.rest().empty();) {
-    const auto segment = reader.read<Elf64_Phdr>();
-    addresses[segment.p_type] = segment.p_vaddr;
+std::string dynamic_section_of(const ProcessView& process, const Mapping& first) {
+  const auto [bias, segments] = headers_in_memory(process, first.range.start);
+  const auto dynamic = std::ranges::find(segments, Elf64_Word{PT_DYNAMIC}, &Elf64_Phdr::p_type);
+  return dynamic == segments.end() ? "" : memory_from(process, bias + dynamic->p_vaddr);
+}
+
+bool has_tag(std::string_view pairs, std::int64_t tag) { return !values_tagged(pairs, tag).empty(); }
+
+/// The kernel loads an interpreter for every dynamic program (AT_BASE in getauxval(3)), but none for ld.so.
+bool has_interpreter(const ProcessView& process) { return value_tagged(process.auxiliary_vector(), AT_BASE) != 0; }
+
+struct Program {
+  std::string path;  // Empty while ld.so has yet to map it.
+  std::string dynamic_section;
+};
+
+/// Linkers give DT_DEBUG to programs alone (System V gABI, "Dynamic Section").
+Program find_program(const ProcessView& process, const std::vector<Mapping>& all) {
+  Program started{process.program_path()};
+  const auto first = std::ranges::find(all, started.path, &Mapping::path);
+  if (first != all.end()) started.dynamic_section = dynamic_section_of(process, *first);
+  if (started.dynamic_section.empty() || has_tag(started.dynamic_section, DT_DEBUG) || has_interpreter(process))
+    return started;
+  for (const Mapping& mapping : all) {
+    if (mapping.inode == 0 || mapping.offset != 0) continue;
+    if (std::string dynamic = dynamic_section_of(process, mapping); has_tag(dynamic, DT_DEBUG))
+      return {mapping.path, std::move(dynamic)};
   }
-  if (!addresses.contains(PT_PHDR) || !addresses.contains(PT_DYNAMIC)) return 0;
-  return value_tagged(memory_from(process, table - addresses[PT_PHDR] + addresses[PT_DYNAMIC]), DT_DEBUG);
+  return has_tag(started.dynamic_section, DT_SONAME) ? Program() : started;
 }
 
 std::vector<std::string> needed_by(const ProcessView& process, const Link& link) {
@@ -87,10 +105,20 @@ std::vector<std::string> needed_by(const ProcessView& process, const Link& link)
 
 }  // namespace
 
-bool is_loaded_with_program(const ProcessView& process, Address bias) {
+std::string true_program_path(const ProcessView& process) {
+  const std::string path = has_interpreter(process) ? "" : find_program(process, process.mappings()).path;
+  return path.empty() ? process.program_path() : path;
+}
+
+bool is_program(const ProcessView& process, const Mapping& mapping, const std::vector<Mapping>& all) {
+  return mapping.path == (has_interpreter(process) ? process.program_path() : find_program(process, all).path);
+}
+
+bool is_loaded_with_program(const ProcessView& process, Address bias, const std::vector<Mapping>& all) {
+  const Address list_head = value_tagged(find_program(process, all).dynamic_section, DT_DEBUG);
   std::vector<Link> links;
   std::map<std::string, std::size_t> first_named;
-  for (Address at = value_in<ListHead>(process, list_head_of(process)).first;
+  for (Address at = value_in<ListHead>(process, list_head).first;
        at != 0 && links.size() < kMostModules; at = links.back().next) {
     links.push_back(value_in<Link>(process, at));
     first_named.try_emplace(file_name_at(process, links.back().path), links.size() - 1);

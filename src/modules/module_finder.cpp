@@ -1,114 +1,133 @@
 #include "stackshot/modules/module_finder.hpp"
 
-#include <fcntl.h>
 #include <fmt/format.h>
 
 #include <algorithm>
 
 #include "stackshot/arch/registers.hpp"
+#include "stackshot/modules/link_map.hpp"
+#include "stackshot/modules/memory_image.hpp"
+#include "stackshot/support/verbose.hpp"
 
 namespace stackshot {
 namespace {
 
-constexpr std::uint64_t kMostImageBytes = std::uint64_t{1} << 30;
-
 Address page_start(Address address) { return address - address % arch::kPageSize; }
 
-std::string path_of(const Descriptor& descriptor) {
-  return fmt::format("/proc/self/fd/{}", descriptor.get());
-}
+/// A core has the paths of files, but not their devices and inodes.
+bool is_from_core(const Mapping& mapping) { return mapping.inode != 0 && mapping.device == 0; }
 
 bool is_mapped_file(const ElfFile& elf, const Mapping& mapping) {
-  return elf.status().st_ino == mapping.inode && elf.status().st_dev == mapping.device;
+  return !is_from_core(mapping) && elf.status().st_ino == mapping.inode &&
+         elf.status().st_dev == mapping.device;
+}
+
+/// Overlay and btrfs mounts give another device here than in the mappings, so the contents decide. But
+/// headers alone do not tell one build from the next.
+bool can_be_told_by_fingerprint(const ElfFile& elf, const Mapping& mapping) {
+  const bool is_from_memory = elf.status().st_ino == 0;
+  if (!elf.build_id().empty() || is_from_memory) return true;
+  return !is_from_core(mapping) && elf.status().st_ino == mapping.inode;
 }
 
 /// The bias at which this file is what the mapping holds. A path proves nothing: the file may have been
 /// rebuilt, or be another mount namespace's.
 std::optional<Address> place(const ElfFile& elf, const Mapping& mapping, const ProcessView& process) {
-  std::optional<Address> bias;
+  std::optional<Address> code_bias;
   for (const Segment& segment : elf.segments()) {
-    const AddressRange in_file{page_start(segment.offset), segment.offset + segment.bytes.size()};
-    if (segment.type != PT_LOAD || !segment.executable || !in_file.contains(mapping.offset)) continue;
-    bias = mapping.range.start - mapping.offset + segment.offset - segment.address;
-    // Overlay and btrfs mounts give another device here than in the mappings, so the contents decide. Headers
-    // alone do not tell one build from the next.
-    const bool may_be_it =
-        !elf.build_id().empty() || elf.status().st_ino == mapping.inode || elf.status().st_ino == 0;
-    if (may_be_it && is_loaded_at(elf, *bias, process)) return bias;
+    const AddressRange in_file{page_start(segment.offset), segment.offset + segment.size};
+    if (segment.type != PT_LOAD || !in_file.contains(mapping.offset)) continue;
+    const Address bias = mapping.range.start - mapping.offset + segment.offset - segment.address;
+    if (can_be_told_by_fingerprint(elf, mapping) && is_loaded_at(elf, bias, process)) return bias;
+    if (segment.executable) code_bias = bias;
   }
   // It may have been unloaded just now.
-  return is_mapped_file(elf, mapping) ? bias : std::nullopt;
+  return is_mapped_file(elf, mapping) ? code_bias : std::nullopt;
 }
 
-/// The dynamic linker adds the bias to the pointers to a module's symbol tables.
-void undo_relocation(std::string& image, const Elf64_Phdr& dynamic, Address bias) {
-  for (std::uint64_t at = dynamic.p_offset; at - dynamic.p_offset < dynamic.p_filesz;
-       at += sizeof(Elf64_Dyn)) {
-    auto entry = value_at<Elf64_Dyn>(image, at);
-    if (!entry) return;
-    if (entry->d_un.d_ptr >= bias) entry->d_un.d_ptr -= bias;
-    std::memcpy(image.data() + at, &*entry, sizeof *entry);
+/// Why no file serves for a core's mapping. `dumped` is what the core holds of it.
+std::string why_unnamed(const std::string& path, const ElfFile* dumped, bool has_other_file) {
+  if (!has_other_file) {
+    return fmt::format("{} is missing, so its functions have no names. --program or --sysroot says where it is.",
+                       path);
   }
+  if (dumped == nullptr) return fmt::format("The core lacks the header of {}, so that file cannot be checked and is not used.", path);
+  if (dumped->build_id().empty())
+    return fmt::format("{} has no build ID and may have been rebuilt since the core was written, so it is not used.", path);
+  return fmt::format(
+      "{} was rebuilt or replaced, so its functions have no names. The core needs build ID {}: --program or "
+      "--sysroot says where that is.",
+      path, dumped->build_id());
 }
 
-/// The file, put together again from what the process has loaded of it.
-std::string image_in_memory(const ProcessView& process, const Mapping& mapping,
-                            const std::vector<Mapping>& all) {
-  if (mapping.path == "[vdso]")
-    return process.memory(mapping.range.start, mapping.range.end - mapping.range.start);
-  const Address base = file_start(mapping, all);
-  auto header = value_at<Elf64_Ehdr>(process.memory(base, sizeof(Elf64_Ehdr)), 0);
-  if (!header || std::memcmp(header->e_ident, ELFMAG, SELFMAG) != 0) return {};
-  const std::string table = process.memory(base + header->e_phoff, header->e_phnum * sizeof(Elf64_Phdr));
-  std::string image;
-  std::optional<Address> bias;
-  for (ByteReader reader(table); !reader.rest().empty();) {
-    const auto segment = reader.read<Elf64_Phdr>();
-    if (segment.p_type != PT_LOAD || segment.p_offset > kMostImageBytes || segment.p_filesz > kMostImageBytes)
-      continue;
-    if (!bias) bias = base - page_start(segment.p_vaddr);
-    std::string bytes = process.memory(*bias + segment.p_vaddr, segment.p_filesz);
-    image.resize(std::max<std::size_t>(image.size(), segment.p_offset + bytes.size()));
-    image.replace(segment.p_offset, bytes.size(), bytes);
-  }
-  if (image.size() < sizeof *header) return {};
-  for (ByteReader reader(table); !reader.rest().empty();) {
-    const auto segment = reader.read<Elf64_Phdr>();
-    if (segment.p_type == PT_DYNAMIC) undo_relocation(image, segment, *bias);
-  }
-  // Section headers are not loaded.
-  header->e_shoff = header->e_shnum = header->e_shstrndx = 0;
-  std::memcpy(image.data(), &*header, sizeof *header);
-  return image;
-}
-
-PlacedModule open_module(const ProcessView& process, const Mapping& mapping,
-                         const std::vector<Mapping>& all) {
+PlacedModule open_module(const ProcessView& process, const Mapping& mapping, const std::vector<Mapping>& all,
+                         Remarks& remarks) {
   auto module = std::make_shared<LoadedModule>();
   module->path = mapping.path.empty() ? "[anonymous]" : mapping.path;
-  module->is_program = mapping.inode != 0 && mapping.path == process.program_path();
   std::optional<Address> bias;
-  const auto adopt = [&](std::unique_ptr<ElfFile> elf) {
-    if (elf && (bias = place(*elf, mapping, process))) module->elf = std::move(elf);
+  bool has_other_file = false;
+  const auto offer = [&](std::unique_ptr<ElfFile> elf, std::string_view source) {
+    if (!elf) return;
+    bias = place(*elf, mapping, process);
+    log_decision("process {}: {} {} {}", process.pid(), module->path, bias ? "is read from" : "differs from",
+                 source);
+    has_other_file |= !bias;
+    if (bias) module->elf = std::move(elf);
   };
-  if (mapping.inode != 0) {
-    module->root = process.foreign_root();
-    for (Descriptor& file : process.files_behind(mapping)) {
-      if (!bias) adopt(ElfFile::open(std::move(file)));
-    }
-    for (const std::string& way : module->ways_to(mapping.path)) {
-      if (!bias) adopt(ElfFile::open(way));
-    }
+  if (mapping.path == "[vdso]") {
+    offer(ElfFile::from_image(process.memory(mapping.range.start, mapping.range.end - mapping.range.start)),
+          "memory");
   }
-  if (!bias && (mapping.inode != 0 || mapping.path == "[vdso]"))
-    adopt(ElfFile::from_image(image_in_memory(process, mapping, all)));
-  return {module, bias.value_or(mapping.inode != 0 ? mapping.range.start - mapping.offset : 0)};
+  if (mapping.inode == 0) return {module, bias.value_or(0)};
+
+  module->is_program = is_program(process, mapping, all);
+  module->root = process.foreign_root();
+  for (Descriptor& file : process.files_behind(mapping)) {
+    if (!bias) offer(ElfFile::open(std::move(file)), "the file behind its mapping");
+  }
+  for (const std::string& way : module->ways_to(mapping.path)) {
+    if (!bias) offer(ElfFile::open(way), way);
+  }
+  if (!bias) {
+    offer(ElfFile::from_image(image_in_memory(process, file_start(mapping, all))), "memory");
+    if (is_from_core(mapping)) remarks.notes.insert(why_unnamed(mapping.path, module->elf.get(), has_other_file));
+  }
+  return {module, bias.value_or(mapping.range.start - mapping.offset)};
+}
+
+/// Whether a mapping holds a copy of the module's code, at that code's own address.
+bool holds_code_of(const PlacedModule& placed, const Mapping& mapping, const ProcessView& process) {
+  return std::ranges::any_of(placed.module->elf->segments(), [&](const Segment& segment) {
+    const Address start = std::max(mapping.range.start, placed.bias + segment.address);
+    if (segment.type != PT_LOAD || !segment.executable || start >= mapping.range.end) return false;
+    const std::string_view code = slice(segment.bytes, start - placed.bias - segment.address,
+                                        std::min(arch::kPageSize, mapping.range.end - start));
+    return !code.empty() && process.memory(start, code.size()) == code;
+  });
+}
+
+/// The mappings next to this one, of files whose code would lie here.
+std::vector<Mapping> files_around(const Mapping& mapping, const std::vector<Mapping>& all) {
+  const auto is_other_file = [&](const Mapping& other) {
+    return other.inode != 0 && other.path != mapping.path && !other.path.starts_with("/anon_hugepage");
+  };
+  const auto here = std::ranges::find(all, mapping);
+  std::vector<Mapping> files;
+  if (const auto below = std::find_if(std::reverse_iterator(here), all.rend(), is_other_file); below != all.rend())
+    files.push_back(*below);
+  if (const auto above = std::find_if(here, all.end(), is_other_file); above != all.end()) files.push_back(*above);
+  // A module's segments lie within a few huge pages of each other, unless its code fills the gap.
+  constexpr Address kWidestGap = Address{1} << 30;
+  std::erase_if(files, [&](const Mapping& file) {
+    return std::min(mapping.range.start - file.range.end, file.range.start - mapping.range.end) > kWidestGap;
+  });
+  return files;
 }
 
 }  // namespace
 
 std::vector<std::string> LoadedModule::ways_to(const std::string& named) const {
-  if (root && named.starts_with('/')) return {path_of(root) + named, named};
+  if (root && named.starts_with('/')) return {fmt::format("/proc/self/fd/{}{}", root.get(), named), named};
   return {named};
 }
 
@@ -130,13 +149,29 @@ bool is_loaded_at(const ElfFile& elf, Address bias, const ProcessView& process) 
 }
 
 PlacedModule ModuleFinder::find(const ProcessView& process, const Mapping& mapping,
-                                const std::vector<Mapping>& all) {
+                                const std::vector<Mapping>& all, Remarks& remarks) {
+  PlacedModule placed = find_file(process, mapping, all, remarks);
+  if (placed.module->elf) return placed;
+  // A program can move its code onto huge pages. The rest of its file stays mapped beside them.
+  for (const Mapping& neighbour : files_around(mapping, all)) {
+    Remarks unwanted;
+    PlacedModule owner = find_file(process, neighbour, all, unwanted);
+    if (!owner.module->elf || !holds_code_of(owner, mapping, process)) continue;
+    log_decision("process {}: the code at {:#x} was moved there from {}", process.pid(), mapping.range.start,
+                 owner.module->path);
+    return owner;
+  }
+  return placed;
+}
+
+PlacedModule ModuleFinder::find_file(const ProcessView& process, const Mapping& mapping,
+                                     const std::vector<Mapping>& all, Remarks& remarks) {
   const std::tuple key(mapping.device, mapping.inode, mapping.path);
   if (auto module = known_[key].lock(); module && module->elf && module->elf->is_intact()) {
     if (const auto bias = place(*module->elf, mapping, process)) return {std::move(module), *bias};
   }
   std::erase_if(known_, [](const auto& entry) { return entry.second.expired(); });
-  PlacedModule placed = open_module(process, mapping, all);
+  PlacedModule placed = open_module(process, mapping, all, remarks);
   known_[key] = placed.module;
   return placed;
 }

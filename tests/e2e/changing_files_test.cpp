@@ -54,7 +54,25 @@ TEST_CASE("a library that is rebuilt while it runs is read from memory", "[files
   CHECK(last.frames[0].line == 0);
   CHECK(last.frames[1].function == "library_entry");
   CHECK(last.lines_in("chain.cpp").size() == 5);
-  if (is_root()) CHECK_THAT(chain_fault(sample_chain(target.pid())), is_empty());
+}
+
+TEST_CASE("a library that is deleted while it runs keeps its lines for root", "[files]") {
+  SKIP_UNLESS(is_root(), "opening a mapped file through procfs needs root");
+  const Scratch scratch;
+  build_chain_with_library(scratch);
+  const Target target({scratch / "chain"});
+  fs::remove(scratch / "libchain.so");
+  CHECK_THAT(chain_fault(sample_chain(target.pid())), is_empty());
+}
+
+TEST_CASE("a program that is started through the dynamic linker is the program", "[files][ldso]") {
+  const Scratch scratch;
+  build_chain_with_library(scratch, std::string("-O2 -g ") + GENERATE("", "-fuse-ld=lld"));
+  const Target target({"/lib64/ld-linux-x86-64.so.2", scratch / "chain"});
+  const Sampled sampled = sample_chain(target.pid());
+  CHECK_THAT(chain_fault(sampled), is_empty());
+  for (const Module& module : sampled.recording.modules) CHECK(module.is_program == (module.name() == "chain"));
+  CHECK(true_program_path(*LiveProcess::open(target.pid())) == scratch / "chain");
 }
 
 TEST_CASE("a program that has exited and been rebuilt before the window closes keeps its lines", "[files]") {
@@ -113,7 +131,7 @@ TEST_CASE("only a library that dlopen brought in can be unloaded", "[files]") {
     CAPTURE(module->l_name);
     const bool is_later = std::string_view(module->l_name).starts_with(scratch.path());
     loaded_later += is_later ? 1 : 0;
-    CHECK(is_loaded_with_program(self, module->l_addr) == !is_later);
+    CHECK(is_loaded_with_program(self, module->l_addr, self.mappings()) == !is_later);
   }
   CHECK(loaded_later == 2);
 }

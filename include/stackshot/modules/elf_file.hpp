@@ -20,6 +20,7 @@ struct Segment {
   std::uint64_t offset = 0;
   Address address = 0;
   std::string_view bytes;
+  std::uint64_t size = 0;  // In the whole file, of which we may have only a part.
 };
 
 struct Section {
@@ -57,6 +58,7 @@ class ElfFile {
   std::string_view bytes() const { return bytes_; }
   const struct stat& status() const { return status_; }
   bool is_relocatable() const { return relocatable_; }
+  Address entry_point() const { return entry_point_; }
   const std::vector<Segment>& segments() const { return segments_; }
   const std::vector<Section>& sections() const { return sections_; }
   const Segment* segment(std::uint32_t type) const;
@@ -89,6 +91,7 @@ class ElfFile {
   Elf* elf_ = nullptr;
   std::string_view bytes_;
   bool relocatable_ = false;
+  Address entry_point_ = 0;
   std::vector<Segment> segments_;
   std::vector<Section> sections_;
   std::string build_id_;
