@@ -26,8 +26,17 @@ bool is_proven(const CodeRegion& region, const Snapshot& snapshot) {
 void AddressSpace::refresh() {
   const Time before = Clock::now();
   std::vector<Mapping> mappings = process_->mappings();
+  take_in(std::move(mappings), before, Clock::now());
+}
+
+void AddressSpace::refresh_while_still(Time moment) {
+  take_in(process_->mappings(), moment, moment);
+  if (refreshed_ == moment) still_moment_ = moment;
+}
+
+void AddressSpace::take_in(std::vector<Mapping> mappings, Time before, Time after) {
   if (mappings.empty()) return;
-  if (const auto gone = code_.update(mappings, before, Clock::now())) {
+  if (const auto gone = code_.update(mappings, before, after)) {
     for (const Mapping& mapping : *gone) note_swap(mapping);
   } else {
     layout_.watched = {};
@@ -38,6 +47,7 @@ void AddressSpace::refresh() {
 
 bool AddressSpace::confirm(const std::vector<std::shared_ptr<CodeRegion>>& regions,
                            const Snapshot& snapshot) {
+  if (still_moment_ == snapshot.taken) return true;
   layout_.watched.end_trials(snapshot.taken);
   // Every region is seen to, so that all that want another snapshot get the same one.
   for (const auto& region : regions) {
@@ -67,7 +77,9 @@ void AddressSpace::start_trial(CodeRegion& region) {
   region.trial_started = Time();
   if (region.mapping.inode == 0 || region.placed.module->is_program) return;
   const Address start = file_start(region.mapping, layout_.mappings);
-  if (!layout_.watched.can_try(start) || is_loaded_with_program(*process_, region.placed.bias, layout_.mappings)) return;
+  if (!layout_.watched.can_try(start) ||
+      is_loaded_with_program(*process_, region.placed.bias, layout_.mappings))
+    return;
   log_decision("process {}: {} can be unloaded, so it is watched for a while", process_->pid(),
                region.mapping.path);
   region.trial_started = Clock::now();

@@ -70,7 +70,9 @@ std::string dynamic_section_of(const ProcessView& process, const Mapping& first)
 bool has_tag(std::string_view pairs, std::int64_t tag) { return !values_tagged(pairs, tag).empty(); }
 
 /// The kernel loads an interpreter for every dynamic program (AT_BASE in getauxval(3)), but none for ld.so.
-bool has_interpreter(const ProcessView& process) { return value_tagged(process.auxiliary_vector(), AT_BASE) != 0; }
+bool has_interpreter(const ProcessView& process) {
+  return value_tagged(process.auxiliary_vector(), AT_BASE) != 0;
+}
 
 struct Program {
   std::string path;  // Empty while ld.so has yet to map it.
@@ -82,7 +84,8 @@ Program find_program(const ProcessView& process, const std::vector<Mapping>& all
   Program started{process.program_path()};
   const auto first = std::ranges::find(all, started.path, &Mapping::path);
   if (first != all.end()) started.dynamic_section = dynamic_section_of(process, *first);
-  if (started.dynamic_section.empty() || has_tag(started.dynamic_section, DT_DEBUG) || has_interpreter(process))
+  if (started.dynamic_section.empty() || has_tag(started.dynamic_section, DT_DEBUG) ||
+      has_interpreter(process))
     return started;
   for (const Mapping& mapping : all) {
     if (mapping.inode == 0 || mapping.offset != 0) continue;
@@ -111,15 +114,16 @@ std::string true_program_path(const ProcessView& process) {
 }
 
 bool is_program(const ProcessView& process, const Mapping& mapping, const std::vector<Mapping>& all) {
-  return mapping.path == (has_interpreter(process) ? process.program_path() : find_program(process, all).path);
+  return mapping.path ==
+         (has_interpreter(process) ? process.program_path() : find_program(process, all).path);
 }
 
 bool is_loaded_with_program(const ProcessView& process, Address bias, const std::vector<Mapping>& all) {
   const Address list_head = value_tagged(find_program(process, all).dynamic_section, DT_DEBUG);
   std::vector<Link> links;
   std::map<std::string, std::size_t> first_named;
-  for (Address at = value_in<ListHead>(process, list_head).first;
-       at != 0 && links.size() < kMostModules; at = links.back().next) {
+  for (Address at = value_in<ListHead>(process, list_head).first; at != 0 && links.size() < kMostModules;
+       at = links.back().next) {
     links.push_back(value_in<Link>(process, at));
     first_named.try_emplace(file_name_at(process, links.back().path), links.size() - 1);
   }

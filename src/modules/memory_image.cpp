@@ -43,7 +43,8 @@ LoadedHeaders headers_in_memory(const ProcessView& process, Address start) {
   if (!header || std::memcmp(header->e_ident, ELFMAG, SELFMAG) != 0) return {};
   LoadedHeaders headers;
   const std::string table = process.memory(start + header->e_phoff, header->e_phnum * sizeof(Elf64_Phdr));
-  for (ByteReader reader(table); !reader.rest().empty();) headers.segments.push_back(reader.read<Elf64_Phdr>());
+  for (ByteReader reader(table); !reader.rest().empty();)
+    headers.segments.push_back(reader.read<Elf64_Phdr>());
   const auto first = std::ranges::find(headers.segments, Elf64_Word{PT_LOAD}, &Elf64_Phdr::p_type);
   if (first == headers.segments.end()) return {};
   headers.bias = start - (first->p_vaddr - first->p_vaddr % arch::kPageSize);

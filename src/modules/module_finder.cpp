@@ -17,17 +17,15 @@ Address page_start(Address address) { return address - address % arch::kPageSize
 /// A core has the paths of files, but not their devices and inodes.
 bool is_from_core(const Mapping& mapping) { return mapping.inode != 0 && mapping.device == 0; }
 
-bool is_mapped_file(const ElfFile& elf, const Mapping& mapping) {
-  return !is_from_core(mapping) && elf.status().st_ino == mapping.inode &&
-         elf.status().st_dev == mapping.device;
+bool has_mapped_inode(const ElfFile& elf, const Mapping& mapping) {
+  return !is_from_core(mapping) && elf.status().st_ino == mapping.inode;
 }
 
 /// Overlay and btrfs mounts give another device here than in the mappings, so the contents decide. But
 /// headers alone do not tell one build from the next.
 bool can_be_told_by_fingerprint(const ElfFile& elf, const Mapping& mapping) {
   const bool is_from_memory = elf.status().st_ino == 0;
-  if (!elf.build_id().empty() || is_from_memory) return true;
-  return !is_from_core(mapping) && elf.status().st_ino == mapping.inode;
+  return !elf.build_id().empty() || is_from_memory || has_mapped_inode(elf, mapping);
 }
 
 /// The bias at which this file is what the mapping holds. A path proves nothing: the file may have been
@@ -41,19 +39,24 @@ std::optional<Address> place(const ElfFile& elf, const Mapping& mapping, const P
     if (can_be_told_by_fingerprint(elf, mapping) && is_loaded_at(elf, bias, process)) return bias;
     if (segment.executable) code_bias = bias;
   }
-  // It may have been unloaded just now.
-  return is_mapped_file(elf, mapping) ? code_bias : std::nullopt;
+  // It may have been unloaded just now, or its process may have ended.
+  const bool is_it = has_mapped_inode(elf, mapping) && (elf.status().st_dev == mapping.device ||
+                                                        process.memory(mapping.range.start, 1).empty());
+  return is_it ? code_bias : std::nullopt;
 }
 
 /// Why no file serves for a core's mapping. `dumped` is what the core holds of it.
 std::string why_unnamed(const std::string& path, const ElfFile* dumped, bool has_other_file) {
   if (!has_other_file) {
-    return fmt::format("{} is missing, so its functions have no names. --program or --sysroot says where it is.",
-                       path);
+    return fmt::format(
+        "{} is missing, so its functions have no names. --program or --sysroot says where it is.", path);
   }
-  if (dumped == nullptr) return fmt::format("The core lacks the header of {}, so that file cannot be checked and is not used.", path);
+  if (dumped == nullptr)
+    return fmt::format("The core lacks the header of {}, so that file cannot be checked and is not used.",
+                       path);
   if (dumped->build_id().empty())
-    return fmt::format("{} has no build ID and may have been rebuilt since the core was written, so it is not used.", path);
+    return fmt::format(
+        "{} has no build ID and may have been rebuilt since the core was written, so it is not used.", path);
   return fmt::format(
       "{} was rebuilt or replaced, so its functions have no names. The core needs build ID {}: --program or "
       "--sysroot says where that is.",
@@ -90,7 +93,8 @@ PlacedModule open_module(const ProcessView& process, const Mapping& mapping, con
   }
   if (!bias) {
     offer(ElfFile::from_image(image_in_memory(process, file_start(mapping, all))), "memory");
-    if (is_from_core(mapping)) remarks.notes.insert(why_unnamed(mapping.path, module->elf.get(), has_other_file));
+    if (is_from_core(mapping))
+      remarks.notes.insert(why_unnamed(mapping.path, module->elf.get(), has_other_file));
   }
   return {module, bias.value_or(mapping.range.start - mapping.offset)};
 }
@@ -113,9 +117,11 @@ std::vector<Mapping> files_around(const Mapping& mapping, const std::vector<Mapp
   };
   const auto here = std::ranges::find(all, mapping);
   std::vector<Mapping> files;
-  if (const auto below = std::find_if(std::reverse_iterator(here), all.rend(), is_other_file); below != all.rend())
+  if (const auto below = std::find_if(std::reverse_iterator(here), all.rend(), is_other_file);
+      below != all.rend())
     files.push_back(*below);
-  if (const auto above = std::find_if(here, all.end(), is_other_file); above != all.end()) files.push_back(*above);
+  if (const auto above = std::find_if(here, all.end(), is_other_file); above != all.end())
+    files.push_back(*above);
   // A module's segments lie within a few huge pages of each other, unless its code fills the gap.
   constexpr Address kWidestGap = Address{1} << 30;
   std::erase_if(files, [&](const Mapping& file) {

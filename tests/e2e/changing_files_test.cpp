@@ -71,7 +71,8 @@ TEST_CASE("a program that is started through the dynamic linker is the program",
   const Target target({"/lib64/ld-linux-x86-64.so.2", scratch / "chain"});
   const Sampled sampled = sample_chain(target.pid());
   CHECK_THAT(chain_fault(sampled), is_empty());
-  for (const Module& module : sampled.recording.modules) CHECK(module.is_program == (module.name() == "chain"));
+  for (const Module& module : sampled.recording.modules)
+    CHECK(module.is_program == (module.name() == "chain"));
   CHECK(true_program_path(*LiveProcess::open(target.pid())) == scratch / "chain");
 }
 

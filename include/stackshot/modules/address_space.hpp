@@ -21,6 +21,8 @@ class AddressSpace {
   Remarks& remarks() const { return *remarks_; }
 
   void refresh();
+  /// For a process that has not run since a snapshot of this moment, which then needs no further proof.
+  void refresh_while_still(Time moment);
   Time refreshed() const { return refreshed_; }
   /// When code was last seen to come or go, and whether any file has ever gone.
   Time code_changed() const { return code_.changed(); }
@@ -39,6 +41,7 @@ class AddressSpace {
   bool was_mapped_at(CodeRegion& region, const Snapshot& snapshot);
 
  private:
+  void take_in(std::vector<Mapping> mappings, Time before, Time after);
   void note_swap(const Mapping& mapping);
   void start_trial(CodeRegion& region);
   void look_again(CodeRegion& region, Time moment);
@@ -48,6 +51,7 @@ class AddressSpace {
   MemoryLayout layout_;
   CodeMap code_;
   Time refreshed_;
+  std::optional<Time> still_moment_;
 };
 
 }  // namespace stackshot

@@ -38,10 +38,12 @@ bool is_loaded_at(const ElfFile& elf, Address bias, const ProcessView& process);
 /// missing or rebuilt is named in the remarks.
 class ModuleFinder {
  public:
-  PlacedModule find(const ProcessView& process, const Mapping& mapping, const std::vector<Mapping>& all, Remarks& remarks);
+  PlacedModule find(const ProcessView& process, const Mapping& mapping, const std::vector<Mapping>& all,
+                    Remarks& remarks);
 
  private:
-  PlacedModule find_file(const ProcessView& process, const Mapping& mapping, const std::vector<Mapping>& all, Remarks& remarks);
+  PlacedModule find_file(const ProcessView& process, const Mapping& mapping, const std::vector<Mapping>& all,
+                         Remarks& remarks);
 
   // A module is closed once no process maps it and no held sample is in it.
   std::map<std::tuple<dev_t, ino_t, std::string>, std::weak_ptr<const LoadedModule>> known_;
