@@ -21,10 +21,11 @@ target_include_directories(stackshot_arch PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 
 stackshot_module(process USES arch)
 stackshot_module(capture USES process WRAPS Threads::Threads)
-stackshot_module(modules USES capture WRAPS PkgConfig::elf PkgConfig::lzma debuginfod_header ${CMAKE_DL_LIBS})
+stackshot_module(modules USES capture WRAPS PkgConfig::elf PkgConfig::lzma PkgConfig::zstd ZLIB::ZLIB
+  debuginfod_header ${CMAKE_DL_LIBS})
 stackshot_module(unwind USES modules recording WRAPS unwinder)
 stackshot_module(runtimes USES unwind knowledge)
-stackshot_module(symbols USES runtimes WRAPS PkgConfig::dw demangler)
+stackshot_module(symbols USES runtimes WRAPS PkgConfig::dw PkgConfig::elf demangler)
 stackshot_module(sampler USES symbols)
 stackshot_module(session USES sampler WRAPS Threads::Threads)
 

@@ -1,5 +1,6 @@
 #include "stackshot/cli/commands.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
 #include <unistd.h>
 
@@ -16,6 +17,14 @@ namespace {
 std::string_view likely_start(const std::string& word) {
   if (parse_integer<int>(word)) return "-p";
   return word.ends_with(".shot") ? "report" : "--";
+}
+
+/// A file that we open must not take a closed stream's number. These fail every read and write, and no
+/// command inherits them.
+void occupy_closed_streams() {
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (::fcntl(stream, F_GETFD) < 0) ::open("/", O_PATH | O_CLOEXEC);
+  }
 }
 
 int dispatch(std::vector<std::string> words) {
@@ -63,6 +72,7 @@ std::vector<Command> all_commands() {
 }
 
 int run(std::vector<std::string> words) {
+  occupy_closed_streams();
   try {
     return dispatch(std::move(words));
   } catch (const Error& error) {

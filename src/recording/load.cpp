@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <filesystem>
 #include <limits>
 #include <nlohmann/json.hpp>
 
 #include "stackshot/recording/file.hpp"
+#include "stackshot/recording/partial.hpp"
 #include "stackshot/recording/pending.hpp"
 #include "stackshot/support/error.hpp"
 #include "stackshot/support/files.hpp"
@@ -263,6 +265,12 @@ Error unreadable(const std::string& origin, const std::string& cause, const std:
   return {fmt::format("cannot read {}: {}", origin, cause), remedy};
 }
 
+bool has_newer_partial(const std::string& path) {
+  std::error_code absent;
+  return std::filesystem::last_write_time(partial_name(path), absent) >
+         std::filesystem::last_write_time(path, absent);
+}
+
 Json parse_document(std::string_view text, const std::string& origin) {
   if (trim(text).empty()) throw unreadable(origin, "the file is empty", kCopyAgain);
   if (nests_too_deeply(text)) {
@@ -304,16 +312,22 @@ Recording parse_recording(std::string_view text, const std::string& origin) {
 }
 
 Recording load(const std::string& path) {
-  if (!wait_until_saved(path)) {
-    if (::access(path.c_str(), F_OK) != 0) {
-      throw unreadable(path, "its sampler has yet to close a window",
-                       "Send the sampler SIGUSR1 to open one, and SIGUSR2 to close it.");
-    }
-    tell(fmt::format("{} is from an earlier run: a sampler has yet to close the window that will replace it",
-                     path));
+  const bool is_awaited = !wait_until_saved(path);
+  if (is_awaited && ::access(path.c_str(), F_OK) != 0) {
+    throw unreadable(path, "its sampler has yet to close a window",
+                     "Send the sampler SIGUSR1 to open one, and SIGUSR2 to close it.");
   }
-  const auto text = read_file(path, kMostBytes);
-  if (text) return parse_recording(*text, path);
+  if (const auto text = read_file(path, kMostBytes)) {
+    Recording recording = parse_recording(*text, path);
+    if (has_newer_partial(path)) {
+      tell(fmt::format("{} is from an earlier run: a later one, killed or still running, has left {}", path,
+                       partial_name(path)));
+    } else if (is_awaited && std::ranges::count(recording.notes, kPartialNote) == 0) {
+      tell(fmt::format(
+          "{} is from an earlier run: a sampler has yet to close the window that will replace it", path));
+    }
+    return recording;
+  }
   if (errno == EFBIG) throw unreadable(path, "it is larger than the limit of 1 GiB", kNameARecording);
   throw unreadable(path, system_message(errno),
                    errno == EACCES ? "Ask its owner for read permission." : kNameARecording);

@@ -174,7 +174,7 @@ TEST_CASE("a file that is no sound recording is refused with its cause", "[refus
       "ELF",
       "not a stackshot recording");
   check_file(std::string(1'000'000, '['), "nested");
-  check_file(R"({"format": "stackshot", "version": 2})", "newer stackshot");
+  check_file(R"({"format": "stackshot", "version": 99})", "newer stackshot");
   check_file(R"({"format": "stackshot", "version": 1})", "damaged");
   fs::resize_file(scratch / "a b.shot", std::uintmax_t{2} << 30);
   check_refused(stackshot({"report", scratch / "a b.shot"}), 1, "1 GiB");

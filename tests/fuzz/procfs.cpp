@@ -3,6 +3,8 @@
 #include <cstdlib>
 
 #include "input.hpp"
+#include "stackshot/process/live/cgroup.hpp"
+#include "stackshot/process/live/sockets.hpp"
 #include "stackshot/support/text.hpp"
 
 using namespace stackshot;
@@ -16,6 +18,10 @@ void fuzz(std::string_view input) {
   parse_activity(input);
   parse_stat(input);
   parse_strings(input);
+  parse_scheduling(input);
+  parse_sockets(input, "tcp");
+  socket_address_text(input);
+  processor_account_files(input, "");
   number_field(input, "Uid");
   if (printable(input).find('\x1b') != std::string::npos) std::abort();
 }

@@ -1,6 +1,7 @@
 #pragma once
 
-// What a stop does to each system call.
+// What a stop does to each system call. To the kernel a stop is a signal with no handler: signal(7),
+// "Interruption of system calls and library functions by stop signals". docs/safety.md lists the outcome.
 
 #include <optional>
 #include <string>
@@ -18,11 +19,18 @@ bool stop_is_invisible(const Syscall& call);
 /// When this call fails with EINTR it has done nothing, so it may be made again.
 bool restarts_safely(const Syscall& call);
 
-/// A stop in the middle makes this call return with part of its bytes, where it would have moved all.
-bool moves_all_bytes(const Syscall& call);
+/// Making this call again loses something: the time that it had waited, or the work that it had done.
+bool restart_loses_progress(const Syscall& call);
 
-/// The registers show that such a call returned with less than it was asked for.
-bool returned_short(const Syscall& call, long result);
+/// How a stop can make a call return with part of what it would have moved.
+enum class Shortening : std::uint8_t {
+  never,  // Or its callers must expect that anyway.
+  unless_nonblocking,
+  if_endless_or_marked,  // A read, which gives all only from an endless device or up to a socket's low-water
+                         // mark.
+};
+
+Shortening shortening_of(const Syscall& call);
 
 /// The kernel adds one to a thread's count of writes when this call returns.
 bool is_counted_write(const Syscall& call);

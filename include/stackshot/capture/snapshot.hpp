@@ -23,14 +23,43 @@ inline std::string_view bytes_from(const std::vector<MemoryCopy>& copies, Addres
   return {};
 }
 
+/// What the kernel has counted for a thread since it began.
+struct ThreadCounters {
+  Duration user{};
+  Duration kernel{};
+  Duration queued{};        // Ready to run, without a processor.
+  Duration running{};       // Finer than the sum of the first two.
+  std::uint64_t turns = 0;  // On a processor.
+  std::uint64_t page_faults = 0;
+};
+
 /// One thread's registers and stack bytes at one moment.
 struct Snapshot {
+  /// How the snapshot came about, where that bears on a system call.
+  enum class Care : std::uint8_t {
+    none,
+    restarted,  // Our stop broke the call, and it was made again.
+    disturbed,  // Our stop made the call return early or fail.
+    spared,     // The thread runs and was not stopped. The registers are those of the call that its stack is
+                // still at.
+    spared_in_doubt,  // The same, but it may have left the call for code that calls nothing.
+  };
+
   Time taken;
   arch::Registers registers;
   std::optional<arch::Syscall> call;
   bool waiting = false;
+  bool stopped = false;  // By job control.
   bool in_page_fault = false;
+  Care care = Care::none;
   std::optional<Address> thread_pointer;  // Unknown for a thread that was not stopped.
+  std::string vector_registers;           // xmm0 to xmm15, 16 bytes each. Empty unless a reader wants them.
+
+  std::string thread_name;
+  std::optional<ThreadCounters> counters;
+  std::string object;  // What the call acts on, as procfs or the call itself names it.
+  std::optional<std::uint64_t> bytes_asked;
+
   /// The stack in use and, for a handler on an alternate stack, the one that it interrupted.
   std::vector<MemoryCopy> stacks;
 

@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <chrono>
 #include <optional>
 #include <span>
 #include <string>
@@ -26,6 +27,13 @@ struct Mapping {
 /// What can be asked of a process, whether it lives or is in a core file. Nothing here disturbs it.
 class ProcessView {
  public:
+  using WallTime = std::chrono::system_clock::time_point;
+
+  struct Read {
+    Address address = 0;
+    std::span<char> buffer;
+  };
+
   virtual ~ProcessView() = default;
 
   virtual pid_t pid() const = 0;
@@ -39,9 +47,25 @@ class ProcessView {
   virtual std::string auxiliary_vector() const = 0;
   /// The stack pointer that the program started with, or 0. No frame lies outside it.
   virtual Address initial_sp() const = 0;
+  /// Where its relative paths count from, or empty where that is unknown.
+  virtual std::string working_folder() const { return {}; }
+  /// When a live process started. A file that is older was not written by it.
+  virtual std::optional<WallTime> started() const { return std::nullopt; }
+  /// When a core was written.
+  virtual std::optional<WallTime> dumped() const { return std::nullopt; }
+  /// Its memory cannot change.
+  bool is_still() const { return dumped().has_value(); }
 
   /// Fills as much of the buffer's start as can be read, and gives that size.
   virtual std::size_t read_some(Address address, std::span<char> buffer) const = 0;
+  /// Fills the buffers in order, in few system calls. Gives how many are whole before the first that is not.
+  virtual std::size_t read_each(std::span<const Read> reads) const {
+    std::size_t whole = 0;
+    while (whole < reads.size() &&
+           read_some(reads[whole].address, reads[whole].buffer) == reads[whole].buffer.size())
+      ++whole;
+    return whole;
+  }
   /// Files that may be the one behind a mapping, beside the one at its path. The caller must check each.
   virtual std::vector<Descriptor> files_behind(const Mapping& mapping) const = 0;
   /// The folder that the process's paths count from, where that is not our own root.

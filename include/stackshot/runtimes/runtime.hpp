@@ -33,15 +33,17 @@ class Runtime {
  public:
   virtual ~Runtime() = default;
 
-  /// Called while the thread cannot run, so every read adds to its pause. Adds to `runtime_memory` what must
-  /// be of the same moment as the stack. The snapshot's stack bytes are there already.
+  /// Called where needs_copy() says so, while the thread cannot run, so every read adds to its pause. Adds to
+  /// `runtime_memory` what must be of the same moment as the stack. The snapshot's stack bytes are there
+  /// already.
   virtual void copy(pid_t /*tid*/, Snapshot& /*snapshot*/) {}
 
   /// Called after the thread's release, with its walk. It may change `walk.stack`.
   virtual void read(pid_t tid, const Snapshot& snapshot, Walk& walk, Findings& findings) = 0;
 
-  /// Whether a snapshot that copy() has not seen is of no use, so that the thread is better copied again.
+  /// Asked in the pause, before the snapshot has its stack bytes.
   virtual bool needs_copy(const Snapshot& /*snapshot*/) const { return false; }
+  virtual bool wants_vector_registers() const { return false; }
 
   /// Asked after each instant, and again a few times while it says yes: whether to take a further snapshot of
   /// this running thread. Such a look is no sample, but its stop counts in the pause.

@@ -20,6 +20,8 @@ class Runtimes {
   /// again.
   bool discover(const Walk& walk, const Snapshot& snapshot);
 
+  bool needs_copy(const Snapshot& snapshot) const;
+  bool wants_vector_registers() const;
   void copy(pid_t tid, Snapshot& snapshot);
   Findings read(pid_t tid, const Snapshot& snapshot, Walk& walk);
   bool wants_look(pid_t tid);

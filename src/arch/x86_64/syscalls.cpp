@@ -13,16 +13,24 @@ namespace {
 constexpr long kIoUringEnter = 426;
 constexpr long kEpollPwait2 = 441;
 constexpr long kFutexWaitv = 449;
+constexpr int kIoUringHasTimeout = 1 << 3;  // IORING_ENTER_EXT_ARG
 
 bool is_one_of(const Syscall& call, std::initializer_list<long> numbers) {
   return std::ranges::find(numbers, call.number) != numbers.end();
 }
 
-std::uint64_t size_asked_of(const Syscall& call) {
-  if (call.number == SYS_getrandom) return call.arguments[1];
-  if (call.number == SYS_sendfile) return call.arguments[3];
-  if (call.number == SYS_copy_file_range) return call.arguments[4];
-  return call.arguments[2];
+bool has_flag(const Syscall& call, std::size_t argument, int flags) {
+  return (call.arguments.at(argument) & static_cast<unsigned>(flags)) != 0;
+}
+
+Shortening shortening_of_receive(const Syscall& call, std::size_t flags) {
+  if (has_flag(call, flags, MSG_DONTWAIT)) return Shortening::never;
+  return has_flag(call, flags, MSG_WAITALL) ? Shortening::unless_nonblocking
+                                            : Shortening::if_endless_or_marked;
+}
+
+Shortening shortening_unless(bool is_expected) {
+  return is_expected ? Shortening::never : Shortening::unless_nonblocking;
 }
 
 }  // namespace
@@ -41,27 +49,60 @@ bool stop_is_invisible(const Syscall& call) {
              SYS_pselect6, SYS_pause, SYS_rt_sigsuspend, SYS_wait4, SYS_waitid, SYS_restart_syscall});
 }
 
+// Those on descriptors fail with EINTR only on a socket with a timeout. Without one the kernel itself makes
+// them again, connect too.
 bool restarts_safely(const Syscall& call) {
-  return is_one_of(
-      call, {SYS_epoll_wait,   SYS_epoll_pwait, kEpollPwait2, SYS_rt_sigtimedwait, SYS_semop,  SYS_semtimedop,
-             SYS_io_getevents, kIoUringEnter,   SYS_accept,   SYS_accept4,         SYS_read,   SYS_readv,
-             SYS_recvfrom,     SYS_recvmsg,     SYS_recvmmsg, SYS_write,           SYS_writev, SYS_sendto,
-             SYS_sendmsg,      SYS_sendmmsg,    SYS_sendfile, SYS_splice});
+  return restart_loses_progress(call) ||
+         is_one_of(call, {SYS_epoll_wait, SYS_epoll_pwait, kEpollPwait2, SYS_rt_sigtimedwait, SYS_semop,
+                          SYS_semtimedop, SYS_io_getevents, kIoUringEnter});
 }
 
-bool moves_all_bytes(const Syscall& call) {
-  if (call.number == SYS_recvfrom) return (call.arguments[3] & MSG_WAITALL) != 0;
-  if (call.number == SYS_recvmsg) return (call.arguments[2] & MSG_WAITALL) != 0;
-  if (call.number == SYS_sendto) return (call.arguments[3] & MSG_DONTWAIT) == 0;
-  return is_one_of(call,
-                   {SYS_write, SYS_writev, SYS_sendmsg, SYS_sendfile, SYS_copy_file_range, SYS_getrandom});
+bool restart_loses_progress(const Syscall& call) {
+  switch (call.number) {
+    case SYS_epoll_wait:
+    case SYS_epoll_pwait:
+      return static_cast<int>(call.arguments[3]) > 0;
+    case kEpollPwait2:
+    case SYS_semtimedop:
+      return call.arguments[3] != 0;
+    case SYS_rt_sigtimedwait:
+      return call.arguments[2] != 0;
+    case SYS_io_getevents:
+      return call.arguments[4] != 0;
+    case kIoUringEnter:
+      return has_flag(call, 3, kIoUringHasTimeout);
+    default:
+      return is_one_of(
+          call, {SYS_accept, SYS_accept4, SYS_connect, SYS_read, SYS_readv, SYS_preadv2, SYS_recvfrom,
+                 SYS_recvmsg, SYS_recvmmsg, SYS_write, SYS_writev, SYS_pwritev2, SYS_sendto, SYS_sendmsg,
+                 SYS_sendmmsg, SYS_sendfile, SYS_splice, SYS_fallocate});
+  }
 }
 
-bool returned_short(const Syscall& call, long result) {
-  // The vector calls keep their sizes in memory, not in a register.
-  if (result <= 0 || !moves_all_bytes(call) || is_one_of(call, {SYS_writev, SYS_sendmsg, SYS_recvmsg}))
-    return false;
-  return static_cast<std::uint64_t>(result) < size_asked_of(call);
+Shortening shortening_of(const Syscall& call) {
+  switch (call.number) {
+    case SYS_read:
+    case SYS_readv:
+    case SYS_pread64:
+    case SYS_preadv:
+    case SYS_preadv2:
+      return Shortening::if_endless_or_marked;
+    case SYS_recvfrom:
+      return shortening_of_receive(call, 3);
+    case SYS_recvmsg:
+      return shortening_of_receive(call, 2);
+    case SYS_recvmmsg:
+      return shortening_unless(has_flag(call, 3, MSG_DONTWAIT | MSG_WAITFORONE));
+    case SYS_sendto:
+    case SYS_sendmmsg:
+      return shortening_unless(has_flag(call, 3, MSG_DONTWAIT));
+    case SYS_sendmsg:
+      return shortening_unless(has_flag(call, 2, MSG_DONTWAIT));
+    default:
+      return shortening_unless(
+          !is_one_of(call, {SYS_write, SYS_writev, SYS_pwrite64, SYS_pwritev, SYS_pwritev2, SYS_sendfile,
+                            SYS_copy_file_range, SYS_getrandom, SYS_io_getevents, SYS_io_pgetevents}));
+  }
 }
 
 bool is_counted_write(const Syscall& call) { return is_one_of(call, {SYS_write, SYS_writev}); }

@@ -9,6 +9,7 @@
 #include <cerrno>
 
 #include "stackshot/arch/syscalls.hpp"
+#include "stackshot/process/live/calls.hpp"
 
 namespace stackshot {
 namespace {
@@ -48,7 +49,9 @@ bool may_stop_now(const StopRequest& request) {
     }
     if (activity->running) return true;
     // A thread that wakes from a transfer is likely to be still inside it.
-    if ((activity->call && arch::moves_all_bytes(*activity->call)) || Clock::now() >= deadline) break;
+    if ((activity->call && arch::shortening_of(*activity->call) == arch::Shortening::unless_nonblocking) ||
+        Clock::now() >= deadline)
+      break;
   }
   return false;
 }
@@ -137,7 +140,7 @@ void Stopper::copy_and_release(const WaitStatus& stop, const Awaited& awaited) {
   }
   totals_.stops += 1;
   totals_.paused += std::clamp(pause, released - stopped, released - awaited.interrupted);
-  if (call && arch::returned_short(*call, result) && !request.thread->is_nonblocking(call->arguments[0])) {
+  if (call && CallInspector(request.thread->process(), stop.tid, *call).was_cut_short(result)) {
     totals_.short_transfers += 1;
   }
 

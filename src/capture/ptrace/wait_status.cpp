@@ -16,7 +16,7 @@ std::optional<WaitStatus> wait_for(pid_t id, int flags) {
   const int signal = info.si_status & 0xff;
   if (info.si_code == CLD_EXITED) return WaitStatus{info.si_pid, Kind::ended, 0, info.si_status};
   if (info.si_code == CLD_KILLED || info.si_code == CLD_DUMPED) {
-    return WaitStatus{info.si_pid, Kind::ended, signal, 128 + signal};
+    return WaitStatus{info.si_pid, Kind::ended, signal, 128 + signal, info.si_code == CLD_DUMPED};
   }
   if (info.si_code == CLD_TRAPPED && info.si_status >> 8 != PTRACE_EVENT_STOP) {
     return WaitStatus{info.si_pid, Kind::signal_stop, signal};

@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <csignal>
 #include <thread>
 
 #include "stackshot/support/files.hpp"
@@ -78,6 +79,7 @@ LiveProcess open_target(pid_t id) {
   const auto pid = static_cast<pid_t>(number_field(small_file(fmt::format("/proc/{}/status", id)), "Tgid"));
   auto process = LiveProcess::open(pid);
   if (!process) {
+    if (const auto hidden = explain_hidden(id)) throw Error(*hidden);
     throw Error(fmt::format("cannot attach to {}: no such process", id),
                 "Find the PID with `pgrep NAME`. A process in a container has another PID outside it.");
   }
@@ -144,11 +146,36 @@ pid_t tracer_of(const std::string& status) {
   return process == ::getpid() ? 0 : process;
 }
 
+std::optional<Error> find_system_obstacle() {
+  if (procfs_is_ours()) return std::nullopt;
+  if (::access("/proc/1", F_OK) != 0 && ::access("/proc/self", F_OK) != 0) {
+    return Error("cannot sample here: /proc is not mounted", "Mount it: mount -t proc proc /proc");
+  }
+  return Error("cannot sample here: /proc belongs to another PID namespace",
+               "Mount this namespace's own, as `unshare --mount-proc` does, or run stackshot outside it.");
+}
+
+std::optional<Error> explain_hidden(pid_t pid) {
+  if (!procfs_is_ours() || LiveProcess::open(pid) || (::kill(pid, 0) != 0 && errno == ESRCH))
+    return std::nullopt;
+  return Error(
+      fmt::format("cannot attach to {}: /proc hides it (hidepid), since it is another user's or not dumpable",
+                  pid),
+      "Run stackshot as that user, or with sudo.");
+}
+
 std::optional<Error> find_obstacle(const LiveProcess& process) {
   // The kernel guards this file with the same check as an attach.
-  const bool denied = !process.read(process.shared("syscall")) && (errno == EACCES || errno == EPERM);
-  if ((denied && !process.has_ended()) || ptrace_is_filtered()) {
+  const int failure = process.read(process.shared("syscall")) ? 0 : errno;
+  if (failure != 0 && process.has_ended()) return explain_hidden(process.pid());
+  if (failure == EACCES || failure == EPERM || ptrace_is_filtered()) {
     return cannot_attach(process.pid(), explain_refusal(permissions_over(process)));
+  }
+  if (failure != 0 && !read_file("/proc/self/syscall", 4096)) {
+    return cannot_attach(
+        process.pid(),
+        {"this kernel has no /proc/PID/syscall, as under gVisor, so a thread's waits cannot be spared",
+         "Run the program on a Linux kernel, such as under Docker's usual runtime."});
   }
   if (is_32_bit(process)) {
     return cannot_attach(process.pid(), {"it is a 32-bit program",
@@ -158,6 +185,7 @@ std::optional<Error> find_obstacle(const LiveProcess& process) {
 }
 
 std::vector<LiveProcess> open_targets(const std::vector<pid_t>& ids) {
+  if (const auto obstacle = find_system_obstacle()) throw Error(*obstacle);
   std::vector<LiveProcess> targets;
   targets.reserve(ids.size());
   for (const pid_t id : ids) targets.push_back(open_target(id));

@@ -7,6 +7,7 @@
 #include <sys/uio.h>
 #include <sys/utsname.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <climits>
@@ -19,12 +20,40 @@ namespace {
 
 constexpr std::size_t kMostFileBytes = std::size_t{1} << 30;
 
-}  // namespace
-
-ssize_t read_memory(pid_t tid, Address address, std::span<char> buffer) {
+ssize_t read_with_one_call(pid_t tid, Address address, std::span<char> buffer) {
   const iovec local{buffer.data(), buffer.size()};
   const iovec remote{reinterpret_cast<void*>(address), buffer.size()};
   return ::process_vm_readv(tid, &local, 1, &remote, 1, 0);
+}
+
+/// Older Docker's seccomp profile forbids the call, and a kernel can be built without it.
+bool has_process_vm_readv() {
+  static const bool has = [] {
+    std::array<char, 1> byte{};
+    return read_with_one_call(::getpid(), reinterpret_cast<Address>(byte.data()), byte) == 1;
+  }();
+  return has;
+}
+
+}  // namespace
+
+ssize_t read_memory(pid_t tid, Address address, std::span<char> buffer) {
+  if (has_process_vm_readv()) return read_with_one_call(tid, address, buffer);
+  const Descriptor file(::open(fmt::format("/proc/{}/mem", tid).c_str(), O_RDONLY | O_CLOEXEC));
+  const ssize_t size =
+      file ? ::pread(file.get(), buffer.data(), buffer.size(), static_cast<off_t>(address)) : 0;
+  if (size != 0 || buffer.empty()) return size;
+  errno = ESRCH;  // The thread has gone, or has no memory any more.
+  return -1;
+}
+
+bool procfs_is_ours() {
+  // NSpid has an id for each namespace from that of procfs down to ours: proc_pid_status(5).
+  static const bool is_ours = [] {
+    const std::string status = read_file("/proc/self/status", kMostFileBytes).value_or("");
+    return number_field(status, "Tgid") == ::getpid() && split(field(status, "NSpid"), '\t').size() == 1;
+  }();
+  return is_ours;
 }
 
 std::string host_name() {
@@ -34,6 +63,7 @@ std::string host_name() {
 }
 
 std::optional<LiveProcess> LiveProcess::open(pid_t pid) {
+  if (!procfs_is_ours()) return std::nullopt;
   Descriptor folder(::open(fmt::format("/proc/{}", pid).c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   if (!folder) return std::nullopt;
   return LiveProcess(pid, std::move(folder));
@@ -110,9 +140,9 @@ std::optional<TaskStat> LiveProcess::stat() const { return parse_stat(read(share
 
 std::string LiveProcess::program_path() const {
   constexpr std::string_view kDeleted = " (deleted)";
-  std::string path = link(shared("exe")).value_or("");
+  std::string path = link(shared("exe")).value_or(last_program_);
   if (path.ends_with(kDeleted)) path.resize(path.size() - kDeleted.size());
-  return path;
+  return last_program_ = path;
 }
 
 pid_t LiveProcess::own_id_of(pid_t tid) const {
@@ -132,6 +162,32 @@ std::size_t LiveProcess::read_some(Address address, std::span<char> buffer) cons
   ssize_t copied = read_memory(live_thread_, address, buffer);
   if (copied < 0 && errno == ESRCH && find_live_thread()) copied = read_memory(live_thread_, address, buffer);
   return copied < 0 ? 0 : static_cast<std::size_t>(copied);
+}
+
+std::size_t LiveProcess::read_each(std::span<const Read> reads) const {
+  const std::size_t together = has_process_vm_readv() ? std::min<std::size_t>(reads.size(), IOV_MAX) : 0;
+  std::vector<iovec> places(2 * together);
+  for (std::size_t at = 0; at < together; ++at) {
+    places[at] = {reads[at].buffer.data(), reads[at].buffer.size()};
+    places[together + at] = {reinterpret_cast<void*>(reads[at].address), reads[at].buffer.size()};
+  }
+  ssize_t copied =
+      together > 0 ? ::process_vm_readv(live_thread_, places.data(), together, &places[together], together, 0)
+                   : -1;
+  if (copied < 0) return ProcessView::read_each(reads);
+  std::size_t whole = 0;
+  while (whole < together && (copied -= std::ssize(reads[whole].buffer)) >= 0) ++whole;
+  return whole < together ? whole : whole + read_each(reads.subspan(whole));
+}
+
+std::string LiveProcess::working_folder() const { return link(shared("cwd")).value_or(""); }
+
+std::optional<ProcessView::WallTime> LiveProcess::started() const {
+  const auto leader = parse_stat(read("stat").value_or(""));
+  timespec uptime{};
+  if (!leader || ::clock_gettime(CLOCK_BOOTTIME, &uptime) != 0) return std::nullopt;
+  const Duration since_boot = std::chrono::seconds(uptime.tv_sec) + std::chrono::nanoseconds(uptime.tv_nsec);
+  return std::chrono::system_clock::now() - (since_boot - from_ticks(leader->start_ticks));
 }
 
 std::vector<Descriptor> LiveProcess::files_behind(const Mapping& mapping) const {

@@ -9,7 +9,9 @@
 namespace stackshot {
 namespace {
 
-constexpr unsigned long kKernelThreadFlag = 0x200000;
+// From the kernel's include/linux/sched.h.
+constexpr std::uint64_t kKernelThreadFlag = 0x200000;
+constexpr std::uint64_t kDyingFlags = 0x4 | 0x200 | 0x400;  // PF_EXITING, PF_DUMPCORE, PF_SIGNALED
 
 std::string_view take_until(std::string_view& text, char separator) {
   const std::string_view word = text.substr(0, text.find(separator));
@@ -87,14 +89,37 @@ std::optional<TaskStat> parse_stat(std::string_view text) {
   const auto numbered = [&](std::size_t number_in_manual) {
     return number_in_manual - 3 < fields.size() ? fields[number_in_manual - 3] : "";
   };
+  const auto count = [&](std::size_t number_in_manual) {
+    return parse_integer<std::uint64_t>(numbered(number_in_manual)).value_or(0);
+  };
   if (fields.size() < 26 || numbered(3).empty()) return std::nullopt;
-  return TaskStat{
-      .name = std::string(text.substr(open + 1, close - open - 1)),
-      .state = numbered(3)[0],
-      .parent = parse_integer<pid_t>(numbered(4)).value_or(0),
-      .is_kernel_thread = (parse_integer<unsigned long>(numbered(9)).value_or(0) & kKernelThreadFlag) != 0,
-      .initial_sp = parse_integer<Address>(numbered(28)).value_or(0),
-      .processor = parse_integer<int>(numbered(39)).value_or(-1)};
+  return TaskStat{.name = std::string(text.substr(open + 1, close - open - 1)),
+                  .state = numbered(3)[0],
+                  .parent = parse_integer<pid_t>(numbered(4)).value_or(0),
+                  .is_kernel_thread = (count(9) & kKernelThreadFlag) != 0,
+                  .initial_sp = count(28),
+                  .processor = parse_integer<int>(numbered(39)).value_or(-1),
+                  .is_dying = (count(9) & kDyingFlags) != 0,
+                  .page_faults = count(10) + count(12),
+                  .user_ticks = count(14),
+                  .kernel_ticks = count(15),
+                  .start_ticks = count(22),
+                  .virtual_size = count(23),
+                  .blocked_signals = count(32),
+                  .exit_signal = parse_integer<int>(numbered(38)).value_or(0)};
+}
+
+std::optional<Scheduling> parse_scheduling(std::string_view text) {
+  const auto running = parse_integer<std::int64_t>(take_until(text, ' '));
+  const auto queued = parse_integer<std::int64_t>(take_until(text, ' '));
+  const auto turns = parse_integer<std::uint64_t>(trim(text));
+  if (!running || !queued || !turns) return std::nullopt;
+  return Scheduling{std::chrono::nanoseconds(*running), std::chrono::nanoseconds(*queued), *turns};
+}
+
+Duration from_ticks(std::uint64_t ticks) {
+  static const auto in_a_second = static_cast<double>(::sysconf(_SC_CLK_TCK));
+  return from_seconds(static_cast<double>(ticks) / in_a_second);
 }
 
 std::string_view field(std::string_view text, std::string_view key) {

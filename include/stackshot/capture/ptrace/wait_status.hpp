@@ -19,6 +19,7 @@ struct WaitStatus {
   Kind kind = Kind::ended;
   int signal = 0;
   int shell_status = 0;  // For one that ended: its exit status, or 128 plus the signal.
+  bool dumped_core = false;
 };
 
 /// waitid for one id, or for any where it is 0. Where it gives nothing errno is the reason, or 0 for none.

@@ -31,6 +31,7 @@ class ThreadProbe {
   ThreadProbe(const LiveProcess& process, pid_t tid);
 
   pid_t tid() const { return tid_; }
+  const LiveProcess& process() const { return *process_; }
   bool is_leader() const { return tid_ == process_->pid(); }
 
   /// Nothing where the thread has ended, or may no longer be read.

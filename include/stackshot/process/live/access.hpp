@@ -13,6 +13,12 @@ namespace stackshot {
 /// Opens the process that has each PID or thread id, without touching it. Throws where one cannot be sampled.
 std::vector<LiveProcess> open_targets(const std::vector<pid_t>& ids);
 
+/// What stands in the way of sampling any process on this system.
+std::optional<Error> find_system_obstacle();
+
+/// The reason that procfs does not show a process that exists, or nothing where there is no such process.
+std::optional<Error> explain_hidden(pid_t pid);
+
 /// What stands in the way of sampling a live process, other than another tracer.
 std::optional<Error> find_obstacle(const LiveProcess& process);
 

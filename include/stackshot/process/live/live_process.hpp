@@ -17,9 +17,13 @@ ssize_t read_memory(pid_t tid, Address address, std::span<char> buffer);
 
 std::string host_name();
 
+/// False where /proc is missing or is another PID namespace's, so that our ids would name strangers in it.
+bool procfs_is_ours();
+
 /// One process, for as long as it lives. Once it has ended every read fails, even if its PID is used again.
 class LiveProcess final : public ProcessView {
  public:
+  /// Nothing where there is no such process in a procfs that is ours.
   static std::optional<LiveProcess> open(pid_t pid);
 
   pid_t pid() const override { return pid_; }
@@ -31,12 +35,16 @@ class LiveProcess final : public ProcessView {
   std::string auxiliary_vector() const override;
   Address initial_sp() const override;
   std::size_t read_some(Address address, std::span<char> buffer) const override;
+  std::size_t read_each(std::span<const Read> reads) const override;
+  std::string working_folder() const override;
+  std::optional<WallTime> started() const override;
   std::vector<Descriptor> files_behind(const Mapping& mapping) const override;
   Descriptor foreign_root() const override;
 
   /// A file under the process's folder in procfs. On failure errno says why.
   Descriptor open_file(const std::string& name, int flags = 0) const;
   std::optional<std::string> read(const std::string& name) const;
+  std::optional<std::string> link(const std::string& name) const;
 
   /// The way to a file that all threads share, such as `maps`: a leader that has exited no longer has them.
   std::string shared(const std::string& name) const;
@@ -50,11 +58,11 @@ class LiveProcess final : public ProcessView {
 
   /// False where no thread has memory any more.
   bool find_live_thread() const;
-  std::optional<std::string> link(const std::string& name) const;
 
   pid_t pid_;
   Descriptor folder_;
   mutable pid_t live_thread_;
+  mutable std::string last_program_;  // A stack may be read after its process has exited.
 };
 
 }  // namespace stackshot
