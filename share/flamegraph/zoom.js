@@ -13,6 +13,17 @@ const boxes = [...document.querySelectorAll('#frames > svg')].map((node) => {
   };
 });
 
+const LETTER_WIDTH = 6.8;
+
+/** Cuts each label to its box, with a mark. */
+function fitLabels() {
+  for (const { node, label } of boxes) {
+    const letters = Math.floor((parseFloat(node.getAttribute('width') ?? '') * innerWidth) / 102 / LETTER_WIDTH) - 1;
+    const text = /** @type {Element} */ (node.querySelector('text'));
+    text.textContent = label.length <= letters ? label : letters < 3 ? '' : `${label.slice(0, letters - 1)}…`;
+  }
+}
+
 /**
  * @param {number} start
  * @param {number} width
@@ -25,6 +36,7 @@ function zoomTo(start, width) {
     box.node.setAttribute('x', `${(100 * (left - start)) / width}%`);
     box.node.setAttribute('width', `${(100 * Math.max(0, right - left)) / width}%`);
   }
+  fitLabels();
 }
 
 /**
@@ -55,3 +67,5 @@ searchLink.addEventListener('click', () => {
   searchLink.textContent = text ? `${text}: ${covered.toFixed(1)}% of the graph` : 'Search';
 });
 document.documentElement.setAttribute('width', '100%');
+fitLabels();
+addEventListener('resize', fitLabels);

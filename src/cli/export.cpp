@@ -48,6 +48,10 @@ std::string write_svg(const Profile& profile, const Arguments& arguments) {
               "without it.");
 }
 
+std::string write_flamegraph(const Profile& profile, const Arguments& arguments) {
+  return flamegraph_svg(profile, arguments.has("all") ? Recursion::unfolded : Recursion::folded);
+}
+
 std::string write_folded(const Profile& profile, const Arguments&) {
   const auto differ = [&](Id a, Id b) {
     return std::abs(profile.weight_of(a) / profile.weight_of(b) - 1) > 0.01;
@@ -75,7 +79,7 @@ const std::vector<Format>& formats() {
   static const std::vector<Format> all = {
       {"html", {".html", ".htm"}, write_html},
       {"index", {}, nullptr},
-      {"flamegraph", {".flame.svg", ".flamegraph.svg"}, without_options<flamegraph_svg>},
+      {"flamegraph", {".flame.svg", ".flamegraph.svg"}, write_flamegraph},
       {"svg", {".svg"}, write_svg},
       {"dot", {".dot", ".gv"}, write_dot},
       {"pprof", {".pb.gz", ".pprof"}, without_options<pprof_bytes>},
@@ -149,7 +153,7 @@ int run_export(const Arguments& arguments) {
   const auto report = [&](const Profile& profile) { return write_html(profile, arguments); };
   const std::string bytes = format.write != nullptr
                                 ? export_one(format, load_recordings(inputs), selection, arguments)
-                                : export_index(inputs, output, selection, report);
+                                : export_index(inputs, output, selection, selection_words(arguments), report);
   if (output == kStandardOutput) {
     print(bytes);
   } else {

@@ -4,10 +4,15 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <map>
+#include <set>
 
 #include "stackshot/recording/file.hpp"
 #include "stackshot/support/error.hpp"
 #include "stackshot/support/files.hpp"
+#include "stackshot/support/markup.hpp"
+#include "stackshot/support/text.hpp"
+#include "stackshot/views/formats/labels.hpp"
 #include "stackshot/views/html/html.hpp"
 
 namespace stackshot::cli {
@@ -17,22 +22,41 @@ namespace fs = std::filesystem;
 
 constexpr std::size_t kMostPageBytes = std::size_t{1} << 30;
 
-fs::path beside(fs::path recording, const char* extension) {
+fs::path beside(fs::path recording, const std::string& extension) {
+  if (recording.extension() == ".zst") recording.replace_extension();
   if (recording.extension() == ".shot") recording.replace_extension();
   return recording += extension;
 }
 
-/// Throws Error where something else has the page's name.
-bool needs_writing(const fs::path& page, const fs::path& recording, const fs::path& index) {
-  if (fs::weakly_canonical(page) != index) {
-    if (!fs::exists(page)) return true;
-    if (is_report_html(read_file(page, kMostPageBytes).value_or(""))) {
-      return fs::last_write_time(page) < fs::last_write_time(recording);
-    }
+/// NAME.html. Each choice of options has a page of its own, so that one index does not change another's.
+fs::path page_for(const fs::path& recording, const std::string& options, std::set<fs::path>& taken) {
+  const std::string variant = options.empty() ? "" : fmt::format(".{:08x}", checksum(options));
+  for (int number = 1;; ++number) {
+    const std::string ending = variant + (number == 1 ? "" : fmt::format(".{}", number)) + ".html";
+    fs::path page = fs::weakly_canonical(beside(fs::absolute(recording), ending));
+    if (taken.insert(page).second) return page;
   }
-  throw Error(
-      fmt::format("{} is taken by another page, so {} gets no report", page.string(), recording.string()),
-      "Rename one of the two.");
+}
+
+/// Throws Error where something else has the page's name.
+bool needs_writing(const fs::path& page, const fs::path& index, const std::string& path,
+                   const Recording& recording, const std::string& options) {
+  if (page != index) {
+    if (!fs::exists(page)) return true;
+    const std::string text = read_file(page, kMostPageBytes).value_or("");
+    if (is_report_html(text)) return !is_report_of(text, recording, options);
+  }
+  throw Error(fmt::format("{} is taken by another page, so {} gets no report", page.string(), path),
+              "Rename one of the two.");
+}
+
+/// A text report or a graph names its program and its time. One that does not is left from another recording.
+bool tells_of(const fs::path& file, const Profile& profile, const IndexEntry& entry) {
+  if (profile.counted.empty()) return fs::exists(file);
+  const std::string text = replace_each(read_file(file, kMostPageBytes).value_or(""), {{"&#45;", "-"}});
+  const std::string title = profile_title(profile);
+  return text.find(split(title, ',').front()) != std::string::npos &&
+         text.find(duration_text(entry.seconds)) != std::string::npos;
 }
 
 void warn(const Error& error) { tell(fmt::format("warning: {}", error.what()), error.remedy()); }
@@ -40,16 +64,21 @@ void warn(const Error& error) { tell(fmt::format("warning: {}", error.what()), e
 }  // namespace
 
 std::string export_index(const std::vector<std::string>& recordings, const std::string& output,
-                         const Selection& selection,
+                         const Selection& selection, const std::string& options,
                          const std::function<std::string(const Profile&)>& report) {
   const fs::path index = fs::weakly_canonical(fs::absolute(output));
   const auto from_index = [&](const fs::path& path) {
     return fs::proximate(fs::absolute(path), index.parent_path()).string();
   };
 
+  std::map<fs::path, std::size_t> uses_of_name;
+  for (const std::string& path : recordings) ++uses_of_name[beside(path, "").filename()];
+  std::set<fs::path> pages;
   std::vector<IndexEntry> entries;
   for (const std::string& path : recordings) {
-    IndexEntry& entry = entries.emplace_back(IndexEntry{.name = beside(path, "").filename()});
+    const fs::path name = beside(path, "").filename();
+    IndexEntry& entry =
+        entries.emplace_back(IndexEntry{.name = uses_of_name[name] == 1 ? name.string() : from_index(path)});
     Recording recording;
     try {
       recording = load(path);
@@ -61,16 +90,17 @@ std::string export_index(const std::vector<std::string>& recordings, const std::
     const Profile profile = analyze(recording, selection);
     summarize(profile, entry);
     try {
-      const fs::path page = beside(fs::absolute(path), ".html");
-      if (needs_writing(page, path, index)) write_atomically(page, report(profile));
+      const fs::path page = page_for(path, options, pages);
+      if (needs_writing(page, index, path, recording, options)) write_atomically(page, report(profile));
       entry.report = from_index(page);
     } catch (const Error& error) {
       warn(error);
     }
     for (const auto& [label, file] :
-         {std::pair("text", beside(path, ".txt")), {"graph", beside(path, ".svg")}, {"recording", path}}) {
-      if (fs::exists(file)) entry.files.push_back({label, from_index(file)});
+         {std::pair("text", beside(path, ".txt")), {"graph", beside(path, ".svg")}}) {
+      if (options.empty() && tells_of(file, profile, entry)) entry.files.push_back({label, from_index(file)});
     }
+    entry.files.push_back({"recording", from_index(path)});
   }
   if (std::ranges::none_of(entries, [](const IndexEntry& entry) { return entry.problem.empty(); })) {
     throw Error("there is no readable recording to list", "Name recordings that `stackshot record` wrote.");

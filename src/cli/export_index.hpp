@@ -8,10 +8,10 @@
 
 namespace stackshot::cli {
 
-/// The index that is to lie at `output`. Each recording's NAME.html is written beside it, by `report`,
-/// where that is missing or is one of ours and older than the recording.
+/// The index that is to lie at `output`. Each recording's page is written beside it, by `report`, unless it
+/// was already made from that recording with these `options`, which are the words that gave the selection.
 std::string export_index(const std::vector<std::string>& recordings, const std::string& output,
-                         const Selection& selection,
+                         const Selection& selection, const std::string& options,
                          const std::function<std::string(const Profile&)>& report);
 
 }  // namespace stackshot::cli

@@ -1,12 +1,15 @@
+#include <fmt/format.h>
 #include <sys/stat.h>
 
 #include <filesystem>
 #include <nlohmann/json.hpp>
+#include <random>
 
 #include "harness/catch.hpp"
 #include "harness/child.hpp"
 #include "harness/paths.hpp"
 #include "harness/synthetic.hpp"
+#include "stackshot/recording/file.hpp"
 #include "stackshot/support/markup.hpp"
 #include "stackshot/support/text.hpp"
 
@@ -189,15 +192,62 @@ TEST_CASE("a failed export leaves the old file and no other", "[export]") {
 }
 
 TEST_CASE("every format takes no samples and empty stacks and each kind of ranking", "[export]") {
+  SKIP_UNLESS(is_installed("dot"), "Graphviz is not installed");
   const Scratch scratch;
   const std::string path = solver().ending(1, "", StackEnd::cut, "unreadable").save(scratch / "a.shot");
   const Words options =
       GENERATE(Words{"--focus", "absent"}, Words{"--hide", "."}, Words{"--by", "module"},
                Words{"--by", "function"}, Words{"--by", "address", "--all", "--full-names"});
   for (const std::string& format : kFormats) {
-    if (format == "svg" && !is_installed("dot")) continue;
     INFO(format);
     CHECK_THAT(run_ok(stackshot({"export", path, "-f", format}) + options), !has("nan%"));
+  }
+}
+
+TEST_CASE("deep and varied stacks make a flame graph of bounded size that keeps their leaves", "[export]") {
+  std::mt19937 random(1);
+  Synthetic made;
+  for (int count = 0; count < 100; ++count) {
+    std::string stack = "main@a.c:1";
+    for (int depth = 0; depth < 400; ++depth) stack += fmt::format(" ; f@a.c:{}", 2 + random() % 9);
+    made.running(1, stack + " ; leaf@a.c:99");
+  }
+  const std::string unfolded = exported(made, {"-f", "flamegraph", "--all"});
+  CHECK(unfolded.size() < 4'000'000);
+  CHECK_THAT(line_with(unfolded, "leaf (a.c:99)"), has("1 sample"));
+  CHECK_THAT(line_with(unfolded, "[frames left out]"), has("1 sample"));
+  const std::string folded = exported(made, {"-f", "flamegraph"});
+  CHECK(folded.size() < 10'000);
+  CHECK_THAT(folded, has("Recursion is folded"));
+}
+
+TEST_CASE("no format repeats a very long name for each of its sites", "[export]") {
+  SKIP_UNLESS(is_installed("dot"), "Graphviz is not installed");
+  Synthetic made;
+  for (int line = 1; line <= 60; ++line) made.running(1, fmt::format("f{}@a.c:{}", line % 2, line));
+  Recording recording = made.build();
+  for (Function& function : recording.functions) function.name.insert(0, 20'000, 'x');
+  const Scratch scratch;
+  save(recording, scratch / "a.shot");
+  for (const std::string& format : kFormats) {
+    INFO(format);
+    CHECK(run_ok(stackshot({"export", scratch / "a.shot", "-f", format})).size() < 300'000);
+  }
+  const std::string folded = run_ok(stackshot({"export", scratch / "a.shot", "-f", "folded", "--by", "function"}));
+  CHECK(std::ranges::count(folded, '\n') == 2);
+}
+
+TEST_CASE("no format spells out a very deep recursion", "[export]") {
+  std::string stack = "main@a.c:1";
+  for (int depth = 0; depth < 5000; ++depth) stack += depth == 2500 ? " ; middle@a.c:3" : " ; f@a.c:2";
+  const Scratch scratch;
+  const std::string path = Synthetic().running(1, stack).save(scratch / "a.shot");
+  for (const char* format : {"folded", "speedscope", "pprof", "callgrind"}) {
+    INFO(format);
+    run_ok(stackshot({"export", path, "-f", format, "-o", scratch / "out"}));
+    const std::string text = run_ok({"gzip", "-dcf", scratch / "out"});
+    CHECK(text.size() < 3000);
+    CHECK_THAT(text, has("middle"));
   }
 }
 
@@ -220,12 +270,41 @@ TEST_CASE("the index links each report with its run time and top site", "[export
              has("\"runs/long.html\"") && has("3.0") && has("100%") && has("slow (slow.cpp:9)"));
   CHECK_THAT(index, has(R"(<a href="runs/a%20%3Cb%3E%231.html">a &lt;b&gt;#1</a>)") && !has("taken.html"));
   CHECK_THAT(contents_of(scratch / "runs/a <b>#1.html"), has("tree.cpp"));
+}
 
-  Synthetic().running(30, "main@main.cpp:3 ; mended@slow.cpp:9").save(scratch / "runs/long.shot");
-  fs::last_write_time(scratch / "runs/long.html",
-                      fs::last_write_time(scratch / "runs/long.shot") - std::chrono::seconds(5));
-  run_ok(command, {scratch.path()});
-  CHECK_THAT(contents_of(scratch / "runs/long.html"), has("mended"));
+TEST_CASE("each row of the index links its own page", "[export]") {
+  const Scratch scratch;
+  const auto index = [&](const Words& words) {
+    return run_ok(stackshot({"export", "-f", "index"}) + words, {scratch.path()});
+  };
+  solver().save(scratch / "run.shot");
+  scratch.write("run.txt", run_ok(stackshot({"report", scratch / "run.shot"})));
+  run_ok(stackshot({"export", "run.shot", "-o", "run.html"}), {scratch.path()});
+  const auto written = fs::last_write_time(scratch / "run.html") - std::chrono::hours(1);
+  fs::last_write_time(scratch / "run.html", written);
+  CHECK_THAT(index({"run.shot"}), has("run.html") && has("run.txt"));
+  CHECK(fs::last_write_time(scratch / "run.html") == written);
+
+  SECTION("after the recording is replaced by an older file") {
+    Synthetic().running(30, "main@main.cpp:3 ; another@slow.cpp:9").save(scratch / "run.shot");
+    fs::last_write_time(scratch / "run.shot", written - std::chrono::hours(1));
+    CHECK_THAT(index({"run.shot"}), !has("run.txt"));
+    CHECK_THAT(contents_of(scratch / "run.html"), has("another"));
+  }
+  SECTION("under a filter") {
+    const std::string row = line_with(index({"run.shot", "--state", "blocked"}), "<tr><td>");
+    const std::string page(split(row, '"').at(1));
+    CHECK_THAT(contents_of(scratch / page), has("--state blocked"));
+    CHECK(fs::last_write_time(scratch / "run.html") == written);
+  }
+  SECTION("where two have one name") {
+    fs::create_directory(scratch / "old");
+    solver().save(scratch / "old/run.shot");
+    solver().save(scratch / "run");
+    CHECK_THAT(index({"run.shot", "old/run.shot", "./run"}),
+               has(R"("run.html">run.shot<)") && has(R"("old/run.html">old/run.shot<)") &&
+                   has(R"("run.2.html">run<)"));
+  }
 }
 
 }  // namespace stackshot::test

@@ -10,6 +10,7 @@
 #include "stackshot/analysis/query/flame_tree.hpp"
 #include "stackshot/support/markup.hpp"
 #include "stackshot/views/formats/exports.hpp"
+#include "stackshot/views/formats/labels.hpp"
 
 namespace stackshot::test {
 namespace {
@@ -22,6 +23,15 @@ std::map<std::string, std::size_t> edges_of(const Profile& profile, const CallGr
                       profile.name_of(profile.sites[edge.callee]))] = edge.share.hits;
   }
   return edges;
+}
+
+using Words = std::vector<std::string>;
+
+Words flames_of(const Profile& profile) {
+  Words flames;
+  for (const FlameNode& node : flame_tree(profile, Recursion::folded).nodes)
+    flames.push_back(fmt::format("{} {}", site_label(profile, node.site), node.hits));
+  return flames;
 }
 
 Recording random_recording(unsigned seed) {
@@ -80,7 +90,8 @@ TEST_CASE("a pruned graph is connected and no edge outweighs its ends", "[pictur
 TEST_CASE("each flame lies within its caller and right of its heavier sibling", "[pictures]") {
   const Recording recording = random_recording(GENERATE(range(0U, 20U)));
   const Profile profile = analyze(recording);
-  const std::vector<FlameNode> nodes = flame_tree(profile);
+  const std::vector<FlameNode> nodes =
+      flame_tree(profile, GENERATE(Recursion::folded, Recursion::unfolded)).nodes;
   CHECK(nodes.at(0).hits == recording.samples.size());
   std::vector<FlameNode> open;
   for (const FlameNode& node : nodes) {
@@ -96,6 +107,42 @@ TEST_CASE("each flame lies within its caller and right of its heavier sibling", 
     }
     open.push_back(node);
   }
+}
+
+TEST_CASE("a line under a recursion is one flame", "[pictures]") {
+  Synthetic made;
+  std::string stack = "main@a.c:1";
+  for (int depth = 0; depth < 49; ++depth) {
+    made.running(1, stack + " ; walk@a.c:9 ; exp!libm.so");
+    stack += fmt::format(" ; walk@a.c:{} ; each!lib.so ; visit@a.c:20", 5 + depth % 2);
+  }
+  const Recording recording = made.build();
+  const Profile profile = analyze(recording);
+  CHECK(flames_of(profile) == Words{"main (a.c:1) 49", "walk (a.c:9) 49", "exp (libm.so) 49"});
+}
+
+TEST_CASE("folding keeps own frames between a library's callbacks and a function entered twice",
+          "[pictures]") {
+  const std::string stack = GENERATE("call!lib.so ; a@a.c:1 ; call!lib.so ; b@a.c:2 ; call!lib.so ; c@a.c:3",
+                                     "solve@a.c:1 ; restore@a.c:2 ; solve@a.c:3");
+  const Recording recording = Synthetic().running(1, stack).build();
+  CHECK(flames_of(analyze(recording)).size() == recording.stacks[0].frames.size());
+}
+
+TEST_CASE("the bounded steps of a very deep stack keep every site and both ends", "[pictures]") {
+  std::mt19937 random(GENERATE(range(0U, 3U)));
+  std::string stack = "main@a.c:1";
+  for (int depth = 0; depth < 3000; ++depth)
+    stack += fmt::format(" ; f@a.c:{}", 2 + random() % (1 + unsigned(depth) / 20));
+  const Recording recording = Synthetic().running(1, stack).build();
+  const Profile profile = analyze(recording);
+  const Path& path = profile.path_of(profile.traces.at(0));
+  std::vector<Id> steps = sites_of_steps(profile, bounded_steps(profile, path));
+  CHECK(steps.size() < 500);
+  CHECK(steps.front() == path.sites.back());
+  CHECK(steps.back() == path.sites.front());
+  CHECK(std::erase(steps, kRepeatedFrames) > 0);
+  CHECK(std::set(steps.begin(), steps.end()) == std::set(path.sites.begin(), path.sites.end()));
 }
 
 TEST_CASE("a semicolon in a name does not split a folded frame", "[pictures]") {

@@ -1,54 +1,166 @@
 #include "stackshot/analysis/query/flame_tree.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <map>
+#include <numeric>
+#include <optional>
+#include <unordered_map>
+#include <unordered_set>
+#include <utility>
 
 namespace stackshot {
+namespace {
 
-std::vector<Id> steps_of(const Profile& profile, const Path& path) {
-  std::vector<Id> steps(path.sites.rbegin(), path.sites.rend());
-  if (profile.selection.by == RankBy::module)
-    steps.erase(std::unique(steps.begin(), steps.end()), steps.end());
-  if (steps.empty() || profile.recording.stacks[path.stack].end == StackEnd::cut) {
-    steps.insert(steps.begin(), kMissingFrames);
+constexpr std::size_t kWholeAtEachEnd = 100;
+/// A function that is entered just twice, as a solver is by its own fallback, reads better unfolded.
+constexpr std::size_t kLevelsOfRecursion = 3;
+constexpr std::size_t kMostFlameRows = 256;
+constexpr double kNarrowest = 0.0005;  // Of the width, which is less than a pixel.
+
+const Site& site_of(const Profile& profile, Id frame) { return profile.sites[profile.site_of_frame[frame]]; }
+
+/// `stacks` has one entry for each trace.
+std::vector<FlameNode> grow_tree(const Profile& profile, const std::vector<std::vector<Id>>& stacks,
+                                 double least_weight) {
+  struct Branch {
+    FlameNode node;
+    std::vector<Id> traces;
+  };
+  std::vector<FlameNode> nodes;
+  std::vector<Branch> pending;
+  const auto branch_off = [&](const std::vector<Id>& traces, std::size_t depth, double start) {
+    std::map<Id, Branch> by_site;
+    for (const Id trace : traces) {
+      if (depth == stacks[trace].size()) continue;
+      const Id site = stacks[trace][depth];
+      Branch& branch = by_site.try_emplace(site, Branch{{site, depth}, {}}).first->second;
+      branch.node.hits += profile.traces[trace].samples.size();
+      branch.node.weight += profile.traces[trace].weight;
+      branch.traces.push_back(trace);
+    }
+    std::vector<Branch> children;
+    for (auto& [site, branch] : by_site) {
+      if (branch.node.weight >= least_weight) children.push_back(std::move(branch));
+    }
+    std::ranges::stable_sort(children, std::greater(), [](const Branch& child) { return child.node.weight; });
+    for (Branch& child : children) child.node.start = std::exchange(start, start + child.node.weight);
+    std::move(children.rbegin(), children.rend(), std::back_inserter(pending));
+  };
+  std::vector<Id> all(stacks.size());
+  std::iota(all.begin(), all.end(), 0);
+  for (branch_off(all, 0, 0); !pending.empty() && nodes.size() <= kMostFlameNodes;) {
+    const Branch branch = std::move(pending.back());
+    pending.pop_back();
+    nodes.push_back(branch.node);
+    branch_off(branch.traces, branch.node.depth + 1, branch.node.start);
+  }
+  return nodes;
+}
+
+/// Where a stack starts and where it spends its time say the most.
+void leave_out_middle(std::vector<Id>& stack, std::size_t rows) {
+  if (stack.size() <= rows) return;
+  const auto half = static_cast<std::ptrdiff_t>(rows / 2);
+  stack.erase(stack.begin() + half, stack.end() - half);
+  stack[rows / 2 - 1] = kFramesLeftOut;
+}
+
+}  // namespace
+
+std::vector<Id> all_steps(const Profile& profile, const Path& path) {
+  std::vector<Id> steps;
+  if (path.frames.empty() || profile.recording.stacks[path.stack].end == StackEnd::cut)
+    steps.push_back(kMissingFrames);
+  const auto is_reverse = [&](Id frame) {
+    return profile.recording.frames[frame].role == FrameRole::reverse;
+  };
+  for (auto frame = path.frames.rbegin(); frame != path.frames.rend(); ++frame) {
+    steps.push_back(*frame);
+    if (is_reverse(*frame) && (frame + 1 == path.frames.rend() || !is_reverse(frame[1])))
+      steps.push_back(kReversePass);
   }
   return steps;
 }
 
-std::vector<FlameNode> flame_tree(const Profile& profile) {
-  struct Branch {
-    FlameNode node;
-    std::map<Id, std::size_t> children;
-  };
-  std::vector<Branch> branches(1);
-  for (const Trace& trace : profile.traces) {
-    std::size_t at = 0;
-    for (std::size_t depth = 0; const Id site : steps_of(profile, profile.path_of(trace))) {
-      at = branches[at].children.emplace(site, branches.size()).first->second;
-      if (at == branches.size()) branches.push_back({{site, depth}});
-      branches[at].node.hits += trace.samples.size();
-      branches[at].node.weight += trace.weight;
-      ++depth;
+std::vector<Id> bounded_steps(const Profile& profile, const Path& path) {
+  std::vector<Id> all = all_steps(profile, path);
+  if (path.frames.size() <= kDeepestWhole) return all;
+  std::vector<Id> steps;
+  std::unordered_set<Id> seen;
+  for (std::size_t index = 0; index < all.size(); ++index) {
+    const bool is_new =
+        seen.insert(is_mark(all[index]) ? all[index] : profile.site_of_frame[all[index]]).second;
+    if (is_new || index < kWholeAtEachEnd || index + kWholeAtEachEnd >= all.size()) {
+      steps.push_back(all[index]);
+    } else if (steps.back() != kRepeatedFrames) {
+      steps.push_back(kRepeatedFrames);
     }
   }
+  return steps;
+}
 
-  // A loop, because a stack can be deeper than our own may grow.
-  std::vector<FlameNode> nodes;
-  for (std::vector<std::size_t> pending = {0}; !pending.empty();) {
-    const Branch& branch = branches[pending.back()];
-    if (pending.back() != 0) nodes.push_back(branch.node);
-    pending.pop_back();
-    std::vector<std::size_t> children;
-    for (const auto& [site, child] : branch.children) children.push_back(child);
-    std::ranges::stable_sort(children, std::greater(),
-                             [&](std::size_t child) { return branches[child].node.weight; });
-    for (double start = branch.node.start; const std::size_t child : children) {
-      branches[child].node.start = start;
-      start += branches[child].node.weight;
+std::vector<Id> sites_of_steps(const Profile& profile, std::vector<Id> steps) {
+  for (Id& step : steps) step = is_mark(step) ? step : profile.site_of_frame[step];
+  if (profile.selection.by == RankBy::module)
+    steps.erase(std::unique(steps.begin(), steps.end()), steps.end());
+  return steps;
+}
+
+RecursionFolder::RecursionFolder(const Profile& profile)
+    : profile_(profile), is_recursive_(profile.recording.functions.size()) {
+  for (const Path& path : profile.paths) {
+    std::unordered_map<Id, std::size_t> levels;
+    for (const Id frame : path.frames) {
+      const std::optional<Id> function = site_of(profile, frame).function;
+      if (function && ++levels[*function] == kLevelsOfRecursion) is_recursive_[*function] = true;
     }
-    pending.insert(pending.end(), children.rbegin(), children.rend());
   }
-  return nodes;
+}
+
+std::vector<Id> RecursionFolder::operator()(const std::vector<Id>& steps) const {
+  const auto function_of = [&](Id step) {
+    return is_mark(step) ? std::nullopt : site_of(profile_, step).function;
+  };
+  std::vector<Id> folded;
+  std::vector<std::size_t> own_places;
+  std::unordered_map<Id, std::size_t> latest_place;  // By function. A fold may have removed it since.
+  for (const Id step : steps) {
+    const std::optional<Id> function = function_of(step);
+    const bool is_mine = function && site_of(profile_, step).mine;
+    if (function && is_recursive_[*function]) {
+      std::size_t& place = latest_place.try_emplace(*function, folded.size()).first->second;
+      // A library's way of calling back, such as std::function, must not swallow the user's frames.
+      const bool loses_own_code = !is_mine && !own_places.empty() && own_places.back() > place;
+      if (place < folded.size() && function_of(folded[place]) == function && !loses_own_code) {
+        folded.resize(place);
+        own_places.erase(std::ranges::lower_bound(own_places, place), own_places.end());
+      }
+      place = folded.size();
+    }
+    if (is_mine) own_places.push_back(folded.size());
+    folded.push_back(step);
+  }
+  return folded;
+}
+
+FlameTree flame_tree(const Profile& profile, Recursion recursion) {
+  const RecursionFolder fold(profile);
+  FlameTree tree;
+  std::vector<std::vector<Id>> stacks;
+  for (const Trace& trace : profile.traces) {
+    const std::vector<Id> all = all_steps(profile, profile.path_of(trace));
+    const std::vector<Id> drawn = recursion == Recursion::folded ? fold(all) : all;
+    tree.has_folds |= drawn.size() < all.size();
+    tree.weight += trace.weight;
+    stacks.push_back(sites_of_steps(profile, drawn));
+  }
+  // A row has at most 1 / kNarrowest nodes, so this ends at 8 rows or sooner.
+  for (std::size_t rows = kMostFlameRows;; rows /= 2) {
+    for (std::vector<Id>& stack : stacks) leave_out_middle(stack, rows);
+    tree.nodes = grow_tree(profile, stacks, kNarrowest * tree.weight);
+    if (tree.nodes.size() <= kMostFlameNodes) return tree;
+  }
 }
 
 }  // namespace stackshot

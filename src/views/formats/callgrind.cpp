@@ -1,3 +1,5 @@
+// Writes the format of Valgrind's manual, "Callgrind Format Specification".
+
 #include <fmt/format.h>
 
 #include <cmath>
@@ -6,7 +8,7 @@
 #include <tuple>
 
 #include "stackshot/analysis/query/flame_tree.hpp"
-#include "stackshot/support/text.hpp"
+#include "stackshot/support/interner.hpp"
 #include "stackshot/views/formats/exports.hpp"
 #include "stackshot/views/formats/labels.hpp"
 
@@ -42,35 +44,64 @@ struct Call {
 };
 
 struct Body {
-  std::map<std::uint32_t, Cost> own;                        // By line.
-  std::map<std::pair<std::uint32_t, Routine>, Call> calls;  // By line and callee.
+  std::map<std::uint32_t, Cost> own;                   // By line.
+  std::map<std::pair<std::uint32_t, Id>, Call> calls;  // By line and callee.
 };
 
-Routine routine_of(const Profile& profile, Id step) {
-  if (step == kMissingFrames) return {.name = site_label(profile, step)};
-  const Site& site = profile.sites[step];
-  return {printable(profile.recording.modules[site.module].path),
-          site.file ? printable(profile.recording.files[*site.file].path) : kUnknown,
-          printable(profile.name_of(site))};
-}
+/// The routines, and what each spends and calls.
+class Program {
+ public:
+  explicit Program(const Profile& profile) : profile_(profile) { routine({.name = "[all]"}); }
 
-/// Readers add up the calls into a function, so only a sample's first call into each carries its cost. As
-/// in Valgrind's own files, the inner levels of a recursion are NAME'2.
-void add_trace(std::map<Routine, Body>& bodies, const Profile& profile, const Trace& trace) {
-  Routine caller{.name = "[all]"};
-  std::uint32_t line = 0;
-  std::set<std::pair<std::string, std::string>> entered;
-  for (const Id step : steps_of(profile, profile.path_of(trace))) {
-    Routine callee = routine_of(profile, step);
-    if (entered.contains({callee.file, callee.name})) callee.name += "'2";
-    Call& call = bodies[caller].calls[{line, callee}];
-    call.count += trace.samples.size();
-    if (entered.emplace(callee.file, callee.name).second) call.cost.add(trace);
-    caller = callee;
-    line = step == kMissingFrames ? 0 : profile.sites[step].line;
+  /// Readers add up the calls into a function, so only a sample's first call into each carries its cost. As
+  /// in Valgrind's own files, the inner levels of a recursion are NAME'2.
+  void add(const Trace& trace) {
+    Id caller = 0;
+    std::uint32_t line = 0;
+    std::set<Id> entered;
+    for (const Id step : sites_of_steps(profile_, all_steps(profile_, profile_.path_of(trace)))) {
+      const Id callee = routine_of(step, entered.contains(as_read_[routine_of(step, false)]));
+      Call& call = bodies[caller].calls[{line, callee}];
+      call.count += trace.samples.size();
+      if (entered.insert(as_read_[callee]).second) call.cost.add(trace);
+      caller = callee;
+      line = is_mark(step) ? 0 : profile_.sites[step].line;
+    }
+    bodies[caller].own[line].add(trace);
   }
-  bodies[caller].own[line].add(trace);
-}
+
+  std::vector<Routine> routines;
+  std::map<Id, Body> bodies;
+
+ private:
+  Id routine(const Routine& wanted) {
+    return known_.intern(routines, wanted, [&] {
+      const auto next = static_cast<Id>(first_with_name_.size());
+      as_read_.push_back(first_with_name_.try_emplace({wanted.file, wanted.name}, next).first->second);
+      return wanted;
+    });
+  }
+
+  Id routine_of(Id step, bool is_inner_level) {
+    const auto [entry, is_new] = routine_of_step_.try_emplace({step, is_inner_level});
+    if (!is_new) return entry->second;
+    Routine found{.name = site_label(profile_, step)};
+    if (!is_mark(step)) {
+      const Site& site = profile_.sites[step];
+      found = {bounded_name(profile_, profile_.recording.modules[site.module].path),
+               site.file ? bounded_name(profile_, profile_.recording.files[*site.file].path) : kUnknown,
+               bounded_name(profile_, profile_.name_of(site))};
+    }
+    if (is_inner_level) found.name += "'2";
+    return entry->second = routine(found);
+  }
+
+  const Profile& profile_;
+  Interner<Routine> known_;
+  std::map<std::pair<Id, bool>, Id> routine_of_step_;
+  std::map<std::pair<std::string, std::string>, Id> first_with_name_;
+  std::vector<Id> as_read_;  // By routine. callgrind_annotate takes those of one file and name for one.
+};
 
 /// "(N) NAME" at first and "(N)" after that. This also keeps a name such as "(anonymous)" whole.
 class Names {
@@ -87,10 +118,10 @@ class Names {
 }  // namespace
 
 std::string callgrind_text(const Profile& profile) {
-  std::map<Routine, Body> bodies;
+  Program program(profile);
   Cost total;
   for (const Trace& trace : profile.traces) {
-    add_trace(bodies, profile, trace);
+    program.add(trace);
     total.add(trace);
   }
 
@@ -99,13 +130,15 @@ std::string callgrind_text(const Profile& profile) {
       "event: Wall_us : Wall-clock time in microseconds\nevents: Wall_us Samples\nsummary: {} {}\n",
       profile_title(profile), profile_caption(profile), total.microseconds, total.samples);
   Names objects, files, functions;
-  for (const auto& [routine, body] : bodies) {
+  for (const auto& [id, body] : program.bodies) {
+    const Routine& routine = program.routines[id];
     text += fmt::format("\nob={}\nfl={}\nfn={}\n", objects(routine.object), files(routine.file),
                         functions(routine.name));
     for (const auto& [line, cost] : body.own)
       text += fmt::format("{} {} {}\n", line, cost.microseconds, cost.samples);
     for (const auto& [key, call] : body.calls) {
-      const auto& [line, callee] = key;
+      const std::uint32_t line = key.first;
+      const Routine& callee = program.routines[key.second];
       if (callee.object != routine.object) text += fmt::format("cob={}\n", objects(callee.object));
       if (callee.file != routine.file) text += fmt::format("cfi={}\n", files(callee.file));
       text += fmt::format("cfn={}\ncalls={} 0\n{} {} {}\n", functions(callee.name), call.count, line,

@@ -18,6 +18,13 @@ constexpr std::size_t kTooltipWidth = 300;
 /// For between double quotes. Graphviz reads entities and backslashes there.
 std::string dot_string(std::string_view text) { return replace_each(xml_text(text), {{"\\", "&#92;&#92;"}}); }
 
+/// A name or path that fits a node. Where its outer scopes or folders had to go, a mark says so.
+std::string label_end(std::string_view text) {
+  const std::string shown = clip_start(text, kLabelWidth);
+  const bool lost_start = !printable(text).starts_with(shown.substr(0, shown.find("...")));
+  return dot_string(lost_start && !shown.starts_with("...") ? "..." + shown : shown);
+}
+
 /// The report page finds a site by its id, and rewrites the label's first line when a filter changes it.
 std::string node_text(const Profile& profile, const Row& node, bool is_named) {
   const Site& site = profile.sites[node.site];
@@ -25,8 +32,8 @@ std::string node_text(const Profile& profile, const Row& node, bool is_named) {
   std::string label = points(node.share.value) + "%";
   const std::string place = profile.place_of(site);
   if (is_named && profile.name_of(site) != place)
-    label += "\\n" + dot_string(clip_start(profile.name_of(site), kLabelWidth));
-  label += "\\n" + dot_string(clip_start(place, kLabelWidth));
+    label += "\\n" + label_end(profile.name_of(site));
+  label += "\\n" + label_end(place);
   if (site.mine && !profile.source_of(site).empty())
     label += "\\n" + dot_string(clip(profile.source_of(site), kLabelWidth));
   const double hue = site.mine ? 0.07 : 0.59;
@@ -81,7 +88,7 @@ std::string dot_text(const Profile& profile, const CallGraph& graph, DotCaption 
         "  subgraph cluster_{} {{\n"
         "    graph [label=\"{}\" tooltip=\"{}\" style=\"filled,rounded\" color=\"#d9dde3\" "
         "fillcolor=\"#f6f7f9\"]\n{}  }}\n",
-        number++, dot_string(clip_start(function.second, kLabelWidth)),
+        number++, label_end(function.second),
         dot_string(clip(function.second, kTooltipWidth)), nodes);
   }
   for (const CallEdge& edge : graph.edges) text += edge_text(edge);

@@ -14,7 +14,7 @@ std::string folded_text(const Profile& profile) {
   std::map<std::string, std::size_t> lines;
   for (const Trace& trace : profile.traces) {
     std::string line;
-    for (const Id site : steps_of(profile, profile.path_of(trace))) {
+    for (const Id site : sites_of_steps(profile, bounded_steps(profile, profile.path_of(trace)))) {
       // The format has no way to quote its separator, which Rust's array types hold.
       if (!labels.contains(site)) labels[site] = replace_each(site_label(profile, site), {{";", ","}});
       if (!line.empty()) line += ';';

@@ -3,20 +3,34 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <map>
 
 #include "stackshot/analysis/profile/overview.hpp"
 #include "stackshot/analysis/query/flame_tree.hpp"
+#include "stackshot/support/files.hpp"
 #include "stackshot/support/text.hpp"
 #include "stackshot/views/text/layout.hpp"
 
 namespace stackshot {
 
+std::string bounded_name(const Profile& profile, std::string_view name) {
+  constexpr std::size_t kMostBytes = 400;
+  constexpr std::size_t kMostBytesInFull = 4000;
+  constexpr unsigned kContinuationMask = 0xc0;
+  std::size_t end = profile.selection.full_names ? kMostBytesInFull : kMostBytes;
+  if (name.size() <= end) return printable(name);
+  while (end > 0 && (static_cast<unsigned char>(name[end]) & kContinuationMask) == 0x80) --end;
+  return fmt::format("{}...#{:08x}", printable(name.substr(0, end)), checksum(name));
+}
+
 std::string site_label(const Profile& profile, Id site) {
-  if (site == kMissingFrames) return "[missing frames]";
-  const std::string_view name = profile.name_of(profile.sites[site]);
-  const std::string place = profile.place_of(profile.sites[site]);
-  return printable(name == place ? place : fmt::format("{} ({})", name, place));
+  constexpr std::array kMarks = {"[missing frames]", "[reverse pass]", "[repeated frames]",
+                                 "[frames left out]"};
+  if (is_mark(site)) return kMarks.at(kMissingFrames - site);
+  const std::string name = bounded_name(profile, profile.name_of(profile.sites[site]));
+  const std::string place = bounded_name(profile, profile.place_of(profile.sites[site]));
+  return name == place ? place : fmt::format("{} ({})", name, place);
 }
 
 std::string thread_label(const Recording& recording, Id thread) {
@@ -40,7 +54,7 @@ std::string profile_title(const Profile& profile) {
     names.emplace_back("...");
   }
   if (names.empty() && !recording.processes.empty()) names.push_back(recording.processes[0].command);
-  return printable(joined(names, ", "));
+  return bounded_name(profile, joined(names, ", "));
 }
 
 std::string profile_caption(const Profile& profile) {

@@ -126,19 +126,32 @@ class Encoder {
     });
   }
 
+  std::uint64_t mark_location(Id mark) {
+    return id_of(locations_, {mark}, [&](std::uint64_t id) {
+      const std::uint64_t function_id = id_of(functions_, {mark, std::nullopt}, [&](std::uint64_t fresh) {
+        out_.add_message(kFunction, numbers({fresh, text(site_label(profile_, mark))}));
+      });
+      std::string message = numbers({id});
+      protozero::pbf_writer(message).add_message(kLocationLine, numbers({function_id}));
+      out_.add_message(kLocation, message);
+    });
+  }
+
+  /// Innermost first.
   std::vector<std::uint64_t> locations_of(const Path& path) {
+    std::vector<Id> steps = bounded_steps(profile_, path);
+    std::erase(steps, kMissingFrames);
+    std::ranges::reverse(steps);
+    const auto is_inlined_into = [&](Id inner, Id outer) {
+      return !is_mark(outer) && recording_.frames[inner].inlined &&
+             recording_.frames[inner].address == recording_.frames[outer].address;
+    };
     std::vector<std::uint64_t> ids;
-    std::vector<Id> group;
-    for (const Id frame : path.frames) {
-      if (!group.empty()) {
-        const Frame& inner = recording_.frames[group.back()];
-        if (!inner.inlined || inner.address != recording_.frames[frame].address) {
-          ids.push_back(location(std::exchange(group, {})));
-        }
-      }
-      group.push_back(frame);
+    for (auto first = steps.begin(), end = first; first != steps.end(); first = end) {
+      ++end;
+      while (!is_mark(*first) && end != steps.end() && is_inlined_into(end[-1], *end)) ++end;
+      ids.push_back(is_mark(*first) ? mark_location(*first) : location({first, end}));
     }
-    if (!group.empty()) ids.push_back(location(group));
     return ids;
   }
 

@@ -1,6 +1,10 @@
 #include "stackshot/views/html/html.hpp"
 
+#include <fmt/format.h>
+
 #include "page_data.hpp"
+#include "stackshot/recording/file.hpp"
+#include "stackshot/support/files.hpp"
 #include "stackshot/support/markup.hpp"
 #include "stackshot/views/assets.hpp"
 #include "stackshot/views/formats/labels.hpp"
@@ -14,11 +18,18 @@ std::string concatenated(std::initializer_list<std::string> names, const char* e
   return text;
 }
 
+std::string origin_tag(const Recording& recording, const std::string& options) {
+  const std::string saved = serialize(recording);
+  return fmt::format(R"(<meta name="origin" content="{}-{:08x}-{:08x}">)", saved.size(), checksum(saved),
+                     checksum(options));
+}
+
 }  // namespace
 
 std::string report_html(const Profile& profile, const TextStyle& style, const std::string& options) {
   return fill(asset("report/page.html"),
-              {{"TITLE", xml_text(profile_title(profile))},
+              {{"ORIGIN", origin_tag(profile.recording, options)},
+               {"TITLE", xml_text(profile_title(profile))},
                {"STYLE", concatenated({"theme", "layout", "ranking", "detail", "pictures"}, ".css")},
                // Only "<" can end or upset a script element, and JSON has it only inside strings.
                {"DATA", replace_each(page_data(profile, style, options), {{"<", "\\u003c"}})},
@@ -29,6 +40,10 @@ std::string report_html(const Profile& profile, const TextStyle& style, const st
 
 bool is_report_html(std::string_view text) {
   return text.find(R"(<meta name="generator" content="stackshot report">)") != std::string::npos;
+}
+
+bool is_report_of(std::string_view text, const Recording& recording, const std::string& options) {
+  return text.find(origin_tag(recording, options)) != std::string::npos;
 }
 
 }  // namespace stackshot

@@ -53,14 +53,14 @@ void summarize(const Profile& profile, IndexEntry& entry) {
   // The row that `report` puts first, so that the answer is not `main` for every recording.
   const auto show = [&](Id site, const Share& share) {
     entry.top_site = site_label(profile, site);
-    entry.top_source = profile.source_of(profile.sites[site]);
+    entry.top_source = bounded_name(profile, profile.source_of(profile.sites[site]));
     entry.top_share = share.value;
   };
   const Screen screen = profile.selection.by == RankBy::site ? fold_screen(profile) : Screen();
   if (!screen.own.empty()) {
     show(screen.own[0].sites.back(), screen.own[0].share);
   } else if (!screen.libraries.empty()) {
-    entry.top_site = profile.name_of(profile.sites[screen.libraries[0].sites.back()]);
+    entry.top_site = bounded_name(profile, profile.name_of(profile.sites[screen.libraries[0].sites.back()]));
     entry.top_share = screen.libraries[0].share.value;
   } else if (const std::vector<Row> rows = rank_sites(profile); !rows.empty()) {
     show(rows[0].site, rows[0].share);

@@ -6,13 +6,14 @@
 
 #include "stackshot/analysis/profile/profile.hpp"
 #include "stackshot/analysis/query/call_graph.hpp"
+#include "stackshot/analysis/query/flame_tree.hpp"
 
 namespace stackshot {
 
 enum class DotCaption : std::uint8_t { above, none };
 
 std::string dot_text(const Profile& profile, const CallGraph& graph, DotCaption caption = DotCaption::above);
-std::string flamegraph_svg(const Profile& profile);
+std::string flamegraph_svg(const Profile& profile, Recursion recursion);
 std::string folded_text(const Profile& profile);
 std::string pprof_bytes(const Profile& profile);
 std::string speedscope_json(const Profile& profile);

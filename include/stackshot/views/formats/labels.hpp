@@ -3,12 +3,17 @@
 // What the exports call things. All of it is printable().
 
 #include <string>
+#include <string_view>
 
 #include "stackshot/analysis/profile/profile.hpp"
 
 namespace stackshot {
 
-/// "refine (mesh.cpp:88)". Takes kMissingFrames too.
+/// A name or path of bounded length, since formats repeat it for each site or stack. One that is cut ends in
+/// its checksum, which keeps it apart from others.
+std::string bounded_name(const Profile& profile, std::string_view name);
+
+/// "refine (mesh.cpp:88)". Takes the marks of flame_tree.hpp too.
 std::string site_label(const Profile& profile, Id site);
 
 /// "worker (4243)", after its rank where it has one.

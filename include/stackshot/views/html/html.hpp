@@ -15,6 +15,9 @@ std::string report_html(const Profile& profile, const TextStyle& style, const st
 /// Whether report_html wrote this.
 bool is_report_html(std::string_view text);
 
+/// Whether it wrote this from these samples and options.
+bool is_report_of(std::string_view text, const Recording& recording, const std::string& options);
+
 /// One recording in an index. It keeps no samples, so that thousands can be listed.
 struct IndexEntry {
   struct Link {
