@@ -1,7 +1,6 @@
 #include "stackshot/cli/report.hpp"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <filesystem>
 
@@ -27,6 +26,9 @@ std::string same_samples(const Arguments& arguments, const std::vector<std::stri
       words.push_back(fmt::format("--{} {}", name, shell_word(value)));
     }
   }
+  for (const char* name : {"interpreter-frames", "thread-time"}) {
+    if (arguments.has(name)) words.push_back(fmt::format("--{}", name));
+  }
   if (paths.size() > kMostFilesInSuggestion) {
     words.push_back(shell_word(paths.front()) + " ...");
   } else {
@@ -37,10 +39,9 @@ std::string same_samples(const Arguments& arguments, const std::vector<std::stri
 }
 
 std::string render(const Recording& recording, const Arguments& arguments,
-                   const std::vector<std::string>& paths, bool for_terminal) {
+                   const std::vector<std::string>& paths, const TextStyle& style) {
   const Profile profile = analyze(recording, selection_from(arguments));
-  const TextStyle style = text_style_from(arguments, for_terminal);
-  if (arguments.has("json")) return report_json(profile, style.top);
+  if (arguments.has("json")) return report_json(profile, style.top, style.spill);
   return report_text(profile, style, same_samples(arguments, paths));
 }
 
@@ -60,7 +61,7 @@ int run_report(const Arguments& arguments) {
   const std::vector<std::string> paths = recording_paths(arguments.operands);
   const Recording recording = load_recordings(paths);
   if (paths.size() == 1) mention_later_windows(paths[0]);
-  print(render(recording, arguments, paths, ::isatty(STDOUT_FILENO) != 0));
+  print(render(recording, arguments, paths, text_style_from(arguments)));
   return 0;
 }
 
@@ -75,15 +76,14 @@ void check_report_options(const Arguments& arguments) {
 
 std::string render_report(const Recording& recording, const Arguments& arguments,
                           const std::string& recording_path, bool for_terminal) {
-  return render(recording, arguments, {recording_path}, for_terminal);
+  return render(recording, arguments, {recording_path}, text_style_from(arguments, for_terminal));
 }
 
 std::string render_dump(const Recording& recording, const Arguments& arguments) {
   Selection selection = selection_from(arguments);
   selection.by = RankBy::site;
   const Profile profile = analyze(recording, selection);
-  if (arguments.has("json")) return samples_json(profile, profile.listed);
-  return dump_text(profile, text_style_from(arguments));
+  return arguments.has("json") ? dump_json(profile, print) : dump_text(profile, text_style_from(arguments));
 }
 
 Command report_command() {

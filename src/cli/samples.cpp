@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "stackshot/analysis/query/typical.hpp"
 #include "stackshot/cli/commands.hpp"
 #include "stackshot/cli/report.hpp"
 #include "stackshot/cli/selection.hpp"
@@ -53,7 +54,7 @@ int run_samples(const Arguments& arguments) {
 
   if (arguments.has("json")) {
     if (samples.size() > style.top.value_or(samples.size())) samples.resize(*style.top);
-    print(samples_json(profile, samples));
+    print(samples_json(profile, samples, print));
   } else if (samples.empty() && !target.sites.empty()) {
     throw Error(fmt::format("the options leave out every sample on {}", target.label), "Give fewer of them.");
   } else if (given.empty()) {

@@ -13,6 +13,7 @@
 #include "stackshot/recording/builder.hpp"
 #include "stackshot/recording/file.hpp"
 #include "stackshot/support/error.hpp"
+#include "stackshot/support/files.hpp"
 #include "stackshot/support/text.hpp"
 
 namespace stackshot::cli {
@@ -78,7 +79,8 @@ std::string newest_recording() {
 OptionGroup selection_options() {
   return {
       "Choosing what counts",
-      {{"by", 0, "site|function|module|address", "What is ranked. Each counts once per sample."},
+      {{"by", 0, "site|function|module|address|process|thread",
+        "What is ranked. Each counts once per sample."},
        {"focus", 0, "REGEX",
         "Only samples with a matching function, file or module. Repeated: matches in that order, from the "
         "outside in.",
@@ -86,13 +88,15 @@ OptionGroup selection_options() {
        {"relative", 0, "", "Make shares relative to the samples that pass --focus."},
        {"ignore", 0, "REGEX", "Leave out samples with a matching frame.", true},
        {"hide", 0, "REGEX", "Remove matching frames, so that their time goes to the caller.", true},
-       {"thread", 0, "NAME|TID", "Count only this thread.", true},
+       {"thread", 0, "NAME|TID", "Count only this thread. `main` is each process's first.", true},
        {"rank", 0, "R", "Count only these MPI ranks, such as 0 or 1-3,7.", true},
        {"state", 0, "running|blocked|stopped", "Count only samples in this state."},
        {"from", 0, "T", "Count only samples taken at least T after the window opened."},
        {"to", 0, "T", "Count only samples taken at most T after the window opened."},
        {"idle", 0, "", "Count idle threads too."},
+       {"thread-time", 0, "", "Give shares of all threads' time, waiting included, not of the wall clock."},
        {"mine", 0, "REGEX", "Which source paths are your own code.", true},
+       {"interpreter-frames", 0, "", "Show an interpreter's own C frames, and no Python or R frames."},
        {"all", 0, "", "Fold nothing."},
        {"full-names", 0, "", "Shorten no names or paths."},
        {"top", 0, "N", "Show at most N rows."}}};
@@ -101,24 +105,36 @@ OptionGroup selection_options() {
 Option json_option() { return {"json", 0, "", "Print one JSON object."}; }
 
 Selection selection_from(const Arguments& arguments) {
-  Selection selection{
-      .by = choice<RankBy>(arguments, "by", {"site", "function", "module", "address"}).value_or(RankBy::site),
-      .focus = patterns(arguments, "focus"),
-      .relative = arguments.has("relative"),
-      .ignore = patterns(arguments, "ignore"),
-      .hide = patterns(arguments, "hide"),
-      .threads = arguments.all("thread"),
-      .ranks = ranks(arguments),
-      .state = choice<ThreadState>(arguments, "state", {"running", "blocked", "stopped"}),
-      .from = arguments.seconds("from"),
-      .to = arguments.seconds("to"),
-      .idle = arguments.has("idle"),
-      .mine = patterns(arguments, "mine"),
-      .full_names = arguments.has("full-names")};
+  // RankBy's names, then Owner's.
+  constexpr int kKindsOfCode = 4;
+  const int by = choice<int>(arguments, "by", {"site", "function", "module", "address", "process", "thread"})
+                     .value_or(0);
+  Selection selection{.by = by < kKindsOfCode ? static_cast<RankBy>(by) : RankBy::site,
+                      .focus = patterns(arguments, "focus"),
+                      .relative = arguments.has("relative"),
+                      .ignore = patterns(arguments, "ignore"),
+                      .hide = patterns(arguments, "hide"),
+                      .threads = arguments.all("thread"),
+                      .ranks = ranks(arguments),
+                      .state = choice<ThreadState>(arguments, "state", {"running", "blocked", "stopped"}),
+                      .from = arguments.seconds("from"),
+                      .to = arguments.seconds("to"),
+                      .idle = arguments.has("idle"),
+                      .mine = patterns(arguments, "mine"),
+                      .full_names = arguments.has("full-names"),
+                      .interpreter_frames = arguments.has("interpreter-frames"),
+                      .thread_time = arguments.has("thread-time")};
+  if (by >= kKindsOfCode) selection.owner = static_cast<Owner>(by - kKindsOfCode);
   if (selection.from && selection.to && *selection.from > *selection.to) {
     throw UsageError("--from is later than --to", "Both count from the start of the window.");
   }
   return selection;
+}
+
+void refuse_owner(const Selection& selection, std::string_view command) {
+  if (!selection.owner) return;
+  throw UsageError(fmt::format("{} ranks code, not processes or threads", command),
+                   "Use `stackshot report --by process` or `--by thread`, then choose one with --thread.");
 }
 
 TextStyle text_style_from(const Arguments& arguments, bool for_terminal) {
@@ -141,7 +157,9 @@ TextStyle text_style_from(const Arguments& arguments, bool for_terminal) {
 }
 
 TextStyle text_style_from(const Arguments& arguments) {
-  return text_style_from(arguments, ::isatty(STDOUT_FILENO) != 0);
+  TextStyle style = text_style_from(arguments, ::isatty(STDOUT_FILENO) != 0);
+  style.spill = print;
+  return style;
 }
 
 std::vector<std::string> recording_paths(const std::vector<std::string>& files) {

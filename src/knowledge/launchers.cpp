@@ -5,16 +5,30 @@
 
 namespace stackshot {
 
-std::optional<int> rank_in(const std::vector<std::string>& environment) {
-  // Slurm's comes last: under mpirun in a Slurm job, it numbers the launcher's daemons, not the ranks.
-  for (const std::string_view name : {"OMPI_COMM_WORLD_RANK=", "PMIX_RANK=", "PMI_RANK=", "SLURM_PROCID="}) {
-    for (const std::string_view variable : environment) {
-      const auto rank =
-          variable.starts_with(name) ? parse_integer<int>(variable.substr(name.size())) : std::nullopt;
-      if (rank && *rank >= 0) return rank;
-    }
+namespace {
+
+std::optional<int> rank_named(const std::vector<std::string>& environment, std::string_view name) {
+  for (const std::string_view variable : environment) {
+    const auto rank =
+        variable.starts_with(name) ? parse_integer<int>(variable.substr(name.size())) : std::nullopt;
+    if (rank && *rank >= 0) return rank;
   }
   return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<int> mpi_rank_in(const std::vector<std::string>& environment) {
+  for (const std::string_view name : {"OMPI_COMM_WORLD_RANK=", "PMIX_RANK=", "PMI_RANK="}) {
+    if (const auto rank = rank_named(environment, name)) return rank;
+  }
+  return std::nullopt;
+}
+
+std::optional<int> rank_in(const std::vector<std::string>& environment) {
+  // Slurm's comes last: under mpirun in a Slurm job, it numbers the launcher's daemons, not the ranks.
+  const std::optional<int> rank = mpi_rank_in(environment);
+  return rank ? rank : rank_named(environment, "SLURM_PROCID=");
 }
 
 bool is_launcher(std::string_view command) {

@@ -16,6 +16,17 @@ bool is_template_library(std::string_view plain_name) {
   return library.matches(plain_name) || is_stan_library(plain_name);
 }
 
+bool is_interpreter(const Module& module) {
+  static const Pattern interpreter(R"(^((lib)?python[\d.]*[dmt]*(\.so.*)?|R|Rscript|libR\.so)$)");
+  return interpreter.matches(module.name());
+}
+
+bool is_extension_module(const Module& module) {
+  static const Pattern extension(
+      R"(\.(cpython-[^/]*|abi3)\.so$|/libffi[^/]*$|/R/(.*/)?(modules|libs)/[^/]*$)");
+  return extension.matches(module.path);
+}
+
 bool is_startup_function(std::string_view plain_name) {
   static const Pattern startup(
       R"(^_*(start|libc_start_\w+|(GI_+)?clone3?|start_thread|execute_native_thread_routine)$)"

@@ -3,6 +3,7 @@
 #include "harness/analysed.hpp"
 #include "harness/catch.hpp"
 #include "harness/paths.hpp"
+#include "stackshot/analysis/query/neighbours.hpp"
 #include "stackshot/support/error.hpp"
 #include "stackshot/support/files.hpp"
 #include "stackshot/support/text.hpp"

@@ -20,7 +20,8 @@ void check_report_options(const Arguments& arguments);
 std::string render_report(const Recording& recording, const Arguments& arguments,
                           const std::string& recording_path, bool for_terminal);
 
-/// A recording of one instant, for standard output.
+/// A recording of one instant, for standard output. The start of a long one is printed at once, and the rest
+/// is returned.
 std::string render_dump(const Recording& recording, const Arguments& arguments);
 
 }  // namespace stackshot::cli

@@ -3,6 +3,7 @@
 // What every command that reads samples shares: the choice of files, and of what counts in them.
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "stackshot/analysis/profile/selection.hpp"
@@ -19,8 +20,12 @@ Option json_option();
 /// Throws UsageError.
 Selection selection_from(const Arguments& arguments);
 
+/// Throws UsageError for --by process or thread, in a command that ranks only code.
+void refuse_owner(const Selection& selection, std::string_view command);
+
 /// --all and --top, and for standard output as a terminal its width and colour. Throws UsageError.
 TextStyle text_style_from(const Arguments& arguments, bool for_terminal);
+/// For standard output, to which a long text spills.
 TextStyle text_style_from(const Arguments& arguments);
 
 /// The files themselves, or with none the newest recording in the current folder, which standard error names.

@@ -12,6 +12,11 @@ namespace stackshot {
 bool is_runtime_module(const Module& module);
 /// Libraries that are compiled into the program, such as the standard containers, Eigen and Stan.
 bool is_template_library(std::string_view plain_name);
+/// An interpreter's program or library.
+bool is_interpreter(const Module& module);
+/// Native code that an interpreter loads, which mostly passes calls on.
+bool is_extension_module(const Module& module);
+inline bool is_script(Language language) { return language == Language::python || language == Language::r; }
 /// What starts a program or a thread.
 bool is_startup_function(std::string_view plain_name);
 

@@ -13,6 +13,9 @@ namespace {
 constexpr std::size_t kIdlePercent = 95;
 /// A launcher also starts up and tidies up, which in a short job is much of its life.
 constexpr std::size_t kLauncherIdlePercent = 50;
+/// Far enough below kIdlePercent that noise does not carry a thread from one to the other.
+constexpr std::size_t kIdleElsewherePercent = 70;
+constexpr std::size_t kFramesOfWait = 16;
 
 /// For each stack, the first with the same frames. How a walk ended does not make it another stack.
 std::vector<Id> stack_shapes(const Recording& recording) {
@@ -63,19 +66,30 @@ IdleRule idle_rule(const Profile& profile) {
   return rule;
 }
 
-std::vector<ThreadGroup> find_idle_threads(const Profile& profile, const std::vector<Id>& samples) {
+namespace {
+
+/// `least_percent` gives, for a thread, how much of its samples its commonest wait must cover.
+template <typename Percent>
+std::vector<ThreadGroup> group_threads(const Profile& profile, const std::vector<Id>& samples,
+                                       Percent least_percent) {
+  if (samples.empty()) return {};
   const Recording& recording = profile.recording;
   const IdleRule rule = idle_rule(profile);
   std::vector<std::size_t> totals(recording.threads.size());
-  for (const Id id : samples) ++totals[recording.samples[id].thread];
+  std::vector<std::size_t> most(recording.threads.size());
   std::map<std::pair<Id, Id>, std::size_t> counts;  // By thread and wait.
-  std::map<Id, Id> idle;                            // By thread, the sample that decided it.
+  std::map<Id, Id> idle;                            // By thread, a sample of its commonest wait.
   for (const Id id : samples) {
-    if (!rule.wait_of_sample[id]) continue;
     const Id thread = recording.samples[id].thread;
-    const std::size_t count = ++counts[{thread, *rule.wait_of_sample[id]}];
-    if (count * 100 >= totals[thread] * rule.percent_of_thread[thread]) idle.try_emplace(thread, id);
+    if (totals[thread]++ == 0) idle[thread] = id;
+    if (!rule.wait_of_sample[id] || ++counts[{thread, *rule.wait_of_sample[id]}] <= most[thread]) continue;
+    ++most[thread];
+    idle[thread] = id;
   }
+  std::erase_if(idle, [&](const auto& entry) {
+    const auto [thread, sample] = entry;
+    return most[thread] * 100 < totals[thread] * least_percent(sample, rule.percent_of_thread[thread]);
+  });
 
   const std::vector<Id> shapes = stack_shapes(recording);
   std::map<Id, ThreadGroup> by_shape;
@@ -95,6 +109,35 @@ std::vector<ThreadGroup> find_idle_threads(const Profile& profile, const std::ve
   groups.reserve(order.size());
   for (const auto& place : order) groups.push_back(std::move(by_shape[std::get<3>(place)]));
   return groups;
+}
+
+}  // namespace
+
+std::vector<ThreadGroup> find_idle_threads(const Profile& profile, const std::vector<Id>& samples) {
+  const std::set<std::string>& idle_elsewhere = profile.selection.idle_waits;
+  return group_threads(profile, samples, [&](Id sample, std::size_t percent) {
+    const bool is_known = !idle_elsewhere.empty() && idle_elsewhere.contains(name_of_wait(profile, sample));
+    return is_known ? std::min(percent, kIdleElsewherePercent) : percent;
+  });
+}
+
+std::vector<ThreadGroup> group_by_wait(const Profile& profile, const std::vector<Id>& samples) {
+  return group_threads(profile, samples, [](Id, std::size_t) { return std::size_t{0}; });
+}
+
+std::string name_of_wait(const Profile& profile, Id id) {
+  const Recording& recording = profile.recording;
+  const Sample& sample = recording.samples[id];
+  std::string name = sample.syscall ? recording.syscalls[*sample.syscall] : "";
+  if (is_main_thread(recording, sample.thread)) name += " main";
+  std::size_t named = 0;
+  for (const Id frame : recording.stacks[sample.stack].frames) {
+    const Id function = recording.frames[frame].function;
+    if (recording.functions[function].name.empty()) continue;
+    name += ' ' + profile.names[function].plain;
+    if (++named == kFramesOfWait) break;
+  }
+  return name;
 }
 
 }  // namespace stackshot

@@ -1,33 +1,16 @@
-// The runtimes are usually stripped, so this goes by their modules and the few names that they export.
-
 #include "stackshot/analysis/profile/openmp.hpp"
 
 #include <algorithm>
 #include <array>
 #include <set>
 
+#include "stackshot/knowledge/openmp.hpp"
 #include "stackshot/support/interner.hpp"
 
 namespace stackshot {
 namespace {
 
-enum class Role : std::uint8_t { program, system, runtime_unnamed, runtime_named, fork, barrier };
-
-bool is_runtime(Role role) { return role != Role::program && role != Role::system; }
-
-Role role_of(const Recording& recording, const Function& function) {
-  static const Pattern system_module(R"(^(lib(c|pthread)[.-]|\[vdso\]))");
-  static const Pattern system_name(R"(^_*(clone3?|start_thread|syscall)$)");
-  static const Pattern fork(R"(^(GOMP_parallel(_loop\w*|_sections|_reductions|_end)?|__kmpc_fork_call)$)");
-  static const Pattern barrier(R"(barrier|^GOMP_(loop|sections)_end$|^gomp_team_end$)");
-  const std::string_view module = recording.modules[function.module].name();
-  if (!is_openmp_runtime(recording, function)) {
-    return system_module.matches(module) || system_name.matches(function.name) ? Role::system : Role::program;
-  }
-  if (function.name.empty()) return Role::runtime_unnamed;
-  if (fork.matches(function.name)) return Role::fork;
-  return barrier.matches(function.name) ? Role::barrier : Role::runtime_named;
-}
+using Role = OpenMpRole;
 
 /// A parallel region that a stack has started and not yet left.
 struct Region {
@@ -51,7 +34,7 @@ struct Start {
 class Joiner {
  public:
   explicit Joiner(Profile& profile) : profile_(profile), recording_(profile.recording) {
-    for (const Function& function : recording_.functions) roles_.push_back(role_of(recording_, function));
+    for (const Function& function : recording_.functions) roles_.push_back(openmp_role(recording_, function));
   }
 
   void run() {
@@ -168,13 +151,6 @@ class Joiner {
 };
 
 }  // namespace
-
-bool is_openmp_runtime(const Recording& recording, const Function& function) {
-  static const Pattern runtime_module(R"(^lib(gomp|omp|iomp5)\b)");
-  static const Pattern runtime_name(R"(^(GOMP_|gomp_|__kmp))");
-  return runtime_module.matches(recording.modules[function.module].name()) ||
-         runtime_name.matches(function.name);
-}
 
 std::string_view to_string(OpenMpWait wait) {
   return std::array{"", "waiting at an OpenMP barrier",

@@ -26,6 +26,10 @@ Window add_up(std::vector<Window> windows) {
     total.stops += window.stops;
     total.paused += window.paused;
     total.short_transfers += window.short_transfers;
+    for (const auto& [call, stops] : window.disturbed) total.disturbed[call] += stops;
+    total.unseen += window.unseen;
+    total.throttled = std::max(total.throttled, window.throttled);  // Ranks may share one cgroup.
+    total.processors = windows.size() == 1 ? window.processors : 0;
     total.slowed |= window.slowed;
     total.whole_run &= window.whole_run;
   }

@@ -1,12 +1,13 @@
 #include "stackshot/analysis/profile/profile.hpp"
 
 #include <algorithm>
-#include <set>
+#include <utility>
 
-#include "stackshot/analysis/profile/idle.hpp"
 #include "stackshot/analysis/profile/openmp.hpp"
 #include "stackshot/analysis/profile/sites.hpp"
-#include "stackshot/analysis/profile/statistics.hpp"
+
+#include "activity.hpp"
+#include "stackshot/knowledge/libraries.hpp"
 
 namespace stackshot {
 namespace {
@@ -36,14 +37,18 @@ std::vector<bool> matching_frames(const Profile& profile, const std::vector<Patt
   return frames;
 }
 
+/// A script's frames and its interpreter's tell of the same time, so only one of the two is shown.
+bool is_other_level(const Profile& profile, const Frame& frame) {
+  if (!profile.selection.interpreter_frames) return frame.role == FrameRole::interpreter;
+  return is_script(profile.recording.functions[frame.function].language);
+}
+
 void find_paths(Profile& profile) {
   const Recording& recording = profile.recording;
   for (Id id = 0; id < recording.stacks.size(); ++id)
     profile.paths.push_back({id, recording.stacks[id].frames});
   for (const Sample& sample : recording.samples) profile.path_of_sample.push_back(sample.stack);
 }
-
-enum class Verdict : std::uint8_t { ignored, unmatched, matched };
 
 /// What --ignore and --focus say of each path. They see the frames that --hide is about to remove.
 std::vector<Verdict> judge_paths(const Profile& profile) {
@@ -65,7 +70,10 @@ std::vector<Verdict> judge_paths(const Profile& profile) {
 }
 
 void hide_frames_and_find_sites(Profile& profile) {
-  const std::vector<bool> hidden = matching_frames(profile, profile.selection.hide);
+  std::vector<bool> hidden = matching_frames(profile, profile.selection.hide);
+  for (Id id = 0; id < hidden.size(); ++id) {
+    if (is_other_level(profile, profile.recording.frames[id])) hidden[id] = true;
+  }
   const auto is_hidden = [&](Id frame) { return hidden[frame]; };
   for (Path& path : profile.paths) {
     if (path.joined_at) {
@@ -77,163 +85,17 @@ void hide_frames_and_find_sites(Profile& profile) {
   }
 }
 
-/// The samples of the chosen threads, ranks and times.
-std::vector<Id> samples_in_scope(const Recording& recording, const Selection& selection) {
-  const std::set<std::string> threads(selection.threads.begin(), selection.threads.end());
-  const std::set<int> ranks(selection.ranks.begin(), selection.ranks.end());
-  std::vector<bool> chosen;
-  for (const Thread& thread : recording.threads) {
-    const std::optional<int> rank = recording.processes[thread.process].rank;
-    chosen.push_back(
-        (threads.empty() || threads.contains(thread.name) || threads.contains(std::to_string(thread.tid))) &&
-        (ranks.empty() || (rank && ranks.contains(*rank))));
-  }
-  std::vector<Id> samples;
-  for (Id id = 0; id < recording.samples.size(); ++id) {
-    const Sample& sample = recording.samples[id];
-    if (chosen[sample.thread] && selection.includes_time(sample.time)) {
-      samples.push_back(id);
-    }
-  }
-  return samples;
-}
-
-/// Fills `idle` and `all_idle`, and tells for each thread whether it is left out.
-std::vector<bool> set_idle_threads_aside(Profile& profile, const std::vector<Id>& samples) {
-  std::vector<bool> aside(profile.recording.threads.size());
-  if (profile.selection.idle || samples.empty()) return aside;
-  profile.idle = find_idle_threads(profile, samples);
-  for (const ThreadGroup& group : profile.idle) {
-    for (const Id thread : group.threads) aside[thread] = true;
-  }
-  profile.all_idle =
-      std::ranges::all_of(samples, [&](Id id) { return aside[profile.recording.samples[id].thread]; });
-  if (profile.all_idle) {
-    profile.idle.clear();
-    aside.assign(aside.size(), false);
-  }
-  return aside;
-}
-
-struct Evidence {
-  double weight = 0;
-  std::size_t instants = 0;
-  double observations = 0;
-};
-
-/// Threads at one instant move together, so an instant is one observation. Where instants stand for
-/// unequal times, Kish's formula gives the number of equal ones that would say as much.
-Evidence weigh(const Profile& profile, const std::vector<Id>& samples) {
-  struct WindowPart {
-    std::map<std::uint32_t, double> instants;
-    double weight = 0;
-  };
-  std::map<Id, WindowPart> windows;
-  for (const Id id : samples) {
-    const Sample& sample = profile.recording.samples[id];
-    WindowPart& window = windows[profile.recording.process_of(sample).window];
-    window.instants[sample.instant] = profile.weight_of(id);
-    window.weight += profile.weight_of(id);
-  }
-  Evidence evidence;
-  double squares = 0;
-  for (const auto& [id, window] : windows) {
-    double covered = 0;
-    for (const auto& [instant, weight] : window.instants) covered += weight;
-    const double threads = window.weight / covered;
-    for (const auto& [instant, weight] : window.instants) squares += (weight * threads) * (weight * threads);
-    evidence.weight += window.weight;
-    evidence.instants += window.instants.size();
-  }
-  if (squares > 0) evidence.observations = evidence.weight * evidence.weight / squares;
-  return evidence;
-}
-
-Share make_share(std::size_t hits, double weight, double total_weight, double observations) {
-  double value = total_weight > 0 ? weight / total_weight : 0;
-  if (value > 1 - 1e-9) value = 1;  // Sums taken in different orders differ in their last bits.
-  const Interval interval = wilson_interval(value, observations);
-  return {hits, weight, value, interval.low, interval.high};
-}
-
-void total_up(Profile& profile) {
-  const Evidence counted = weigh(profile, profile.counted);
-  const Evidence matched = profile.selection.focus.empty() ? counted : weigh(profile, profile.matched);
-  profile.instants = counted.instants;
-  profile.focus = make_share(profile.matched.size(), matched.weight, counted.weight, counted.observations);
-  const bool relative = profile.selection.relative;
-  profile.total_weight = (relative ? matched : counted).weight;
-  profile.observations = (relative ? matched : counted).observations;
-  for (const Id id : relative ? profile.matched : profile.counted) {
-    const std::optional<int> rank = profile.recording.process_of(profile.recording.samples[id]).rank;
-    if (rank) profile.weight_by_rank[*rank] += profile.weight_of(id);
-  }
-}
-
-void group_into_traces(Profile& profile) {
-  std::vector<std::optional<Id>> trace_of_path(profile.paths.size());
-  for (const Id sample : profile.matched) {
-    const Id path = profile.path_of_sample[sample];
-    if (!trace_of_path[path]) {
-      trace_of_path[path] = static_cast<Id>(profile.traces.size());
-      profile.traces.push_back({path});
-    }
-    Trace& trace = profile.traces[*trace_of_path[path]];
-    trace.samples.push_back(sample);
-    trace.weight += profile.weight_of(sample);
-  }
-}
-
 }  // namespace
-
-// A lone instant, as `dump` takes, stands for no time and must still count.
-double Profile::weight_of(Id sample) const { return std::max(recording.samples[sample].weight, 1e-9); }
-
-Share Profile::share_of(std::size_t hits, double weight) const {
-  return make_share(hits, weight, total_weight, observations);
-}
-
-Share Profile::share_of(const std::vector<Id>& some_traces) const {
-  std::size_t hits = 0;
-  double weight = 0;
-  for (const Id trace : some_traces) {
-    hits += traces[trace].samples.size();
-    weight += traces[trace].weight;
-  }
-  return share_of(hits, weight);
-}
-
-std::vector<Id> Profile::samples_of(const std::vector<Id>& some_traces) const {
-  std::vector<Id> samples;
-  for (const Id trace : some_traces) {
-    samples.insert(samples.end(), traces[trace].samples.begin(), traces[trace].samples.end());
-  }
-  std::ranges::sort(samples);
-  return samples;
-}
 
 Profile analyze(const Recording& recording, const Selection& selection) {
   Profile profile{recording, selection, name_functions(recording)};
   find_sites(profile);
   find_paths(profile);
   join_openmp_workers(profile);
-  const std::vector<Verdict> verdicts = judge_paths(profile);
+  find_wait_calls(profile);
+  profile.verdicts = judge_paths(profile);
   hide_frames_and_find_sites(profile);
-
-  const std::vector<Id> in_scope = samples_in_scope(recording, selection);
-  const std::vector<bool> aside = set_idle_threads_aside(profile, in_scope);
-  for (const Id id : in_scope) {
-    const Sample& sample = recording.samples[id];
-    const Verdict verdict = verdicts[profile.path_of_sample[id]];
-    if (verdict == Verdict::ignored || sample.state != selection.state.value_or(sample.state)) continue;
-    if (verdict == Verdict::matched) profile.listed.push_back(id);
-    if (aside[sample.thread]) continue;
-    profile.counted.push_back(id);
-    if (verdict == Verdict::matched) profile.matched.push_back(id);
-  }
-  total_up(profile);
-  group_into_traces(profile);
-  return profile;
+  return reselect(std::move(profile), selection);
 }
 
 }  // namespace stackshot

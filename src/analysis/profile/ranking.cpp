@@ -34,14 +34,30 @@ std::vector<Row> rank_sites(const Profile& profile) {
   return rows;
 }
 
+Share reverse_share(const Profile& profile, const std::vector<Id>& sites, const std::vector<Id>& traces) {
+  std::vector<Id> reverse;
+  for (const Id trace : traces) {
+    if (std::ranges::any_of(profile.path_of(profile.traces[trace]).frames, [&](Id frame) {
+          return profile.recording.frames[frame].role == FrameRole::reverse &&
+                 std::ranges::binary_search(sites, profile.site_of_frame[frame]);
+        })) {
+      reverse.push_back(trace);
+    }
+  }
+  return profile.share_of(reverse);
+}
+
 std::optional<Spread> spread_over_ranks(const Profile& profile, const std::vector<Id>& traces) {
   if (profile.weight_by_rank.size() < 2) return std::nullopt;
+  return spread_of_samples(profile, profile.samples_of(traces));
+}
+
+std::optional<Spread> spread_of_samples(const Profile& profile, const std::vector<Id>& samples) {
+  if (profile.weight_by_rank.size() < 2) return std::nullopt;
   std::map<int, double> weights;
-  for (const Id trace : traces) {
-    for (const Id sample : profile.traces[trace].samples) {
-      const std::optional<int> rank = profile.recording.process_of(profile.recording.samples[sample]).rank;
-      if (rank) weights[*rank] += profile.weight_of(sample);
-    }
+  for (const Id sample : samples) {
+    const std::optional<int> rank = profile.recording.process_of(profile.recording.samples[sample]).rank;
+    if (rank) weights[*rank] += profile.thread_time_of(sample);
   }
   std::vector<double> shares;
   Spread spread{.least = 2, .most = -1};

@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "stackshot/knowledge/ownership.hpp"
+#include "stackshot/knowledge/stan.hpp"
 #include "stackshot/support/interner.hpp"
 #include "stackshot/support/text.hpp"
 
@@ -76,13 +77,13 @@ void find_sites(Profile& profile) {
   const Recording& recording = profile.recording;
   const RankBy by = profile.selection.by;
   const std::vector<Id> canonical = canonical_functions(recording);
-  const std::vector<bool> own = find_own_frames(recording, profile.selection.mine);
+  profile.own_frames = find_own_frames(recording, profile.selection.mine);
   Interner<decltype(key_of(recording, {}, by))> known;
   for (Id id = 0; id < recording.frames.size(); ++id) {
     const Frame& frame = recording.frames[id];
     const Site site = site_for(recording, frame, canonical[frame.function], by);
     const Id site_id = known.intern(profile.sites, key_of(recording, site, by), [&] { return site; });
-    profile.sites[site_id].mine |= own[id];
+    profile.sites[site_id].mine |= profile.own_frames[id];
     profile.site_of_frame.push_back(site_id);
   }
   profile.file_names = shortest_file_names(recording);
@@ -103,6 +104,11 @@ std::string Profile::place_of(const Site& site) const {
   if (!site.file) return std::string(module);
   const std::string& file = selection.full_names ? recording.files[*site.file].path : file_names[*site.file];
   return site.line == 0 ? file : fmt::format("{}:{}", file, site.line);
+}
+
+bool Profile::is_stan_line(const Site& site) const {
+  return (site.function && recording.functions[*site.function].language == Language::stan) ||
+         (site.file && is_stan_model(recording.files[*site.file].path));
 }
 
 std::string_view Profile::source_of(const Site& site) const {

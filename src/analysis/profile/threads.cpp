@@ -11,6 +11,11 @@ bool is_main_thread(const Recording& recording, Id thread) {
   return recording.threads[thread].tid == recording.processes[recording.threads[thread].process].pid;
 }
 
+bool got_fatal_signal(const Recording& recording, Id thread) {
+  const std::optional<Exit>& exit = recording.processes[recording.threads[thread].process].exit;
+  return exit && exit->signal && exit->fatal_tid == recording.threads[thread].tid;
+}
+
 std::vector<MergedStack> merge_equal_stacks(const Profile& profile, bool exactly) {
   const Recording& recording = profile.recording;
   std::vector<MergedStack> stacks;

@@ -1,9 +1,10 @@
 // Costs that no single row shows, because each of many sites pays a little.
 
-#include <array>
+#include <algorithm>
 
 #include "stackshot/analysis/profile/tally.hpp"
 #include "stackshot/analysis/screen/parts.hpp"
+#include "stackshot/knowledge/costs.hpp"
 
 namespace stackshot {
 namespace {
@@ -13,37 +14,7 @@ constexpr std::size_t kManySites = 3;
 /// Where one site pays more of the cost than this, its own row tells the story.
 constexpr double kMostAtOneSite = 0.6;
 
-struct Kind {
-  const char* label;
-  Pattern functions;
-};
-
-const std::array<Kind, 5>& kinds() {
-  static const std::array<Kind, 5> table = {{
-      {"allocation",
-       {R"(^(_*(GI_+)?(libc_|je_|tc_|mi_)?(malloc|calloc|realloc|c?free|(posix_)?memalign|aligned_alloc))"
-        R"(|operator (new|delete)(\[\])?|__r(ust|dl)_(de|re)?alloc\w*)$)",
-        ""}},
-      {"copying",
-       {R"(^(_*(mem(cpy|move|pcpy)|st[rp]n?cpy)(_\w+)?|_gfortran_internal_(un)?pack)$)"
-        R"(|^std::(__)?(uninitialized_)?copy(_n|_move\w*|_backward)?$|::_M_(assign|construct)$)",
-        ""}},
-      {"locks",
-       {R"(^_*(GI_+)?(pthread_(mutex|rwlock|spin)_\w*lock\w*|lll_lock_\w+|GOMP_critical\w+|kmpc_critical)$)"
-        R"(|^std::\w*mutex::\w*lock\w*$)",
-        ""}},
-      {"formatted I/O",
-       {R"(^_*(isoc\d\d_)?v?(f|s|sn|as|d)?(printf|scanf)(_chk|_internal)?$|^_*strto(d|f|l|ul|ll)(_l)?$)"
-        R"(|^std::(\w+::)?(\w*[io]stream::(operator(<<|>>)|_M_(insert|extract))|__ostream_insert|num_(put|get)|to_string))"
-        R"(|^std::operator(<<|>>)|^(fmt|core::fmt)::|^_gfortran_(st_(read|write)|transfer_))",
-        ""}},
-      {"exceptions",
-       {R"(^(__cxa_(re)?throw|__cxa_allocate_exception|_Unwind_\w+|__gxx_personality_v0)$)", ""}},
-  }};
-  return table;
-}
-
-std::optional<ScreenRow> thin_cost(const Profile& profile, const Kind& kind) {
+std::optional<ScreenRow> thin_cost(const Profile& profile, const CostKind& kind) {
   std::vector<bool> is_of_kind;
   for (const Site& site : profile.sites) {
     is_of_kind.push_back(kind.functions.matches(profile.names[*site.function].plain));
@@ -78,7 +49,7 @@ std::optional<ScreenRow> thin_cost(const Profile& profile, const Kind& kind) {
 
 std::vector<ScreenRow> cost_kinds(const Profile& profile) {
   std::vector<ScreenRow> rows;
-  for (const Kind& kind : kinds()) {
+  for (const CostKind& kind : known_costs()) {
     if (auto row = thin_cost(profile, kind)) rows.push_back(std::move(*row));
   }
   Tally<OpenMpWait> waits;

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <set>
 
-#include "stackshot/analysis/profile/openmp.hpp"
 #include "stackshot/analysis/profile/tally.hpp"
 #include "stackshot/analysis/screen/parts.hpp"
+#include "stackshot/knowledge/openmp.hpp"
 
 namespace stackshot {
 namespace {

@@ -2,12 +2,18 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
+#include <utility>
 
+#include "stackshot/analysis/profile/holders.hpp"
 #include "stackshot/analysis/profile/overview.hpp"
 #include "stackshot/analysis/profile/ranking.hpp"
+#include "stackshot/analysis/profile/threads.hpp"
+#include "stackshot/analysis/query/annotation.hpp"
 #include "stackshot/analysis/query/diff.hpp"
-#include "stackshot/analysis/query/evidence.hpp"
+#include "stackshot/analysis/query/neighbours.hpp"
+#include "stackshot/analysis/query/values.hpp"
 #include "stackshot/support/json.hpp"
 
 namespace stackshot {
@@ -18,13 +24,67 @@ constexpr int kVersion = 1;
 /// Drops the digits that only summing put there, so that 64 of 100 is 0.64.
 double tidy(double number) { return std::round(number * 1e9) / 1e9; }
 
+/// One object, whose lists are written an entry at a time.
+class JsonWriter {
+ public:
+  JsonWriter(const Json& keys, const Spill& spill) : spill_(spill) { open_object(keys); }
+
+  /// `keys` must not be empty, and a list must follow.
+  void open_object(const Json& keys) {
+    add_text(text_of(keys));
+    text_.pop_back();
+  }
+  void open_list(std::string_view key) {
+    text_ += fmt::format(R"(,"{}":[)", key);
+    is_first_ = true;
+  }
+  void add(const Json& entry) { add_text(text_of(entry)); }
+  void add_text(std::string_view entry) {
+    spill_if_long(text_, spill_);
+    if (!std::exchange(is_first_, false)) text_ += ',';
+    text_ += entry;
+  }
+  void close(std::string_view brackets) {
+    text_ += brackets;
+    is_first_ = false;
+  }
+  std::string finish() { return text_ + "]}\n"; }
+
+ private:
+  const Spill& spill_;
+  std::string text_;
+  bool is_first_ = true;
+};
+
+Json language_json(const Profile& profile, const Site& site) {
+  const Language language =
+      site.function ? profile.recording.functions[*site.function].language : Language::native;
+  if (language != Language::native) return to_string(language);
+  return profile.is_stan_line(site) ? Json(to_string(Language::stan)) : Json();
+}
+
+Json exit_json(const Process& process) {
+  if (process.exit && process.exit->signal) return {{"signal", *process.exit->signal}};
+  return process.exit && process.exit->status ? Json{{"status", *process.exit->status}} : Json();
+}
+
+Json process_json(const Process& process) {
+  return {{"pid", process.pid},
+          {"command", process.command},
+          {"host", process.host},
+          {"rank", or_null(process.rank)},
+          {"exit", exit_json(process)},
+          {"core", process.exit && !process.exit->core.empty() ? Json(process.exit->core) : Json()}};
+}
+
 Json site_json(const Profile& profile, const Site& site) {
   const Recording& recording = profile.recording;
   const bool is_named = site.function && !recording.functions[*site.function].name.empty();
   return {{"function", is_named ? Json(profile.function_name(*site.function)) : Json()},
           {"file", site.file ? Json(recording.files[*site.file].path) : Json()},
           {"line", site.line != 0 ? Json(site.line) : Json()},
-          {"module", recording.modules[site.module].name()}};
+          {"module", recording.modules[site.module].name()},
+          {"language", language_json(profile, site)}};
 }
 
 /// The address that tells the site from others of its function, or its function from others without a name.
@@ -53,6 +113,9 @@ Json described_site(const Profile& profile, Id id) {
 Json row_json(const Profile& profile, const Row& row) {
   Json json = described_site(profile, row.site);
   add_share(json, row.share);
+  json["reverse"] = profile.is_stan_line(profile.sites[row.site])
+                        ? Json(tidy(reverse_share(profile, {row.site}, row.traces).value))
+                        : Json();
   if (const auto spread = spread_over_ranks(profile, row.traces)) {
     json["ranks"] = {{"least", tidy(spread->least)},
                      {"median", tidy(spread->median)},
@@ -81,15 +144,12 @@ Json overview_json(const Profile& profile) {
                {"late", overview.window.late},
                {"slowed", overview.window.slowed},
                {"short_transfers", overview.window.short_transfers},
+               {"disturbed", overview.window.disturbed},
+               {"unseen", tidy(overview.window.unseen)},
+               {"throttled", tidy(overview.window.throttled)},
                {"notes", recording.notes},
                {"processes", Json::array()}};
-  for (const Id id : overview.processes) {
-    const Process& process = recording.processes[id];
-    json["processes"].push_back({{"pid", process.pid},
-                                 {"command", process.command},
-                                 {"host", process.host},
-                                 {"rank", or_null(process.rank)}});
-  }
+  for (const Id id : overview.processes) json["processes"].push_back(process_json(recording.processes[id]));
   if (!profile.selection.focus.empty()) add_share(json["focus"], profile.focus);
   return json;
 }
@@ -99,6 +159,7 @@ Json frame_json(const Profile& profile, const Frame& frame) {
       profile, {frame.function, profile.recording.functions[frame.function].module, frame.file, frame.line});
   json["address"] = hex(frame.address);
   json["inlined"] = frame.inlined;
+  if (frame.role == FrameRole::reverse) json["reverse_pass"] = true;
   return json;
 }
 
@@ -117,6 +178,10 @@ Json sample_json(const Profile& profile, Id id) {
                {"rank", or_null(recording.process_of(sample).rank)},
                {"state", to_string(sample.state)},
                {"syscall", sample.syscall ? Json(recording.syscalls[*sample.syscall]) : Json()},
+               {"object", sample.object ? Json(recording.objects[*sample.object].name) : Json()},
+               {"bytes", sample.object ? or_null(recording.objects[*sample.object].bytes) : Json()},
+               {"waits_for", or_null(sample.waits_for)},
+               {"page_fault", sample.in_page_fault},
                {"end", to_string(stack.end)}};
   if (stack.end != StackEnd::complete) json["reason"] = stack.reason;
   if (const auto joined_at = profile.paths[profile.path_of_sample[id]].joined_at)
@@ -124,20 +189,61 @@ Json sample_json(const Profile& profile, Id id) {
   return json;
 }
 
-}  // namespace
-
-std::string report_json(const Profile& profile, std::optional<std::size_t> top) {
-  Json json = overview_json(profile);
-  Json& sites = json["sites"] = Json::array();
-  for (const Row& row : rank_sites(profile)) {
-    if (sites.size() == top) break;
-    sites.push_back(row_json(profile, row));
-    sites.back()["self"] = row.self.hits;
+Json arguments_json(const std::vector<const Argument*>& arguments) {
+  Json list = Json::array();
+  for (const Argument* argument : arguments) {
+    list.push_back({{"name", argument->name}, {"value", or_null(argument->value)}});
+    if (argument->read_later) list.back()["read_later"] = true;
   }
-  return text_of(json) + "\n";
+  return list;
 }
 
-std::string callers_json(const Profile& profile, const SiteGroup& target) {
+std::string samples_after(const Json& keys, const Profile& profile, const std::vector<Id>& samples,
+                          const Spill& spill) {
+  constexpr std::size_t kLongestKept = 2000;
+  const Recording& recording = profile.recording;
+  std::vector<std::string> texts(recording.frames.size());  // Most frames are on many stacks.
+  JsonWriter out(keys, spill);
+  out.open_list("samples");
+  for (const Id id : samples) {
+    out.open_object(sample_json(profile, id));
+    out.open_list("frames");
+    const std::vector<Id>& frames = profile.paths[profile.path_of_sample[id]].frames;
+    const auto arguments = arguments_by_frame(profile, id);
+    for (std::size_t index = 0; index < frames.size(); ++index) {
+      const Frame& frame = recording.frames[frames[index]];
+      if (!arguments.empty() && (!arguments[index].empty() || profile.own_frames[frames[index]])) {
+        Json json = frame_json(profile, frame);
+        json["arguments"] = arguments_json(arguments[index]);
+        out.add(json);
+        continue;
+      }
+      std::string& text = texts[frames[index]];
+      if (text.empty()) text = text_of(frame_json(profile, frame));
+      out.add_text(text);
+      if (text.size() > kLongestKept) std::string().swap(text);
+    }
+    out.close("]}");
+  }
+  return out.finish();
+}
+
+}  // namespace
+
+std::string report_json(const Profile& profile, std::optional<std::size_t> top, const Spill& spill) {
+  JsonWriter out(overview_json(profile), spill);
+  out.open_list("sites");
+  std::size_t count = 0;
+  for (const Row& row : rank_sites(profile)) {
+    if (count++ == top) break;
+    Json site = row_json(profile, row);
+    site["self"] = row.self.hits;
+    out.add(site);
+  }
+  return out.finish();
+}
+
+std::string callers_json(const Profile& profile, const SiteGroup& target, const Spill&) {
   const Neighbours neighbours = find_neighbours(profile, target);
   Json json = {{"version", kVersion}, {"samples", profile.counted.size()}, {"site", target.label}};
   add_share(json, neighbours.share);
@@ -152,7 +258,7 @@ std::string callers_json(const Profile& profile, const SiteGroup& target) {
   return text_of(json) + "\n";
 }
 
-std::string annotation_json(const Profile& profile, const SiteGroup& target) {
+std::string annotation_json(const Profile& profile, const SiteGroup& target, const Spill&) {
   Json json = {{"version", kVersion}, {"samples", profile.counted.size()}, {"lines", Json::array()}};
   for (const Annotation& annotation : annotate(profile, target)) {
     const SourceFile& file = profile.recording.files[annotation.file];
@@ -168,7 +274,8 @@ std::string annotation_json(const Profile& profile, const SiteGroup& target) {
   return text_of(json) + "\n";
 }
 
-std::string diff_json(const Profile& base, const Profile& changed, std::optional<std::size_t> top) {
+std::string diff_json(const Profile& base, const Profile& changed, std::optional<std::size_t> top,
+                      const Spill&) {
   const Window before = overview_of(base).window;
   const Window after = overview_of(changed).window;
   const auto seconds = [&](double value) {
@@ -199,24 +306,25 @@ std::string diff_json(const Profile& base, const Profile& changed, std::optional
   return text_of(json) + "\n";
 }
 
-// Spliced from each frame's text, since a tree of a million frames would take gigabytes.
-std::string samples_json(const Profile& profile, const std::vector<Id>& samples) {
-  std::vector<std::string> frames(profile.recording.frames.size());
-  std::string text = fmt::format(R"({{"version":{},"samples":[)", kVersion);
-  for (const Id id : samples) {
-    if (text.back() != '[') text += ',';
-    text += text_of(sample_json(profile, id));
-    text.back() = ',';
-    text += R"("frames":[)";
-    for (const Id frame : profile.paths[profile.path_of_sample[id]].frames) {
-      if (frames[frame].empty())
-        frames[frame] = text_of(frame_json(profile, profile.recording.frames[frame]));
-      if (text.back() != '[') text += ',';
-      text += frames[frame];
-    }
-    text += "]}";
+std::string samples_json(const Profile& profile, const std::vector<Id>& samples, const Spill& spill) {
+  return samples_after({{"version", kVersion}}, profile, samples, spill);
+}
+
+std::string dump_json(const Profile& profile, const Spill& spill) {
+  const Recording& recording = profile.recording;
+  Json json = {{"version", kVersion},
+               {"deadlocks", Json::array()},
+               {"processes", Json::array()},
+               {"notes", recording.notes}};
+  for (const std::vector<Id>& cycle : find_deadlocks(recording)) {
+    Json& tids = json["deadlocks"].emplace_back();
+    for (const Id sample : cycle) tids.push_back(recording.threads[recording.samples[sample].thread].tid);
   }
-  return text + "]}\n";
+  for (const Process& process : recording.processes) json["processes"].push_back(process_json(process));
+  std::vector<Id> samples = profile.listed;
+  std::stable_partition(samples.begin(), samples.end(),
+                        [&](Id id) { return got_fatal_signal(recording, recording.samples[id].thread); });
+  return samples_after(json, profile, samples, spill);
 }
 
 }  // namespace stackshot

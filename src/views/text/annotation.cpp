@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "parts.hpp"
+#include "stackshot/analysis/query/annotation.hpp"
 #include "stackshot/support/files.hpp"
 #include "stackshot/support/text.hpp"
 #include "stackshot/views/text/text.hpp"
@@ -97,7 +98,7 @@ void print_file(TextLines& out, const Profile& profile, const SiteGroup& target,
 }  // namespace
 
 std::string annotation_text(const Profile& profile, const SiteGroup& target, const TextStyle& style) {
-  TextLines out(style);
+  TextLines out(style, style.spill);
   for (const Annotation& annotation : annotate(profile, target)) {
     if (out.height() > 0) out.line();
     print_file(out, profile, target, annotation);

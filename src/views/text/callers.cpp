@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "parts.hpp"
+#include "stackshot/analysis/query/neighbours.hpp"
 #include "stackshot/views/text/text.hpp"
 
 namespace stackshot {
@@ -28,7 +29,7 @@ std::string callers_text(const Profile& profile, const SiteGroup& target, const 
   const std::size_t indent = kShareHeading.size() + 1;
   const SiteColumns site_columns(profile, sites, style.width - indent);
 
-  TextLines out(style);
+  TextLines out(style, style.spill);
   out.paragraph(
       fmt::format("{}: {}, on {} of {} and innermost on {}", target.label, share_text(neighbours.share),
                   neighbours.share.hits, counted(profile.counted.size(), "sample"), neighbours.self.hits),

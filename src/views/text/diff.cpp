@@ -21,7 +21,7 @@ class DiffView {
         changed_(changed),
         before_(overview_of(base)),
         after_(overview_of(changed)),
-        out_(style) {}
+        out_(style, style.spill) {}
 
   std::string text() && {
     print_side("Base", base_, before_);

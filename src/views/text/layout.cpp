@@ -87,6 +87,7 @@ void TextLines::line(const std::vector<Span>& spans) {
   text_.erase(text_.find_last_not_of(' ') + 1);
   text_ += '\n';
   ++height_;
+  spill_if_long(text_, spill_);
 }
 
 void TextLines::paragraph(std::string_view text, Ink ink) {

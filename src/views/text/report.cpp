@@ -293,7 +293,7 @@ SectionTitles section_titles(const Profile& profile, const Screen& screen) {
 
 std::string report_text(const Profile& profile, const TextStyle& style, const std::string& arguments) {
   const Overview overview = overview_of(profile);
-  TextLines out(style);
+  TextLines out(style, style.spill);
   print_header(out, profile, overview);
   if (profile.matched.empty()) {
     print_idle(out, profile, idle_rows(profile));

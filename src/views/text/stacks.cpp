@@ -7,6 +7,7 @@
 
 #include "parts.hpp"
 #include "stackshot/analysis/profile/threads.hpp"
+#include "stackshot/analysis/query/frame_runs.hpp"
 #include "stackshot/views/text/text.hpp"
 
 namespace stackshot {
@@ -98,7 +99,7 @@ std::string threads_text(const Recording& recording, const std::vector<Id>& thre
 
 std::string samples_text(const Profile& profile, const std::vector<Id>& samples, std::size_t shown,
                          const SiteGroup& target, const TextStyle& style) {
-  TextLines out(style);
+  TextLines out(style, style.spill);
   shown = std::min(shown, samples.size());
   for (std::size_t index = 0; index < shown; ++index) {
     const Sample& sample = profile.recording.samples[samples[index]];
@@ -124,7 +125,7 @@ std::string samples_text(const Profile& profile, const std::vector<Id>& samples,
 }
 
 std::string dump_text(const Profile& profile, const TextStyle& style) {
-  TextLines out(style);
+  TextLines out(style, style.spill);
   const std::vector<MergedStack> groups = merge_equal_stacks(profile, style.unfolded);
   const std::size_t shown = std::min(groups.size(), style.top.value_or(groups.size()));
   for (std::size_t index = 0; index < shown; ++index) {

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "stackshot/analysis/profile/profile.hpp"
@@ -19,5 +20,11 @@ IdleRule idle_rule(const Profile& profile);
 
 /// The threads that only wait, judged by these samples: equal stacks merged, the main thread's group first.
 std::vector<ThreadGroup> find_idle_threads(const Profile& profile, const std::vector<Id>& samples);
+
+/// The same for all the threads of these samples, each by its commonest wait.
+std::vector<ThreadGroup> group_by_wait(const Profile& profile, const std::vector<Id>& samples);
+
+/// What a wait is known by in any recording of the program.
+std::string name_of_wait(const Profile& profile, Id sample);
 
 }  // namespace stackshot

@@ -39,6 +39,9 @@ struct Overview {
   bool covers_window = false;    // Nearly all of them have a counted sample.
   /// One thread does the work at any instant, so that removing a share f gives a speed-up of 1/(1-f).
   bool is_serial = false;
+  bool counts_whole_job = false;  // No option leaves a part of its time out, and no rank is missing.
+  double missed_part = 0;         // Of the windows' time, what missed instants leave without samples.
+  Usage usage;                    // Of the threads that pass the options.
 };
 
 Overview overview_of(const Profile& profile);

@@ -13,6 +13,7 @@
 
 #include "stackshot/analysis/names/names.hpp"
 #include "stackshot/analysis/profile/selection.hpp"
+#include "stackshot/knowledge/waits.hpp"
 #include "stackshot/recording/recording.hpp"
 
 namespace stackshot {
@@ -38,7 +39,11 @@ struct Path {
   std::vector<Id> sites;                 // One for each frame.
   std::optional<std::size_t> joined_at;  // The frames from this index outwards are the starting thread's.
   OpenMpWait wait = OpenMpWait::none;
+  WaitCall call = WaitCall::none;  // Judged before any frame is hidden.
 };
+
+/// What --ignore and --focus say of a path.
+enum class Verdict : std::uint8_t { ignored, unmatched, matched };
 
 /// The matched samples that have one path.
 struct Trace {
@@ -55,10 +60,25 @@ struct ThreadGroup {
 
 struct Share {
   std::size_t hits = 0;  // Samples.
-  double seconds = 0;    // Of threads' time, that those stand for.
+  double seconds = 0;    // That those stand for: of threads' time, or of the wall clock.
   double value = 0;      // From 0 to 1.
   double low = 0;        // The 95% interval.
   double high = 1;
+};
+
+/// A sample's part in its instant.
+struct WallPart {
+  double seconds = 0;         // Of the wall clock. None for a thread that did not work.
+  double waiting_caused = 0;  // Seconds of other threads' time.
+  bool waits = false;         // It waits for another thread of the job, and is more than a spare.
+};
+
+struct WallClock {
+  std::vector<WallPart> parts;  // By sample.
+  std::size_t threads = 0;      // Those that ever worked or waited for another.
+  double working = 0;           // Threads, on average.
+  double waiting = 0;
+  bool is_parallel = false;  // Threads work at once or wait for each other, for enough of the time to say so.
 };
 
 struct Profile {
@@ -68,8 +88,14 @@ struct Profile {
   std::vector<FunctionName> names;  // By function.
   std::vector<Site> sites;
   std::vector<Id> site_of_frame;
+  std::vector<bool> own_frames;
   std::vector<Path> paths;  // One for each stack, then the joined ones.
   std::vector<Id> path_of_sample;
+  std::vector<Verdict> verdicts;  // By path.
+
+  /// Set by by_wall_clock. The counted samples are then those that work, each weighing its part of an
+  /// instant.
+  std::optional<WallClock> wall;
 
   std::vector<Id> listed;   // Samples that pass every option, those of idle threads too.
   std::vector<Id> counted;  // Samples that pass every option but --focus, without those of idle threads.
@@ -84,15 +110,18 @@ struct Profile {
 
   // What shares are relative to: the counted samples, or under --relative the matched.
   double total_weight = 0;
-  double observations = 0;  // The intervals' n: instants, or fewer where their weights differ.
-  std::map<int, double> weight_by_rank;
+  double observations = 0;               // The intervals' n: instants, or fewer where their weights differ.
+  std::map<int, double> weight_by_rank;  // Always of threads' time, waiting included.
 
   const Path& path_of(const Trace& trace) const { return paths[trace.path]; }
   double weight_of(Id sample) const;
+  /// The seconds of its own thread's time that a sample stands for.
+  double thread_time_of(Id sample) const;
 
   Share share_of(std::size_t hits, double weight) const;
   /// The arguments are indexes into `traces`, each given once.
   Share share_of(const std::vector<Id>& some_traces) const;
+  Share share_of_samples(const std::vector<Id>& samples) const;
   std::vector<Id> samples_of(const std::vector<Id>& some_traces) const;
 
   /// Short, or under --full-names in full; MODULE+0xADDRESS without a symbol. Not yet printable().
@@ -101,14 +130,28 @@ struct Profile {
   std::string_view name_of(const Site& site) const;
   /// FILE:LINE with as much of the path as tells the file apart, or MODULE+0xADDRESS, or MODULE.
   std::string place_of(const Site& site) const;
+  bool is_stan_line(const Site& site) const;
   /// The site's line of source without its indentation, or nothing.
   std::string_view source_of(const Site& site) const;
 
   std::vector<std::string> file_names;  // By file: the shortest end of its path that no other has.
 };
 
-/// The result refers to the recording.
+/// Shares are of the counted threads' time. The result refers to the recording.
 Profile analyze(const Recording& recording, const Selection& selection = {});
 Profile analyze(Recording&&, const Selection& = {}) = delete;
+
+/// Counts again, under a selection that differs only in threads, ranks, state, times or idleness.
+Profile reselect(Profile profile, const Selection& selection);
+
+/// The same, with shares of the wall clock. Sites and paths keep their ids.
+Profile by_wall_clock(Profile profile);
+
+/// What people are shown: the wall clock, unless the options pick threads or ask about waiting.
+Profile as_shown(Profile profile);
+bool shows_wall_clock(const Selection& selection);
+
+/// Whether some samples, of which so many work, are better read as threads' time.
+inline bool is_mostly_waiting(std::size_t samples, std::size_t working) { return 2 * working < samples; }
 
 }  // namespace stackshot

@@ -19,6 +19,10 @@ struct Row {
 /// outer site comes first.
 std::vector<Row> rank_sites(const Profile& profile);
 
+/// The part of these traces' share that is the reverse pass of a Stan line, which is any of `sites`
+/// (ascending).
+Share reverse_share(const Profile& profile, const std::vector<Id>& sites, const std::vector<Id>& traces);
+
 /// How a share differs between MPI ranks. Each rank's share is of its own counted time.
 struct Spread {
   double least = 0;
@@ -30,6 +34,7 @@ struct Spread {
 
 /// Nothing where fewer than two ranks are counted.
 std::optional<Spread> spread_over_ranks(const Profile& profile, const std::vector<Id>& traces);
+std::optional<Spread> spread_of_samples(const Profile& profile, const std::vector<Id>& samples);
 
 /// Shares that differ only by rounding compare equal through this.
 long long share_order(const Share& share);

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,6 +15,9 @@
 namespace stackshot {
 
 enum class RankBy : std::uint8_t { site, function, module, address };
+
+/// What --by ranks in place of code.
+enum class Owner : std::uint8_t { process, thread };
 
 struct Selection {
   RankBy by = RankBy::site;
@@ -29,6 +33,9 @@ struct Selection {
   std::vector<Pattern> mine;  // Empty to tell the user's code by where it lies.
   bool full_names = false;
   bool interpreter_frames = false;  // In place of the script's.
+  bool thread_time = false;         // For people too, shares are of all threads' time, not of the wall clock.
+  std::optional<Owner> owner;
+  std::set<std::string> idle_waits;  // Where threads are idle in a recording that this one is compared with.
 
   bool includes_time(double time) const { return time >= from.value_or(time) && time <= to.value_or(time); }
 };

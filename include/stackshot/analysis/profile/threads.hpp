@@ -7,6 +7,7 @@
 namespace stackshot {
 
 bool is_main_thread(const Recording& recording, Id thread);
+bool got_fatal_signal(const Recording& recording, Id thread);
 
 struct MergedStack {
   ThreadGroup group;

@@ -15,12 +15,19 @@ namespace stackshot {
 struct Part {
   std::string name;
   Share share;
-  std::vector<Id> traces;  // Empty for a part that is some of a trace's samples.
+  std::vector<Id> traces;   // Empty for a part that is some of a trace's samples,
+  std::vector<Id> samples;  // which has these instead.
 };
 
 struct LibraryCall {
   Part first;                 // The first library function on the way in.
   std::optional<Part> inner;  // For a thin wrapper such as push_back, the real call that takes its time.
+};
+
+/// What is the same in most of a row's samples, such as `called with n=400` or `write of 1 byte to out.log`.
+struct Finding {
+  std::string text;         // Not yet printable().
+  std::vector<Id> samples;  // Those that it is true of.
 };
 
 struct ScreenRow {
@@ -32,8 +39,23 @@ struct ScreenRow {
   Share share;
   std::vector<Id> traces;
   std::vector<LibraryCall> calls;  // The largest first.
-  std::vector<Part> blocked;       // By system call, the largest first.
+  std::vector<Part> blocked;       // By system call and what it acts on, the largest first.
   std::size_t site_count = 0;      // For a cost that is spread thinly: over how many.
+  std::optional<Spread> spread;
+  Share reverse;               // The part of a Stan line's share that is its reverse pass.
+  std::vector<Id> candidates;  // For an operator of the reverse pass: the sites that it may be of.
+  Part page_faults;
+  std::vector<Finding> findings;
+  double waiters = 0;        // The threads that wait for it while it works, on average.
+  bool has_speedup = false;  // Removing it would make the run 1/(1-share) times as fast.
+};
+
+/// Where threads wait for others of the job.
+struct WaitRow {
+  std::optional<Id> site;  // The user's innermost, or one that says what is waited for.
+  std::string label;       // In place of a site, for OpenMP's waits.
+  double threads = 0;      // On average.
+  std::vector<Id> samples;
   std::optional<Spread> spread;
 };
 
@@ -47,17 +69,20 @@ struct IdleRow {
 struct Screen {
   std::vector<Id> trunk;  // The outer sites on nearly every stack, outermost first, each once.
   bool trunk_is_on_all = false;
+  std::vector<ScreenRow> blocks;  // The parts of a Stan run, for a model without lines.
   std::vector<ScreenRow> own;
   std::vector<ScreenRow> libraries;
   Share reverse_pass;                // Stan's autodiff.
   std::vector<ScreenRow> operators;  // Of the reverse pass.
   std::vector<ScreenRow> kinds;      // Costs of one kind: allocation, locks, OpenMP's barriers and so on.
+  std::vector<WaitRow> waits;        // Only by the wall clock, where it is parallel. The most threads first.
   std::vector<IdleRow> idle;
 };
 
 /// For a profile that ranks by site.
 Screen fold_screen(const Profile& profile);
 
+std::vector<WaitRow> wait_rows(const Profile& profile);
 std::vector<IdleRow> idle_rows(const Profile& profile);
 
 }  // namespace stackshot

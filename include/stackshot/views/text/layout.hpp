@@ -7,9 +7,11 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "stackshot/analysis/profile/profile.hpp"
+#include "stackshot/views/spill.hpp"
 
 namespace stackshot {
 
@@ -22,6 +24,7 @@ struct TextStyle {
   bool colour = false;
   bool unfolded = false;           // --all
   std::optional<std::size_t> top;  // --top
+  Spill spill;
 };
 
 enum class Ink : std::uint8_t { plain, strong, faint, place, warning };
@@ -44,7 +47,9 @@ class TextLines {
     Ink ink = Ink::plain;
   };
 
-  explicit TextLines(const TextStyle& style) : style_(style) {}
+  /// Only a view's outermost lines may spill.
+  explicit TextLines(TextStyle style, Spill spill = {})
+      : style_(std::move(style)), spill_(std::move(spill)) {}
 
   void line(const std::vector<Span>& spans = {});
   void line(std::string text, Ink ink) { line({{std::move(text), ink}}); }
@@ -60,6 +65,7 @@ class TextLines {
 
  private:
   TextStyle style_;
+  Spill spill_;
   std::string text_;
   std::size_t height_ = 0;
 };

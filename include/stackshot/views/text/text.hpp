@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "stackshot/analysis/profile/overview.hpp"
-#include "stackshot/analysis/query/evidence.hpp"
+#include "stackshot/analysis/query/lookup.hpp"
 #include "stackshot/analysis/screen/screen.hpp"
 #include "stackshot/views/text/layout.hpp"
 

@@ -1,0 +1,29 @@
+#pragma once
+
+// The share of each line of a function or file.
+
+#include <cstdint>
+#include <map>
+#include <vector>
+
+#include "stackshot/analysis/query/lookup.hpp"
+
+namespace stackshot {
+
+struct LineShare {
+  Share share;
+  Share self;
+  Share reverse;  // The part of `share` that is a Stan line's reverse pass.
+};
+
+struct Annotation {
+  Id file = 0;
+  std::uint32_t definition = 0;  // The line where the target function starts, if in this file.
+  Share share;
+  std::map<std::uint32_t, LineShare> lines;
+};
+
+/// One for each version of each file that holds the target's sites, by decreasing share.
+std::vector<Annotation> annotate(const Profile& profile, const SiteGroup& target);
+
+}  // namespace stackshot

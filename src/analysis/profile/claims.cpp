@@ -1,0 +1,291 @@
+#include "claims.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "stackshot/analysis/profile/holders.hpp"
+
+namespace stackshot {
+namespace {
+
+/// Where nothing runs, the waits of the highest merit are taken to be what the job waits for. A thread adds
+/// the part of its time in which it does something else, since a housekeeper hardly does.
+namespace merit {
+constexpr double kCertain = 10;
+constexpr double kMainThread = 0.1;
+constexpr double kOtherThread = 0.01;
+constexpr double kFaint = 0.002;
+constexpr double kDozing = 1e-4;
+constexpr double kForThread = 1e-5;
+constexpr double kForJoin = 1e-6;
+constexpr double kSpare = 1e-7;
+}  // namespace merit
+
+/// A thread that works for less of its time than this sets no pace.
+constexpr double kBusy = 0.05;
+
+/// Evidence that is seen for this part of the time counts from not at all to in full, with no cliff between.
+double strength(double part) { return std::clamp((part - 0.05) / 0.2, 0.0, 1.0); }
+
+/// Keeps those within a factor of two of the best, and gives the best's merit.
+template <typename Entry, typename Merit>
+double keep_best(std::vector<Entry>& entries, Merit merit_of) {
+  double best = 0;
+  for (const Entry& entry : entries) best = std::max(best, merit_of(entry));
+  std::erase_if(entries, [&](const Entry& entry) { return 2 * merit_of(entry) <= best; });
+  return best;
+}
+
+class Claims {
+ public:
+  Claims(const Profile& profile, const Activity& activity, const std::vector<std::optional<Id>>& holders)
+      : profile_(profile),
+        recording_(profile.recording),
+        activity_(activity),
+        claims_(holders.size()),
+        is_awaited_(holders.size()),
+        is_deadlocked_(holders.size()),
+        alone_(recording_.threads.size()),
+        slack_(recording_.processes.size()) {
+    for (Id id = 0; id < holders.size(); ++id) {
+      if (!holders[id]) continue;
+      // A program's last thread may be joined from the start, and only listen.
+      const Doing held = doing(*holders[id]);
+      if (doing(id) == Doing::join ? held == Doing::pause : !waits_for_job(held))
+        is_awaited_[*holders[id]] = true;
+    }
+    for (const std::vector<Id>& cycle : find_deadlocks(recording_)) {
+      for (const Id id : cycle) is_deadlocked_[id] = true;
+    }
+    find_slack();
+  }
+
+  std::vector<double> run(const std::vector<Instant>& instants) && {
+    std::vector<std::span<const Id>> active;
+    for (const Instant& instant : instants) {
+      std::vector<Standing> standings;
+      for (const std::span<const Id> samples : instant) {
+        standings.push_back(judge_process(samples));
+        if (standings.back().is_active && samples.size() > 1) active.push_back(samples);
+      }
+      judge_job(standings);
+    }
+    for (const std::span<const Id> samples : active) add_feeders(samples);
+    return std::move(claims_);
+  }
+
+ private:
+  /// A process at one instant.
+  struct Standing {
+    const Process* process = nullptr;
+    bool is_active = false;  // Some of its threads have claims.
+    std::vector<Id> waits;   // Otherwise, what it waits for.
+    double merit = 0;
+    Standing* parent = nullptr;
+    bool has_child = false;
+    bool has_active_descendant = false;
+  };
+
+  /// Of a process's busy threads, the two that wait least for work, with the part of their time that they do.
+  struct Slack {
+    std::vector<std::pair<double, Id>> least;
+    bool main_only_joins = false;
+  };
+
+  Doing doing(Id sample) const { return activity_.doing[sample]; }
+  const Habits& habits(Id sample) const { return activity_.habits[recording_.samples[sample].thread]; }
+
+  bool may_feed(Id sample) const {
+    return doing(sample) == Doing::pause || doing(sample) == Doing::poll || doing(sample) == Doing::pipe;
+  }
+
+  bool has_starved(std::span<const Id> samples) const {
+    return std::ranges::any_of(samples, [&](Id id) {
+      return (doing(id) == Doing::condition || doing(id) == Doing::lock) &&
+             is_held_up(profile_, activity_, id);
+    });
+  }
+
+  void find_slack() {
+    for (Id id = 0; id < recording_.threads.size(); ++id) {
+      const Habits& thread = activity_.habits[id];
+      Slack& slack = slack_[recording_.threads[id].process];
+      if (thread.is_main) slack.main_only_joins = thread.part(Doing::join) >= 1 - 2 * kBusy;
+      if (thread.part(Doing::work) < kBusy) continue;
+      slack.least.emplace_back(thread.part(Doing::condition), id);
+      std::ranges::sort(slack.least);
+      if (slack.least.size() > 2) slack.least.pop_back();
+    }
+  }
+
+  double merit_of(Id sample, bool others_starve) const {
+    const Habits& thread = habits(sample);
+    const double variety = 1 - thread.part(doing(sample));
+    if (is_deadlocked_[sample]) return merit::kCertain;
+    switch (doing(sample)) {
+      case Doing::lock:
+        if (recording_.samples[sample].state == ThreadState::running) return merit::kCertain;
+        [[fallthrough]];
+      case Doing::condition:
+        return is_held_up(profile_, activity_, sample) ? merit::kForThread : merit::kSpare;
+      case Doing::join:
+        return merit::kForJoin;
+      case Doing::event:
+        return merit::kDozing + (thread.is_main ? variety : 0);
+      case Doing::timed:
+        return merit::kFaint + (thread.is_main ? variety : 0);
+      case Doing::pipe:
+      case Doing::other_process:
+        // Where threads starve, it may be one of them, or a main thread that waits to be told to stop.
+        if (thread.is_main && !others_starve) return merit::kMainThread + variety;
+        return merit::kFaint + std::min(variety, thread.is_main ? merit::kMainThread : merit::kOtherThread);
+      case Doing::request:
+        return (thread.is_main ? merit::kMainThread : merit::kFaint) + variety;
+      default:
+        if (others_starve && thread.never_woke && !waits_for_job(doing(sample))) return merit::kFaint;
+        return (thread.is_main ? merit::kMainThread : merit::kOtherThread) + variety;
+    }
+  }
+
+  Standing judge_process(std::span<const Id> samples) {
+    Standing standing{&recording_.process_of(recording_.samples[samples.front()])};
+    std::set<Id> active_roles;
+    for (const Id id : samples) {
+      if (habits(id).role && (doing(id) == Doing::work || doing(id) == Doing::lock))
+        active_roles.insert(*habits(id).role);
+    }
+    for (const Id id : samples) {
+      const Habits& thread = habits(id);
+      const bool is_teamwork =
+          doing(id) == Doing::pause && (activity_.in_openmp[profile_.path_of_sample[id]] ||
+                                        (thread.role && active_roles.contains(*thread.role)));
+      if (doing(id) == Doing::work || doing(id) == Doing::disk || is_awaited_[id] || is_teamwork ||
+          (thread.is_brief && may_feed(id))) {
+        claims_[id] = 1;
+        standing.is_active = true;
+      }
+    }
+    if (standing.is_active) return standing;
+    const bool others_starve = has_starved(samples);
+    standing.waits.assign(samples.begin(), samples.end());
+    standing.merit = keep_best(standing.waits, [&](Id id) { return merit_of(id, others_starve); });
+    for (const Id id : standing.waits) {
+      if (others_starve && may_feed(id)) ++alone_[recording_.samples[id].thread];
+    }
+    return standing;
+  }
+
+  /// The kind of a process's wait, now that its children are known.
+  Doing wait_of(const Standing& standing) const {
+    const Doing wait = doing(standing.waits.front());
+    return standing.has_child && (wait == Doing::poll || wait == Doing::request) ? Doing::other_process
+                                                                                 : wait;
+  }
+
+  bool is_awaited(const Standing& standing) const {
+    const Doing wait = wait_of(standing);
+    if ((wait != Doing::pause && wait != Doing::poll) || standing.has_active_descendant) return false;
+    const Standing* parent = standing.parent;
+    return standing.process->rank ||
+           (parent != nullptr && !parent->is_active &&
+            (wait_of(*parent) == Doing::child || wait_of(*parent) == Doing::other_process));
+  }
+
+  double merit_in_job(const Standing& standing) const {
+    switch (wait_of(standing)) {
+      case Doing::child:
+        return standing.has_child || habits(standing.waits.front()).in_launcher ? merit::kSpare / 4
+                                                                                : standing.merit;
+      case Doing::other_process:
+        return merit::kOtherThread / 2;
+      case Doing::mpi:
+        return merit::kFaint;
+      default:
+        return standing.merit;
+    }
+  }
+
+  static void link(std::vector<Standing>& standings) {
+    std::map<int, Standing*> by_pid;
+    for (Standing& standing : standings) by_pid[standing.process->pid] = &standing;
+    for (Standing& standing : standings) {
+      const auto parent = by_pid.find(standing.process->parent_pid);
+      if (parent == by_pid.end() || parent->second == &standing) continue;
+      standing.parent = parent->second;
+      standing.parent->has_child = true;
+    }
+    for (const Standing& standing : standings) {
+      for (Standing* up = standing.parent; standing.is_active && up != nullptr && !up->has_active_descendant;
+           up = up->parent)
+        up->has_active_descendant = true;
+    }
+  }
+
+  void judge_job(std::vector<Standing>& standings) {
+    if (standings.size() > 1) link(standings);
+    std::vector<const Standing*> chosen;
+    for (const Standing& standing : standings) {
+      if (standing.is_active || is_awaited(standing)) chosen.push_back(&standing);
+    }
+    if (chosen.empty()) {
+      for (const Standing& standing : standings) chosen.push_back(&standing);
+      keep_best(chosen, [&](const Standing* standing) { return merit_in_job(*standing); });
+    }
+    for (const Standing* standing : chosen) {
+      for (const Id id : standing->waits) claims_[id] = 1;
+    }
+  }
+
+  /// Where all the busy threads often wait for work, something else sets their pace.
+  double slack_beside(Id sample) const {
+    const Id thread = recording_.samples[sample].thread;
+    const Slack& slack = slack_[recording_.threads[thread].process];
+    if (doing(sample) != Doing::pause || habits(sample).never_woke ||
+        !(habits(sample).is_main || slack.main_only_joins))
+      return 0;
+    const auto other =
+        std::ranges::find_if(slack.least, [&](const auto& entry) { return entry.second != thread; });
+    return other == slack.least.end() ? 0 : other->first;
+  }
+
+  /// A condition names no holder, but the thread that the starved ones wait for when nothing runs is also
+  /// what they wait for when something does.
+  void add_feeders(std::span<const Id> samples) {
+    std::vector<Id> feeders;
+    std::ranges::copy_if(samples, std::back_inserter(feeders), [&](Id id) { return may_feed(id); });
+    if (feeders.empty() || !has_starved(samples)) return;
+    keep_best(feeders, [&](Id id) { return merit_of(id, true); });
+    for (const Id id : feeders) {
+      const double waits = habits(id).part(doing(id)) * double(habits(id).samples);
+      const double alone = double(alone_[recording_.samples[id].thread]) / waits;
+      claims_[id] = std::max(claims_[id], strength(std::max(alone, slack_beside(id))));
+    }
+  }
+
+  const Profile& profile_;
+  const Recording& recording_;
+  const Activity& activity_;
+  std::vector<double> claims_;                    // By sample,
+  std::vector<bool> is_awaited_, is_deadlocked_;  // as these are.
+  std::vector<std::size_t> alone_;  // By thread, the instants at which only its wait explains others'.
+  std::vector<Slack> slack_;        // By process.
+};
+
+}  // namespace
+
+bool is_held_up(const Profile& profile, const Activity& activity, Id id) {
+  const Sample& sample = profile.recording.samples[id];
+  const Habits& thread = activity.habits[sample.thread];
+  return waits_for_job(activity.doing[id]) && !thread.in_launcher &&
+         (thread.role_works || sample.waits_for || activity.has_own_code[profile.path_of_sample[id]] ||
+          activity.doing[id] == Doing::mpi);
+}
+
+std::vector<double> find_claims(const Profile& profile, const Activity& activity,
+                                const std::vector<Instant>& instants,
+                                const std::vector<std::optional<Id>>& holders) {
+  return Claims(profile, activity, holders).run(instants);
+}
+
+}  // namespace stackshot

@@ -1,0 +1,124 @@
+#include "wall.hpp"
+
+#include <algorithm>
+#include <tuple>
+
+#include "claims.hpp"
+#include "stackshot/analysis/profile/holders.hpp"
+
+namespace stackshot {
+namespace {
+
+/// A helper thread that lives for a moment does not make a program parallel.
+constexpr double kFewThreads = 0.05;
+
+/// Sorts the samples, which the result refers to.
+std::vector<Instant> group_into_instants(const Recording& recording, std::vector<Id>& samples) {
+  const auto moment = [&](Id id) {
+    return std::pair(recording.process_of(recording.samples[id]).window, recording.samples[id].instant);
+  };
+  const auto place = [&](Id id) {
+    return std::pair(moment(id), recording.threads[recording.samples[id].thread].process);
+  };
+  if (!std::ranges::is_sorted(samples, {}, place)) std::ranges::stable_sort(samples, {}, place);
+  std::vector<Instant> instants;
+  for (auto first = samples.begin(); first != samples.end();) {
+    const auto end = std::find_if(first, samples.end(), [&](Id id) { return place(id) != place(*first); });
+    if (first == samples.begin() || moment(first[-1]) != moment(*first)) instants.emplace_back();
+    instants.back().emplace_back(first, end);
+    first = end;
+  }
+  return instants;
+}
+
+class Divider {
+ public:
+  Divider(const Profile& profile, const Activity& activity, const std::vector<Instant>& instants)
+      : profile_(profile),
+        activity_(activity),
+        holders_(find_holders(profile.recording)),
+        claims_(find_claims(profile, activity, instants, holders_)) {}
+
+  double claim(Id sample) const { return claims_[sample]; }
+
+  /// A wait is laid on its holder, or else on those that work in its process, or else in the job.
+  void divide(const Instant& instant, std::vector<WallPart>& parts) const {
+    double job_claims = 0;
+    double job_waiting = 0;
+    for (const std::span<const Id> samples : instant) {
+      double claims = 0;
+      double waiting = 0;
+      for (const Id id : samples) {
+        claims += claims_[id];
+        parts[id].waits = claims_[id] == 0 && is_held_up(profile_, activity_, id);
+        if (!parts[id].waits) continue;
+        // A join waits for the rest of the work, whichever thread it names now.
+        const bool has_holder =
+            holders_[id] && claims_[*holders_[id]] > 0 && activity_.doing[id] != Doing::join;
+        (has_holder ? parts[*holders_[id]].waiting_caused : waiting) += profile_.thread_time_of(id);
+      }
+      job_claims += claims;
+      if (claims == 0) {
+        job_waiting += waiting;
+        continue;
+      }
+      for (const Id id : samples) parts[id].waiting_caused += waiting * claims_[id] / claims;
+    }
+    for (const std::span<const Id> samples : instant) {
+      for (const Id id : samples) {
+        parts[id].seconds = profile_.thread_time_of(id) * claims_[id] / job_claims;
+        parts[id].waiting_caused += job_waiting * claims_[id] / job_claims;
+      }
+    }
+  }
+
+ private:
+  const Profile& profile_;
+  const Activity& activity_;
+  std::vector<std::optional<Id>> holders_;
+  std::vector<double> claims_;
+};
+
+/// A pool that is never used, or a main thread that only joins, does not make a program parallel.
+bool is_telling_wait(const Profile& profile, const Activity& activity, Id id) {
+  const Sample& sample = profile.recording.samples[id];
+  const Habits& thread = activity.habits[sample.thread];
+  const Doing doing = activity.doing[id];
+  if (doing == Doing::join || doing == Doing::child) return thread.part(Doing::work) >= kFewThreads;
+  return thread.role_works || doing == Doing::lock || doing == Doing::mpi || profile.all_idle;
+}
+
+}  // namespace
+
+WallClock divide_instants(const Profile& profile, const Activity& activity, const std::vector<Id>& samples) {
+  const Recording& recording = profile.recording;
+  std::vector<Id> sorted = samples;
+  const std::vector<Instant> instants = group_into_instants(recording, sorted);
+  const Divider divider(profile, activity, instants);
+  WallClock clock{std::vector<WallPart>(recording.samples.size())};
+  for (const Instant& instant : instants) divider.divide(instant, clock.parts);
+  share_clock_among_ranks(profile, activity, samples, clock.parts);
+
+  double seconds = 0;
+  double sharing = 0;
+  double telling = 0;
+  std::vector<bool> takes_part(recording.threads.size());
+  for (const Id id : samples) {
+    const WallPart& part = clock.parts[id];
+    const double time = profile.thread_time_of(id);
+    seconds += part.seconds;
+    sharing += divider.claim(id) * time;
+    if (!waits_for_job(activity.doing[id])) clock.working += divider.claim(id) * time;
+    if (part.waits) clock.waiting += time;
+    if (part.waits && is_telling_wait(profile, activity, id)) telling += time;
+    if (part.waits || part.seconds > 0) takes_part[recording.samples[id].thread] = true;
+  }
+  if (seconds == 0) return clock;
+  clock.threads = static_cast<std::size_t>(std::ranges::count(takes_part, true));
+  clock.working /= seconds;
+  clock.waiting /= seconds;
+  clock.is_parallel = sharing > seconds * (1 + kFewThreads) || telling > seconds * kFewThreads;
+  return clock;
+}
+
+}  // namespace stackshot
