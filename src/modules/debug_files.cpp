@@ -2,12 +2,16 @@
 
 #include <fmt/format.h>
 #include <lzma.h>
+#include <unistd.h>
 
 #include <array>
+#include <cerrno>
 #include <filesystem>
 
+#include "stackshot/modules/debug_sections.hpp"
 #include "stackshot/modules/debuginfod.hpp"
 #include "stackshot/support/files.hpp"
+#include "stackshot/support/verbose.hpp"
 
 namespace stackshot {
 namespace {
@@ -16,11 +20,6 @@ namespace fs = std::filesystem;
 
 constexpr std::size_t kMostMiniBytes = std::size_t{256} << 20;
 
-std::string_view stored_bytes(const ElfFile& file, std::string_view name) {
-  const Section* section = file.section(name);
-  return section != nullptr ? section->bytes : std::string_view();
-}
-
 struct Wanted {
   std::string build_id;
   std::string name;  // From a debug link: a file's name, or a path.
@@ -28,6 +27,7 @@ struct Wanted {
   fs::path beside;  // The folder of the file that holds the link.
 };
 
+/// The places of gdb's manual, "Debugging Information in Separate Files".
 std::vector<std::string> candidates(const Wanted& wanted, const SymbolOptions& options) {
   std::vector<std::string> paths;
   std::vector<std::string> folders = options.debug_folders;
@@ -39,6 +39,7 @@ std::vector<std::string> candidates(const Wanted& wanted, const SymbolOptions& o
   }
   paths.push_back(wanted.beside / wanted.name);
   paths.push_back(wanted.beside / ".debug" / wanted.name);
+  if (!wanted.name.ends_with(".debug")) paths.push_back(wanted.beside / (wanted.name + ".debug"));
   for (const std::string& folder : folders) {
     for (const char* ending : {"", ".debug"}) {
       paths.push_back(folder + (wanted.beside / wanted.name).string() + ending);
@@ -48,46 +49,106 @@ std::vector<std::string> candidates(const Wanted& wanted, const SymbolOptions& o
   return paths;
 }
 
-bool belongs(const ElfFile& file, const Wanted& wanted) {
-  if (!wanted.build_id.empty()) return file.build_id() == wanted.build_id;
-  return wanted.checksum && checksum(file.bytes()) == *wanted.checksum;
-}
-
-struct Found {
-  std::unique_ptr<ElfFile> file;
-  fs::path folder;
+/// DWARF 5, section 7.3.6. A file and its supplement hold the same checksum.
+struct Supplement {
+  bool is_this_file = false;
+  std::string name;
+  std::string checksum;
 };
 
+Supplement supplement_of(const ElfFile& file) {
+  DebugSections sections(file);
+  ByteReader reader(sections.get(".debug_sup"));
+  reader.read<std::uint16_t>();  // The version.
+  Supplement supplement{reader.read<std::uint8_t>() != 0, std::string(reader.c_string())};
+  supplement.checksum = to_hex(reader.take(reader.uleb128()));
+  return supplement;
+}
+
+bool belongs(const ElfFile& file, const Wanted& wanted) {
+  if (wanted.build_id.empty()) return wanted.checksum && checksum(file.bytes()) == *wanted.checksum;
+  if (file.build_id() == wanted.build_id) return true;
+  const Supplement supplement = supplement_of(file);
+  return supplement.is_this_file && supplement.checksum == wanted.build_id;
+}
+
+bool has_entries(const ElfFile& file) { return has_dwarf(file) || file.section(".debug_str") != nullptr; }
+
+std::string fault_of(const ElfFile& file, const Wanted& wanted) {
+  // The section headers come last in a file.
+  if (file.sections().empty()) return "is cut short";
+  if (belongs(file, wanted)) return "";
+  return wanted.build_id.empty() && !wanted.checksum
+             ? "has no build ID or debug link to prove that it belongs"
+             : "is from another build";
+}
+
 /// The first file with DWARF, or else the first with symbols.
-Found find(const Wanted& wanted, const LoadedModule& module, const SymbolOptions& options) {
-  Found best;
-  const auto is_final = [&](std::unique_ptr<ElfFile> file, const std::string& path) {
-    if (!file || !belongs(*file, wanted)) return false;
-    const bool has_entries = has_dwarf(*file) || file->section(".debug_str") != nullptr;
-    if (!has_entries && (best.file || file->section(".symtab") == nullptr)) return false;
+DebugFiles find(const Wanted& wanted, const LoadedModule& module, const SymbolOptions& options) {
+  DebugFiles best;
+  const auto is_final = [&](std::unique_ptr<ElfFile> file, const std::string& path, const std::string& way) {
+    if (const std::string fault = file ? fault_of(*file, wanted) : why_unopened(way); !fault.empty()) {
+      log_decision("{}: {} {}", module.path, path, fault);
+      // The host's file of a container's name is expected to be another.
+      const bool is_expected = module.root && way == path;
+      if (best.problem.empty() && !is_expected) best.problem = fmt::format("{} {}", path, fault);
+      return false;
+    }
+    if (!file || (!has_entries(*file) && (best.separate || file->section(".symtab") == nullptr)))
+      return false;
+    log_decision("{}: using the debug file {}", module.path, path);
     std::error_code ignored;
-    best = {std::move(file), fs::weakly_canonical(path, ignored).parent_path()};
-    return has_entries;
+    best = {.separate = std::move(file), .path = fs::weakly_canonical(path, ignored)};
+    return has_entries(*best.separate);
   };
   for (const std::string& path : candidates(wanted, options)) {
     for (const std::string& way : module.ways_to(path)) {
-      if (is_final(ElfFile::open(way), path)) return best;
+      if (path != module.path && is_final(ElfFile::open(way), path, way)) return best;
     }
   }
-  if (options.debuginfod && !wanted.build_id.empty())
-    is_final(ElfFile::open(fetch_debug_file(wanted.build_id, module.path).file), "");
+  if (options.debuginfod && !wanted.build_id.empty()) {
+    Fetched fetched = fetch_debug_file(wanted.build_id, module.path);
+    best.server_failure = fetched.failure;
+    if (fetched.file) {
+      const std::string way = fmt::format("/proc/self/fd/{}", fetched.file.get());
+      if (is_final(ElfFile::open(way), "debuginfod's file", way)) best.path = module.path;
+    }
+  }
+  if (!best.separate) log_decision("{}: found no debug file {} by name or ID", module.path, wanted.name);
   return best;
 }
 
 Wanted separate_file_of(const LoadedModule& module) {
   const fs::path path = module.path;
   Wanted wanted{module.elf->build_id(), path.filename(), std::nullopt, path.parent_path()};
-  if (const std::string_view link = stored_bytes(*module.elf, ".gnu_debuglink");
-      link.size() > sizeof(std::uint32_t)) {
+  DebugSections sections(*module.elf);
+  if (const std::string_view link = sections.get(".gnu_debuglink"); link.size() > sizeof(std::uint32_t)) {
     wanted.name = ByteReader(link).c_string();
     wanted.checksum = value_at<std::uint32_t>(link, link.size() - sizeof(std::uint32_t));
   }
   return wanted;
+}
+
+/// Its name is empty where the file needs no other.
+Wanted shared_file_of(const ElfFile& file, const fs::path& folder) {
+  DebugSections sections(file);
+  ByteReader link(sections.get(".gnu_debugaltlink"));
+  if (const std::string name(link.c_string()); !name.empty())
+    return {to_hex(link.rest()), name, std::nullopt, folder};
+  const Supplement supplement = supplement_of(file);
+  return {supplement.checksum, supplement.name, std::nullopt, folder};
+}
+
+void add_shared_file(DebugFiles& files, const ElfFile& with_dwarf, const LoadedModule& module,
+                     const SymbolOptions& options) {
+  const Wanted wanted = shared_file_of(with_dwarf, fs::path(files.path).parent_path());
+  if (wanted.name.empty()) return;
+  DebugFiles found = find(wanted, module, options);
+  files.shared = std::move(found.separate);
+  if (files.shared) return;
+  files.server_failure = found.server_failure;
+  files.problem =
+      found.problem.empty() ? fmt::format("dwz's common file {} is missing", wanted.name) : found.problem;
 }
 
 std::string decompress_xz(std::string_view packed) {
@@ -114,20 +175,33 @@ bool has_dwarf(const ElfFile& file) {
   return (entries != nullptr && !entries->bytes.empty()) || file.section(".zdebug_info") != nullptr;
 }
 
-DebugFiles find_debug_files(const LoadedModule& module, const SymbolOptions& options) {
-  Found separate{nullptr, fs::path(module.path).parent_path()};
-  if (!has_dwarf(*module.elf)) separate = find(separate_file_of(module), module, options);
-  DebugFiles files{std::move(separate.file)};
+std::string why_unopened(const std::string& path) {
+  if (std::error_code ignored; !fs::is_regular_file(path, ignored)) return "";
+  if (::access(path.c_str(), R_OK) != 0) return fmt::format("cannot be opened ({})", system_message(errno));
+  return "is damaged, or is no ELF file of this machine";
+}
 
-  ByteReader link(stored_bytes(files.separate ? *files.separate : *module.elf, ".gnu_debugaltlink"));
-  if (const std::string name(link.c_string()); !name.empty()) {
-    files.shared = find({to_hex(link.rest()), name, std::nullopt, separate.folder}, module, options).file;
+DebugFiles find_debug_files(const LoadedModule& module, const SymbolOptions& options) {
+  DebugFiles files;
+  if (has_dwarf(*module.elf)) {
+    log_decision("{}: has debug information of its own", module.path);
+  } else {
+    files = find(separate_file_of(module), module, options);
   }
-  if (const std::string_view packed = stored_bytes(*module.elf, ".gnu_debugdata");
-      !packed.empty() && !files.separate) {
-    files.mini = ElfFile::from_image(decompress_xz(packed));
-  }
+  if (!files.separate) files.path = module.path;
+  add_shared_file(files, files.with_dwarf(module), module, options);
   return files;
+}
+
+DebugFiles find_by_build_id(const std::string& path, const std::string& build_id,
+                            const SymbolOptions& options) {
+  const Wanted wanted{build_id, std::string(base_name(path)), std::nullopt, fs::path(path).parent_path()};
+  return find(wanted, {.path = path}, options);
+}
+
+std::unique_ptr<ElfFile> mini_debug_file(const ElfFile& file) {
+  const Section* packed = file.section(".gnu_debugdata");
+  return packed != nullptr ? ElfFile::from_image(decompress_xz(packed->bytes)) : nullptr;
 }
 
 }  // namespace stackshot

@@ -31,7 +31,7 @@ RawTable table_in(const ElfFile& elf, const Section* section) {
   return strings != nullptr ? RawTable{section->bytes, strings->bytes} : RawTable{};
 }
 
-/// One past the last symbol that a GNU hash table reaches.
+/// One past the last symbol that a GNU hash table reaches. The layout is that of glibc's _dl_setup_hash.
 std::uint64_t count_in_gnu_hash(std::string_view table) {
   ByteReader reader(table);
   const auto buckets = reader.read<std::uint32_t>();
@@ -78,7 +78,8 @@ void add_functions(const ElfFile& elf, const RawTable& table, bool is_whole, std
     if (!is_function || entry.st_shndx == SHN_UNDEF || entry.st_name == 0) continue;
     Symbol symbol{{entry.st_value, entry.st_value + entry.st_size},
                   table.name_of(entry),
-                  ELF64_ST_BIND(entry.st_info) != STB_LOCAL};
+                  ELF64_ST_BIND(entry.st_info) != STB_LOCAL,
+                  ELF64_ST_BIND(entry.st_info) == STB_WEAK};
     if (entry.st_size > 0) {
       symbols.push_back(symbol);
     } else if (is_whole && in_code) {
@@ -88,9 +89,10 @@ void add_functions(const ElfFile& elf, const RawTable& table, bool is_whole, std
   }
 }
 
-/// Orders by address, and keeps the best of the names for each.
-void sort_and_choose(std::vector<Symbol>& symbols) {
-  const auto start = [](const Symbol& symbol) { return symbol.range.start; };
+Address start(const Symbol& symbol) { return symbol.range.start; }
+
+/// Orders by address, and keeps the best of the names for each. Gives all the names of those with several.
+std::vector<Symbol> sort_and_choose(std::vector<Symbol>& symbols) {
   const auto preference = [](const Symbol& symbol) {
     return std::tuple(!symbol.is_exported, symbol.name.find_first_not_of('_'), symbol.name.size(),
                       symbol.name);
@@ -101,7 +103,14 @@ void sort_and_choose(std::vector<Symbol>& symbols) {
   const auto same_start = [&](const Symbol& left, const Symbol& right) {
     return start(left) == start(right);
   };
+  std::vector<Symbol> synonyms;
+  for (std::size_t at = 1; at < symbols.size(); ++at) {
+    if (!same_start(symbols[at - 1], symbols[at]) || symbols[at - 1].name == symbols[at].name) continue;
+    if (synonyms.empty() || !same_start(synonyms.back(), symbols[at])) synonyms.push_back(symbols[at - 1]);
+    synonyms.push_back(symbols[at]);
+  }
   symbols.erase(std::unique(symbols.begin(), symbols.end(), same_start), symbols.end());
+  return synonyms;
 }
 
 }  // namespace
@@ -116,7 +125,7 @@ SymbolTable::SymbolTable(const std::vector<const ElfFile*>& files) {
       add_functions(*elf, table_in(*elf, &section), section.type == SHT_SYMTAB, symbols_, unsized);
     }
   }
-  sort_and_choose(symbols_);
+  synonyms_ = sort_and_choose(symbols_);
   // A label inside a function is not a function.
   std::erase_if(unsized, [&](const Symbol& label) { return find(label.range.start) != nullptr; });
   if (unsized.empty()) return;
@@ -125,6 +134,11 @@ SymbolTable::SymbolTable(const std::vector<const ElfFile*>& files) {
 }
 
 const Symbol* SymbolTable::find(Address address) const { return find_by_range(symbols_, address); }
+
+std::span<const Symbol> SymbolTable::names_at(Address address) const {
+  return {std::ranges::lower_bound(synonyms_, address, {}, start),
+          std::ranges::upper_bound(synonyms_, address, {}, start)};
+}
 
 std::string_view plt_target(const ElfFile& elf, Address address) {
   const Section* stubs = elf.plt_at(address);

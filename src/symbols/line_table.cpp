@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <set>
 #include <utility>
 
 #include "stackshot/support/ranges.hpp"
@@ -43,6 +44,7 @@ LineTable::LineTable(const LineSections& sections, std::uint64_t offset, std::st
   } else {
     read_old_entries(header);
   }
+  is_readable_ = header.ok() && line_range_ != 0;
 }
 
 std::uint64_t LineTable::read_offset(ByteReader& reader) const {
@@ -128,6 +130,7 @@ bool LineTable::advance(Cursor& cursor) const {
   ByteReader& program = cursor.program;
   LineRow& row = cursor.row;
   if (std::exchange(cursor.ends_sequence, false)) row = {};
+  row.ends_prologue = false;
   const std::size_t first_special = operand_counts_.size() + 1;
   while (!program.rest().empty()) {
     const auto opcode = program.read<std::uint8_t>();
@@ -157,6 +160,9 @@ bool LineTable::advance(Cursor& cursor) const {
       case DW_LNS_set_file:
         row.file = program.uleb128();
         break;
+      case DW_LNS_set_prologue_end:
+        row.ends_prologue = true;
+        break;
       case DW_LNS_const_add_pc:
         row.address += (255 - first_special) / line_range_ * instruction_size_;
         break;
@@ -174,29 +180,50 @@ bool LineTable::advance(Cursor& cursor) const {
 void LineTable::index_stretches() {
   auto& stretches = stretches_.emplace();
   Cursor cursor{ByteReader(program_)};
+  std::set<Address> starts;
   while (advance(cursor)) {
     const bool is_kept = code_.contains(cursor.row.address);
+    auto& list = starts.insert(cursor.row.address).second ? stretches : repeats_;
     while (!cursor.ends_sequence) {
       const Cursor start = cursor;
       for (int rows = 0; rows < kRowsInStretch && !cursor.ends_sequence; ++rows) {
         if (!advance(cursor)) cursor.ends_sequence = true;
       }
       if (is_kept && start.row.address < cursor.row.address) {
-        stretches.push_back({{start.row.address, cursor.row.address}, start});
+        list.push_back({{start.row.address, cursor.row.address}, start});
       }
     }
   }
   sort_by_range(stretches);
 }
 
-std::optional<LineRow> LineTable::row_at(Address address) {
-  if (!stretches_) index_stretches();
-  const Stretch* stretch = find_by_range(*stretches_, address);
-  if (stretch == nullptr) return std::nullopt;
-  Cursor cursor = stretch->start;
+LineRow LineTable::row_in(const Stretch& stretch, Address address) const {
+  Cursor cursor = stretch.start;
   LineRow row = cursor.row;
   while (advance(cursor) && !cursor.ends_sequence && cursor.row.address <= address) row = cursor.row;
   return row;
+}
+
+std::vector<LineRow> LineTable::rows_at(Address address) {
+  if (!stretches_) index_stretches();
+  std::vector<LineRow> rows;
+  if (const Stretch* stretch = find_by_range(*stretches_, address)) rows.push_back(row_in(*stretch, address));
+  for (const Stretch& stretch : repeats_) {
+    if (stretch.range.contains(address)) rows.push_back(row_in(stretch, address));
+  }
+  return rows;
+}
+
+std::vector<LineRow> LineTable::rows_in(AddressRange range) {
+  if (!stretches_) index_stretches();
+  const Stretch* stretch = find_by_range(*stretches_, range.start);
+  if (stretch == nullptr) return {};
+  std::vector<LineRow> rows;
+  Cursor cursor = stretch->start;
+  do {
+    if (range.contains(cursor.row.address)) rows.push_back(cursor.row);
+  } while (advance(cursor) && !cursor.ends_sequence && cursor.row.address < range.end);
+  return rows;
 }
 
 }  // namespace stackshot

@@ -1,7 +1,5 @@
 #include "stackshot/symbols/symbolizer.hpp"
 
-#include <fmt/format.h>
-
 #include "stackshot/modules/debuginfod.hpp"
 #include "stackshot/runtimes/runtimes.hpp"
 #include "stackshot/support/files.hpp"
@@ -19,16 +17,34 @@ Symbolizer::~Symbolizer() = default;
 
 Id Symbolizer::add(const RawStack& stack, RecordingBuilder& builder) {
   for (const auto& module : stack.modules) open(module, builder);
+  std::vector<const Named*> named(stack.frames.size());
+  const RawFrame* caller = nullptr;
+  for (std::size_t level = named.size(); level-- > 0;) {
+    const RawFrame& raw = stack.frames[level];
+    named[level] = &name(raw, builder);
+    if (!named[level]->sharers.empty()) named[level] = &name_by_caller(raw, caller, builder);
+    // The call sites in folded code are those of one of its functions.
+    caller = raw.is_call && !named[level]->is_of_another && !named[level]->is_in_doubt ? &raw : nullptr;
+  }
+
   Stack result{.end = stack.end, .reason = stack.reason};
   auto script = stack.scripts.begin();
-  for (const RawFrame& raw : stack.frames) {
-    for (; script != stack.scripts.end() && script->native_level == &raw - stack.frames.data(); ++script)
-      result.frames.push_back(add_frame(*script, raw, builder));
-    std::vector<Id>& frames = frames_[raw];
-    if (frames.empty()) frames = add_frames(raw, builder);
-    result.frames.insert(result.frames.end(), frames.begin(), frames.end());
+  for (std::size_t level = 0; level < named.size(); ++level) {
+    for (; script != stack.scripts.end() && script->native_level == level; ++script)
+      result.frames.push_back(add_frame(*script, stack.frames[level].module, builder));
+    result.frames.insert(result.frames.end(), named[level]->frames.begin(), named[level]->frames.end());
   }
-  return builder.add(result);
+  // An interpreter knows its frames beyond the point where the native stack was cut.
+  for (; script != stack.scripts.end(); ++script)
+    result.frames.push_back(add_frame(*script, stack.modules.back().get(), builder));
+
+  const Id id = builder.add(result);
+  const Recording& recording = builder.recording();
+  for (const Named* one : named) {
+    if (one->is_in_doubt)
+      doubts_.add(id, recording.functions[recording.frames[one->frames.back()].function].name, one->sharers);
+  }
+  return id;
 }
 
 void Symbolizer::open(const std::shared_ptr<const LoadedModule>& module, RecordingBuilder& builder) {
@@ -37,8 +53,7 @@ void Symbolizer::open(const std::shared_ptr<const LoadedModule>& module, Recordi
   open.module = module;
   if (module->elf && !module->elf->is_intact()) {
     open.symbols.reset();
-    builder.add_note(
-        fmt::format("{} was overwritten in place, so its functions have no names.", module->path));
+    builder.add_note(overwritten_note(module->path));
   } else if (module->elf && !open.symbols) {
     open.symbols = std::make_unique<ModuleSymbols>(*module, options_);
   }
@@ -48,13 +63,40 @@ void Symbolizer::open(const std::shared_ptr<const LoadedModule>& module, Recordi
                                .has_lines = open.symbols && open.symbols->has_lines()});
 }
 
-std::vector<Id> Symbolizer::add_frames(const RawFrame& raw, RecordingBuilder& builder) {
+const Symbolizer::Named& Symbolizer::name(const RawFrame& raw, RecordingBuilder& builder) {
+  Named& named = frames_[raw];
+  if (!named.frames.empty()) return named;
+  if (ModuleSymbols* symbols = modules_.at(raw.module).symbols.get()) {
+    named = {add_frames(symbols->frames_at(raw.address), raw, builder),
+             symbols->functions_sharing(raw.address)};
+  } else {
+    const std::string& function = raw.module->function;
+    named = {
+        add_frames({{.name = function, .nameless_start = function.empty() ? raw.address : 0}}, raw, builder)};
+  }
+  return named;
+}
+
+const Symbolizer::Named& Symbolizer::name_by_caller(const RawFrame& raw, const RawFrame* caller,
+                                                    RecordingBuilder& builder) {
+  const Named& plain = frames_.at(raw);
+  const auto [known, is_new] =
+      folded_frames_.try_emplace({raw, caller != nullptr ? *caller : RawFrame()}, plain);
+  Named& named = known->second;
+  if (!is_new) return named;
+  ModuleSymbols* outer = caller != nullptr ? modules_.at(caller->module).symbols.get() : nullptr;
+  const std::string_view called =
+      outer != nullptr ? called_among(plain.sharers, outer->callee_at(caller->address)) : "";
+  named.is_in_doubt = called.empty();
+  if (named.is_in_doubt) return named;
+  named.frames = add_frames(modules_.at(raw.module).symbols->frames_as(called, raw.address), raw, builder);
+  named.is_of_another = named.frames != plain.frames;
+  return named;
+}
+
+std::vector<Id> Symbolizer::add_frames(const std::vector<SourceFrame>& sources, const RawFrame& raw,
+                                       RecordingBuilder& builder) {
   const OpenModule& open = modules_.at(raw.module);
-  const std::vector<SourceFrame> sources =
-      open.symbols
-          ? open.symbols->frames_at(raw.address)
-          : std::vector{SourceFrame{.name = raw.module->function,
-                                    .nameless_start = raw.module->function.empty() ? raw.address : 0}};
   const auto locate = [&](auto& entry, const SourceLine& source) {
     if (!source.is_known()) return;
     entry.file = builder.add(SourceFile{.path = map_source_path(without_dots(source.file), options_)});
@@ -76,10 +118,9 @@ std::vector<Id> Symbolizer::add_frames(const RawFrame& raw, RecordingBuilder& bu
   return frames;
 }
 
-Id Symbolizer::add_frame(const ScriptFrame& script, const RawFrame& host, RecordingBuilder& builder) {
-  Function function{.name = script.function->name,
-                    .module = *modules_.at(host.module).id,
-                    .language = script.function->language};
+Id Symbolizer::add_frame(const ScriptFrame& script, const LoadedModule* host, RecordingBuilder& builder) {
+  Function function{
+      .name = script.function->name, .module = *modules_.at(host).id, .language = script.function->language};
   if (!script.function->file.empty()) {
     function.file = builder.add(SourceFile{.path = map_source_path(script.function->file, options_)});
     function.line = script.function->line;
@@ -95,14 +136,22 @@ std::vector<RuntimeFinder> Symbolizer::runtime_finders() const { return usual_ru
 Recording Symbolizer::finish(RecordingBuilder builder, std::span<const Observation> observations,
                              const Remarks& remarks) {
   for (const std::string& note : remarks.notes) builder.add_note(note);
-  Recording recording = std::move(builder).finish();
   std::map<Id, const LoadedModule*> modules;
   for (auto& [module, open] : modules_) {
     if (open.id) modules[*std::exchange(open.id, std::nullopt)] = module;
   }
+  for (const auto& [id, module] : modules) {
+    const auto& symbols = modules_.at(module).symbols;
+    for (const std::string& note : symbols ? symbols->notes() : std::vector<std::string>())
+      builder.add_note(note);
+  }
+  if (const std::string note = std::exchange(doubts_, {}).note(builder.recording()); !note.empty())
+    builder.add_note(note);
+  Recording recording = std::move(builder).finish();
   add_stan_lines(recording, observations, modules, options_);
   add_sources(recording, modules, remarks, options_);
   frames_.clear();
+  folded_frames_.clear();
   std::erase_if(modules_, [](const auto& entry) { return entry.second.module.use_count() == 1; });
   return recording;
 }

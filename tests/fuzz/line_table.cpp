@@ -7,6 +7,7 @@ using namespace stackshot;
 void fuzz(std::string_view input) {
   LineTable table({input, input, input}, 0, "/build", {1, UINT64_MAX});
   for (Address address = 0x200; address < 0x600; address += 7) {
-    if (const auto row = table.row_at(address)) table.path(row->file);
+    for (const LineRow& row : table.rows_at(address)) table.path(row.file);
+    table.rows_in({address, address + 64});
   }
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <vector>
 
@@ -11,6 +12,7 @@ struct Symbol {
   AddressRange range;
   std::string_view name;
   bool is_exported = false;
+  bool is_weak = false;
 };
 
 /// The functions that ELF symbols name, from a module and its separate debug files.
@@ -22,8 +24,12 @@ class SymbolTable {
   /// Of several names for one function, the one that callers write. Never a neighbour's name.
   const Symbol* find(Address address) const;
 
+  /// Every name of the function that starts at an address, where it has several. The best comes first.
+  std::span<const Symbol> names_at(Address address) const;
+
  private:
   std::vector<Symbol> symbols_;
+  std::vector<Symbol> synonyms_;
 };
 
 /// The symbol that the PLT stub at an address leads to, or nothing.

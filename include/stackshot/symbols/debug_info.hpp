@@ -1,27 +1,47 @@
 #pragma once
 
 #include <memory>
+#include <set>
 #include <vector>
 
-#include "stackshot/modules/elf_file.hpp"
+#include "stackshot/modules/debug_files.hpp"
 #include "stackshot/symbols/source_frame.hpp"
 
 namespace stackshot {
 
-/// One module's DWARF. A unit is read only once an address falls in it.
+/// Names and lines from one module's DWARF.
 class DebugInfo {
  public:
-  /// `shared` is the file that dwz moved common entries to, or null. Both outlive this object.
-  DebugInfo(const ElfFile& file, const ElfFile* shared);
+  /// All outlive this object.
+  DebugInfo(const LoadedModule& module, const DebugFiles& files, const SymbolOptions& options);
   DebugInfo(const DebugInfo&) = delete;
   ~DebugInfo();
 
   /// Innermost first. Where only a line is known, one frame with no name; where nothing is, none.
   std::vector<SourceFrame> frames_at(Address address);
 
+  /// The same for one of the functions that were folded into the code at an address. One frame with no place
+  /// where only its definition is known, and none where it has no definition. A linker folds across units,
+  /// and a compiler only within one.
+  std::vector<SourceFrame> frames_as(std::string_view symbol, Address address, bool across_units);
+
+  /// The function that the source calls at an address inside a call. It has no name where that is unknown.
+  SourceFrame callee_at(Address address);
+
+  /// Why some of what was asked for could not be read, each as a clause.
+  const std::set<std::string>& problems() const;
+
  private:
   class Reader;
   std::unique_ptr<Reader> reader_;
 };
+
+/// Whether a symbol is that of a function, or of a copy that the compiler made of it.
+bool is_symbol_of(std::string_view symbol, const SourceFrame& function);
+
+/// Without an ending such as .constprop.0 or .cold.
+inline std::string_view without_suffix(std::string_view symbol) {
+  return symbol.substr(0, symbol.find('.', 1));
+}
 
 }  // namespace stackshot

@@ -1,8 +1,8 @@
 #pragma once
 
-// One unit's DWARF line table. libdw decodes and sorts a whole table to answer one question, and mixes the
-// rows of code that the linker discarded in among those of real code. This keeps only a place to resume
-// from every few hundred rows.
+// One unit's DWARF line table (DWARF 5, section 6.2). libdw decodes and sorts a whole table to answer one
+// question, and mixes the rows of code that the linker discarded in among those of real code. This keeps only
+// a place to resume from every few hundred rows.
 
 #include <optional>
 #include <string>
@@ -22,6 +22,7 @@ struct LineRow {
   Address address = 0;
   std::uint64_t file = 1;
   std::uint32_t line = 1;
+  bool ends_prologue = false;
 };
 
 class LineTable {
@@ -32,7 +33,12 @@ class LineTable {
 
   /// As the compiler wrote it. Empty where there is no such file.
   std::string path(std::uint64_t file) const;
-  std::optional<LineRow> row_at(Address address);
+  /// False where its header is damaged or of an unknown version.
+  bool is_readable() const { return is_readable_; }
+  /// One row, or none. Where a linker has folded functions into one, a row for each.
+  std::vector<LineRow> rows_at(Address address);
+  /// The rows that start in a piece of one function.
+  std::vector<LineRow> rows_in(AddressRange range);
 
  private:
   struct Entry {
@@ -55,9 +61,11 @@ class LineTable {
   /// Runs the program to its next row. False at its end.
   bool advance(Cursor& cursor) const;
   void index_stretches();
+  LineRow row_in(const Stretch& stretch, Address address) const;
 
   std::string compile_folder_;
   AddressRange code_;
+  bool is_readable_ = false;
   bool is_64_bit_ = false;
   std::uint8_t instruction_size_ = 1;
   std::int8_t line_base_ = 0;
@@ -67,6 +75,7 @@ class LineTable {
   std::vector<Entry> files_;
   std::string_view program_;
   std::optional<std::vector<Stretch>> stretches_;
+  std::vector<Stretch> repeats_;  // Those of a sequence that starts where an earlier one does.
 };
 
 }  // namespace stackshot

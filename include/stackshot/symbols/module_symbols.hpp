@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -15,26 +16,46 @@ namespace stackshot {
 class ModuleSymbols {
  public:
   /// The module has an ELF file, and outlives this object.
-  ModuleSymbols(const LoadedModule& module, const SymbolOptions& options);
+  ModuleSymbols(const LoadedModule& module, SymbolOptions options);
 
-  bool has_lines() const { return has_dwarf(dwarf_file()); }
+  bool has_lines() const { return has_dwarf(files_.with_dwarf(module_)); }
 
   /// Innermost first, and never empty. All but the last are inlined.
   std::vector<SourceFrame> frames_at(Address address);
+
+  /// Where a linker or a compiler has folded identical functions into this code, a symbol for each.
+  std::span<const std::string_view> functions_sharing(Address address);
+  /// The frames at an address as one of those would have them.
+  std::vector<SourceFrame> frames_as(std::string_view symbol, Address address);
+  /// The function that the source calls at an address inside a call. It has no name where that is unknown.
+  SourceFrame callee_at(Address address);
+
+  /// What a reader of the report should know of the debug information that was asked for so far.
+  std::vector<std::string> notes() const;
 
   /// Frees what has been read of the DWARF, which grows with each unit that an address falls in.
   void forget_units() { debug_info_.reset(); }
 
  private:
-  const ElfFile& dwarf_file() const { return files_.separate ? *files_.separate : elf_; }
-  void name_by_symbols(SourceFrame& outermost, Address address);
+  DebugInfo* debug_info();
   const SymbolTable& symbol_table();
+  void name_by_symbols(SourceFrame& outermost, Address address);
+  void restore_scope(SourceFrame& outermost, Address address);
+  std::vector<std::string_view> find_sharers(Address start);
 
-  const ElfFile& elf_;
+  const LoadedModule& module_;
+  SymbolOptions options_;
   DebugFiles files_;
+  bool linker_can_fold_;
+  std::unique_ptr<ElfFile> mini_;
   std::optional<DebugInfo> debug_info_;
   std::optional<SymbolTable> symbol_table_;
   std::optional<FrameTable> frame_table_;
+  std::map<Address, std::vector<std::string_view>> sharers_;
 };
+
+/// Whether a note says that a module's names or lines could not be had, so that it goes once they are.
+bool is_note_on_symbols(std::string_view note, const std::string& module_path);
+std::string overwritten_note(const std::string& module_path);
 
 }  // namespace stackshot

@@ -6,6 +6,7 @@
 
 #include "stackshot/modules/symbol_options.hpp"
 #include "stackshot/recording/builder.hpp"
+#include "stackshot/symbols/folded_code.hpp"
 #include "stackshot/symbols/observation.hpp"
 #include "stackshot/unwind/raw_stack.hpp"
 
@@ -41,13 +42,26 @@ class Symbolizer {
     std::optional<Id> id;  // In the recording that is being built.
   };
 
+  struct Named {
+    std::vector<Id> frames;
+    std::span<const std::string_view> sharers;  // Where the code is that of several functions.
+    bool is_of_another = false;                 // It is named as a function whose entries have no code.
+    bool is_in_doubt = false;
+  };
+
   void open(const std::shared_ptr<const LoadedModule>& module, RecordingBuilder& builder);
-  std::vector<Id> add_frames(const RawFrame& raw, RecordingBuilder& builder);
-  Id add_frame(const ScriptFrame& script, const RawFrame& host, RecordingBuilder& builder);
+  const Named& name(const RawFrame& raw, RecordingBuilder& builder);
+  /// For folded code. `caller` is null where its call sites cannot be asked.
+  const Named& name_by_caller(const RawFrame& raw, const RawFrame* caller, RecordingBuilder& builder);
+  std::vector<Id> add_frames(const std::vector<SourceFrame>& sources, const RawFrame& raw,
+                             RecordingBuilder& builder);
+  Id add_frame(const ScriptFrame& script, const LoadedModule* host, RecordingBuilder& builder);
 
   SymbolOptions options_;
   std::map<const LoadedModule*, OpenModule> modules_;
-  std::map<RawFrame, std::vector<Id>> frames_;
+  std::map<RawFrame, Named> frames_;
+  std::map<std::pair<RawFrame, RawFrame>, Named> folded_frames_;  // By frame and caller.
+  FoldedDoubts doubts_;
 };
 
 }  // namespace stackshot

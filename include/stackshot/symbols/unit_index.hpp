@@ -1,22 +1,8 @@
 #pragma once
 
-#include <elfutils/libdw.h>
-
-#include <optional>
-#include <vector>
-
-#include "stackshot/support/bytes.hpp"
+#include "stackshot/symbols/entries.hpp"
 
 namespace stackshot {
-
-/// Calls `visit` with each range of addresses that an entry covers.
-template <typename Visit>
-void for_each_range(Dwarf_Die& entry, Visit visit) {
-  Dwarf_Addr base = 0, start = 0, end = 0;
-  for (std::ptrdiff_t next = 0; (next = ::dwarf_ranges(&entry, next, &base, &start, &end)) > 0;) {
-    if (start < end) visit(AddressRange{start, end});
-  }
-}
 
 /// The functions of one compilation unit and what encloses each, from one walk over it. dwarf_getscopes finds
 /// nothing under LTO, split DWARF, clang's namespaces or Fortran modules, nor inside a lambda.
@@ -26,6 +12,15 @@ class UnitIndex {
 
   /// The function that holds an address, then each call inlined there, from the outside in.
   std::vector<Dwarf_Die> functions_at(Address address) const;
+
+  /// The same for a function that is known.
+  static std::vector<Dwarf_Die> calls_in(Dwarf_Die function, Address address);
+
+  /// Every function that is defined here, whether or not it still has code.
+  std::vector<Dwarf_Die> definitions() const;
+
+  /// False where the walk met an entry that cannot be read.
+  bool is_whole() const { return is_whole_; }
 
   /// The namespace, module, class or function that another of those is declared in.
   std::optional<Dwarf_Die> parent_of(Dwarf_Die scope) const;
@@ -45,6 +40,7 @@ class UnitIndex {
 
   Dwarf* dwarf_;
   AddressRange code_;
+  bool is_whole_ = true;
   std::vector<Scope> scopes_;  // In order of offset.
   std::vector<FunctionRange> functions_;
 };
