@@ -34,7 +34,8 @@ std::optional<Address> place(const ElfFile& elf, const Mapping& mapping, const P
   std::optional<Address> code_bias;
   for (const Segment& segment : elf.segments()) {
     const AddressRange in_file{page_start(segment.offset), segment.offset + segment.size};
-    if (segment.type != PT_LOAD || !in_file.contains(mapping.offset)) continue;
+    if (segment.type != PT_LOAD || segment.executable != mapping.executable) continue;
+    if (!in_file.contains(mapping.offset)) continue;
     const Address bias = mapping.range.start - mapping.offset + segment.offset - segment.address;
     if (can_be_told_by_fingerprint(elf, mapping) && is_loaded_at(elf, bias, process)) return bias;
     if (segment.executable) code_bias = bias;
