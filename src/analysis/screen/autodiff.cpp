@@ -1,86 +1,161 @@
-// Stan's reverse pass runs after the model's code has returned, so its stacks hold no model line. What
-// they do show is the operator that left each step on the autodiff stack.
+// What the screen says of a Stan run where no model line does: the reverse pass by operator and, for a model
+// that was built without -g, the parts of the run.
 
-#include <re2/re2.h>
+#include "stackshot/analysis/screen/autodiff.hpp"
 
 #include <algorithm>
+#include <span>
 
 #include "stackshot/analysis/profile/tally.hpp"
 #include "stackshot/analysis/screen/parts.hpp"
+#include "stackshot/knowledge/stan.hpp"
 
 namespace stackshot {
 namespace {
 
-/// The operator that a function is the reverse step of, or nothing.
-std::string operator_of(const Profile& profile, Id function) {
-  // A lambda in the operator, the class that holds such a lambda, and a class written for one operator.
-  static const RE2 lambda(R"(^stan::math::(?:internal::)?(?:\w+::)*?(operator\W{1,2}|\w+)::\{lambda)");
-  static const RE2 holder(
-      R"(callback_vari<(?:[^:]*, |Eigen::\w+<[^<>]*>, )?stan::math::(?:internal::)?(operator[-+*/]=?|\w+))");
-  static const RE2 vari(R"(^stan::math::(?:internal::)?(\w+?)(?:_[vd]+)?_vari\w*::chain)");
-  static const std::map<std::string, std::string> stan_names = {
-      {"operator+", "add"},
-      {"operator-", "subtract"},
-      {"operator*", "multiply"},
-      {"operator/", "divide"},
-      {"operator+=", "add"},
-      {"operator-=", "subtract"},
-      {"cholesky_lambda", "cholesky_decompose"},
-      {"unblocked_cholesky_lambda", "cholesky_decompose"},
-      {"update_adjoints", "distributions (_lpdf, _lpmf)"},
-      {"partials_propagator", "distributions (_lpdf, _lpmf)"}};
-  const std::string& plain = profile.names[function].plain;
-  std::string name;
-  if (plain.find("callback_vari::") != std::string::npos) {
-    RE2::PartialMatch(profile.recording.functions[function].name, holder, &name);
-  } else if (!RE2::PartialMatch(plain, lambda, &name)) {
-    RE2::PartialMatch(plain, vari, &name);
-  }
-  const auto known = stan_names.find(name);
-  return known == stan_names.end() ? name : known->second;
+const Function& function_at(const Profile& profile, const Path& path, std::size_t index) {
+  return profile.recording.functions[*profile.sites[path.sites[index]].function];
 }
 
-/// What a stack in the reverse pass is working on, or nothing for any other stack.
-std::optional<std::string> reverse_step(const Profile& profile, const Path& path) {
-  const auto plain = [&](Id site) -> const std::string& {
-    return profile.names[*profile.sites[site].function].plain;
-  };
-  auto site = std::ranges::find_if(path.sites, [&](Id id) {
-    return profile.sites[id].mine || plain(id) == "stan::math::grad" || plain(id) == "stan::math::gradient" ||
-           plain(id) == "stan::model::log_prob_grad";
-  });
-  if (site == path.sites.end() || profile.sites[*site].mine) return std::nullopt;
-  const bool is_in_grad = plain(*site) == "stan::math::grad";
-  if (site == path.sites.begin())
-    return is_in_grad ? std::optional<std::string>("(the loop over all steps)") : std::nullopt;
+const std::string& plain_name_at(const Profile& profile, const Path& path, std::size_t index) {
+  return profile.names[*profile.sites[path.sites[index]].function].plain;
+}
 
-  // CmdStan's main.o often has no debug information, and then `grad` is lost inside its caller.
-  const bool is_chain = plain(site[-1]).ends_with("::chain");
-  std::string name = operator_of(profile, *profile.sites[*--site].function);
-  if (name.empty() && !is_in_grad && !is_chain) return std::nullopt;
-  while (name.empty() && site != path.sites.begin())
-    name = operator_of(profile, *profile.sites[*--site].function);
-  return name.empty() ? "(other)" : name;
+/// The outermost operator among the frames inside `end`.
+std::string operator_inside(const Profile& profile, const Path& path, std::size_t end) {
+  for (std::size_t index = end; index-- > 0;) {
+    if (std::string name = stan_operator(function_at(profile, path, index).name); !name.empty()) return name;
+  }
+  return "(other)";
+}
+
+class StanRun {
+ public:
+  explicit StanRun(const Profile& profile) : profile_(profile) {
+    for (const Site& site : profile.sites) {
+      gradients_.push_back(stan_gradient(profile.recording.functions[*site.function].name));
+      parts_.push_back(stan_part(profile.names[*site.function].plain));
+    }
+  }
+
+  /// What a stack in the reverse pass is working on. Nothing for any other stack, or where a model line has
+  /// it, as a solver's line has the reverse passes that the solver runs.
+  std::optional<std::string> reverse_step(const Path& path) const {
+    const auto is_gradient = [&](Id site) { return gradients_[site] != StanGradient::none; };
+    const auto gradient = std::ranges::find_if(path.sites, is_gradient);
+    const auto index = static_cast<std::size_t>(gradient - path.sites.begin());
+    if (gradient == path.sites.end() || library_depth(profile_, path) < index) return std::nullopt;
+    for (std::size_t at = 0; at < path.sites.size(); ++at) {
+      const Function& function = function_at(profile_, path, at);
+      if (function.language == Language::stan || (at > index && is_in_solver(path, index, at)))
+        return std::nullopt;
+    }
+    // CmdStan's main.o has no debug information, so there the loop is lost inside its caller.
+    const bool is_loop = gradients_[*gradient] == StanGradient::loop;
+    const bool holds_loop = gradients_[*gradient] == StanGradient::whole && !profile_.sites[*gradient].file;
+    if (index == 0) return is_loop || holds_loop ? std::optional("(the loop over all steps)") : std::nullopt;
+    const bool is_step = is_loop || plain_name_at(profile_, path, index - 1).ends_with("::chain") ||
+                         (gradients_[*gradient] == StanGradient::whole &&
+                          !stan_operator(function_at(profile_, path, index - 1).name).empty());
+    return is_step ? std::optional(operator_inside(profile_, path, index)) : std::nullopt;
+  }
+
+  /// Gives the traces that the rows cover.
+  std::vector<Id> fold_parts(const std::vector<Id>& reverse_pass, std::vector<ScreenRow>& rows) const {
+    std::vector<Id> covered;
+    Tally<std::string_view> parts;
+    std::map<std::string_view, Tally<std::string>> calls;
+    for (Id trace = 0; trace < profile_.traces.size(); ++trace) {
+      const Path& path = profile_.path_of(profile_.traces[trace]);
+      const auto entry = std::ranges::find_if(path.sites, [&](Id site) { return parts_[site].has_value(); });
+      if (std::ranges::binary_search(reverse_pass, trace)) {
+        parts.add(kStanReversePass, trace);
+      } else if (entry != path.sites.end()) {
+        parts.add(*parts_[*entry], trace);
+        const std::string call = first_call(path, static_cast<std::size_t>(entry - path.sites.begin()));
+        if (!call.empty()) calls[*parts_[*entry]].add(call, trace);
+      } else {
+        continue;
+      }
+      covered.push_back(trace);
+    }
+    for (const auto& part : parts.ranked(profile_)) {
+      if (!is_seen_enough(profile_, part.share)) break;
+      rows.push_back({.label = std::string(part.key), .share = part.share, .traces = part.traces});
+      for (const auto& call : calls[part.key].ranked(profile_)) {
+        if (is_seen_enough(profile_, call.share))
+          rows.back().calls.push_back({{call.key, call.share, call.traces}});
+      }
+    }
+    return covered;
+  }
+
+ private:
+  /// Whether the frame `outer` is the model's code, and has led to a gradient that is not a slice's.
+  bool is_in_solver(const Path& path, std::size_t gradient, std::size_t outer) const {
+    const auto is_slice = [&](Id site) { return gradients_[site] == StanGradient::slice; };
+    return is_generated_by_stanc(plain_name_at(profile_, path, outer)) &&
+           std::ranges::none_of(std::span(path.sites).subspan(gradient, outer - gradient), is_slice);
+  }
+
+  /// The outermost function inside `end` that the model's author knows by name.
+  std::string first_call(const Path& path, std::size_t end) const {
+    for (std::size_t index = end; index-- > 0;) {
+      if (std::string name = stan_name(function_at(profile_, path, index).name); !name.empty()) return name;
+    }
+    return {};
+  }
+
+  const Profile& profile_;
+  std::vector<StanGradient> gradients_;  // By site.
+  std::vector<std::optional<std::string_view>> parts_;
+};
+
+/// The lines that these traces may be of, the most often named first.
+std::vector<Id> candidate_sites(const Profile& profile, const std::vector<Id>& traces) {
+  Tally<Id> lines;
+  for (const Id trace : traces) {
+    for (const Id frame : profile.recording.stacks[profile.path_of(profile.traces[trace]).stack].candidates)
+      lines.add(profile.site_of_frame[frame], trace);
+  }
+  std::vector<Id> sites;
+  for (const auto& line : lines.ranked(profile)) sites.push_back(line.key);
+  return sites;
+}
+
+bool is_model_without_lines(const Profile& profile) {
+  const Recording& recording = profile.recording;
+  const auto is_generated = [](const Function& function) { return is_generated_by_stanc(function.name); };
+  const auto is_model = [](const SourceFile& file) { return is_stan_model(file.path); };
+  return std::ranges::any_of(recording.functions, is_generated) &&
+         std::ranges::count(recording.functions, Language::stan, &Function::language) == 0 &&
+         std::ranges::none_of(recording.files, is_model);
 }
 
 }  // namespace
 
+std::string reverse_call_name(const Profile& profile, const Path& path, std::size_t first) {
+  const std::string name = operator_inside(profile, path, first + 1);
+  return (name == kStanDistributions ? "distribution" : name) + " (reverse)";
+}
+
 std::vector<Id> fold_reverse_pass(const Profile& profile, Screen& screen) {
+  const StanRun run(profile);
   std::vector<Id> traces;
   Tally<std::string> operators;
   for (Id trace = 0; trace < profile.traces.size(); ++trace) {
-    if (const auto step = reverse_step(profile, profile.path_of(profile.traces[trace]))) {
+    if (const auto step = run.reverse_step(profile.path_of(profile.traces[trace]))) {
       traces.push_back(trace);
       operators.add(*step, trace);
     }
   }
   screen.reverse_pass = profile.share_of(traces);
   for (const auto& entry : operators.ranked(profile)) {
-    if (is_seen_enough(profile, entry.share)) {
-      screen.operators.push_back({.label = entry.key, .share = entry.share, .traces = entry.traces});
-    }
+    if (!is_seen_enough(profile, entry.share)) continue;
+    screen.operators.push_back({.label = entry.key, .share = entry.share, .traces = entry.traces});
+    screen.operators.back().candidates = candidate_sites(profile, entry.traces);
   }
-  return traces;
+  return is_model_without_lines(profile) ? run.fold_parts(traces, screen.blocks) : traces;
 }
 
 }  // namespace stackshot
