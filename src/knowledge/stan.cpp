@@ -62,7 +62,8 @@ std::optional<std::string_view> stan_part(std::string_view plain_name) {
       {"writing draws", {R"(^stan::(callbacks::\w*writer|services::util::mcmc_writer)::)"}},
       {"the sampler itself", {R"(^stan::(mcmc|services|optimization|variational)::)"}},
   }};
-  if (plain_name.find("stan::") == std::string_view::npos && plain_name.find("model") == std::string_view::npos)
+  if (plain_name.find("stan::") == std::string_view::npos &&
+      plain_name.find("model") == std::string_view::npos)
     return std::nullopt;
   const auto* const found =
       std::ranges::find_if(parts, [&](const Part& part) { return part.functions.matches(plain_name); });

@@ -92,6 +92,16 @@ bool is_generated_by_stanc(std::string_view name) {
   return has(name, "_namespace::") && RE2::PartialMatch(qualified_name(name), generated);
 }
 
+std::string generated_stan_function(std::string_view name) {
+  // A model's own function, a block's method, or the constructor, which reads the data.
+  static const RE2 holder(R"(^\w+::(?:(\w+)|\w+::(\w+_impl|\w*model\w*))$)");
+  std::string function;
+  std::string method;
+  if (is_generated_by_stanc(name) && !has(name, "{lambda"))
+    RE2::FullMatch(qualified_name(name), holder, &function, &method);
+  return function + method;
+}
+
 std::string stan_name(std::string_view name) {
   const std::string qualified = qualified_name(name);
   if (!is_generated_by_stanc(name)) return name_in_model(qualified);
@@ -99,9 +109,19 @@ std::string stan_name(std::string_view name) {
   return has(inner, "::") ? "" : inner;
 }
 
-bool is_stan_distribution(std::string_view stan_name) {
-  static const RE2 ending(R"(_(lu?p[dm]f|l?c?cdf)$)");
-  return RE2::PartialMatch(std::string(stan_name), ending);
+std::string stan_operator_for(const std::string& stan_name) {
+  static const RE2 distribution(R"(_(lu?p[dm]f|l?c?cdf)$)");
+  return RE2::PartialMatch(stan_name, distribution) ? std::string(kStanDistributions) : stan_name;
+}
+
+std::set<std::string> stan_operators_in(const std::string& code) {
+  static const RE2 use(R"(stan::math::(\w+)| ([-+*/]) )");
+  std::set<std::string> names;
+  re2::StringPiece rest(code);
+  for (std::string function, sign; RE2::FindAndConsume(&rest, use, &function, &sign);)
+    names.insert(
+        stan_operator_for(name_in_model("stan::math::" + (sign.empty() ? function : "operator" + sign))));
+  return names;
 }
 
 std::string stan_operator(std::string_view name) {

@@ -17,6 +17,8 @@ bool is_stan_library_source(std::string_view path);
 
 /// Whether stanc generated this function.
 bool is_generated_by_stanc(std::string_view name);
+/// The last part of the name of a generated function that holds statements. Empty for any other function.
+std::string generated_stan_function(std::string_view name);
 /// Whether a model's code was seen in this module.
 bool is_stan_program(const Recording& recording, Id module);
 
@@ -40,7 +42,10 @@ inline constexpr std::string_view kStanDistributions = "distributions (_lpdf, _l
 
 /// What a model calls a function of Stan's library, or one of its own. Empty for any other function.
 std::string stan_name(std::string_view name);
-bool is_stan_distribution(std::string_view stan_name);
+/// The operator whose entries a function of that name makes.
+std::string stan_operator_for(const std::string& stan_name);
+/// The operators that some generated code names.
+std::set<std::string> stan_operators_in(const std::string& code);
 
 /// The operator that makes tape entries of this class, or whose reverse step this function is. Empty where
 /// the name does not tell.

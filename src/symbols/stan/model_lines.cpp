@@ -1,23 +1,19 @@
-// stanc writes no #line directives. For its error messages it does keep a table of places in the model,
-//
-//     locations_array__ = {" (found before start of program)", " (in 'model.stan', line 16, column 2 ...)",
-//     ...};
-//
-// and precedes the code of each statement with `current_statement__ = N;`, an index into that table.
-
 #include "stackshot/symbols/stan/model_lines.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <filesystem>
-#include <map>
+#include <set>
 #include <tuple>
 
+#include "stackshot/knowledge/stan.hpp"
 #include "stackshot/support/files.hpp"
 #include "stackshot/support/interner.hpp"
 #include "stackshot/support/text.hpp"
+#include "stackshot/symbols/sources.hpp"
+#include "stackshot/symbols/stan/generated_header.hpp"
+#include "stackshot/symbols/stan/stanc.hpp"
 
 namespace stackshot {
 namespace {
@@ -25,173 +21,155 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::size_t kLargestFile = std::size_t{256} << 20;
-constexpr std::size_t kNone = std::string_view::npos;
 
-struct Place {
-  std::string path;
-  std::uint32_t line = 0;
-};
-
-/// What follows the first `mark`, or nothing.
-std::string_view after(std::string_view text, std::string_view mark) {
-  const std::size_t at = text.find(mark);
-  return at == kNone ? std::string_view() : text.substr(at + mark.size());
-}
-
-std::optional<std::uint32_t> leading_number(std::string_view text) {
-  return parse_integer<std::uint32_t>(text.substr(0, text.find_first_not_of("0123456789")));
-}
-
-std::optional<std::string> read_source(const std::string& path) {
-  std::error_code error;
-  return fs::is_regular_file(path, error) ? read_file(path, kLargestFile) : std::nullopt;
-}
-
-/// stanc names the model as it was given, perhaps from another folder. The header is written beside it.
-std::string model_path(const fs::path& named, const fs::path& header) {
-  std::error_code error;
-  for (const fs::path& path : {header.parent_path() / named, header.parent_path() / named.filename()}) {
-    if (fs::exists(path, error)) return without_dots(path);
-  }
-  return named;
-}
-
-/// The table's entries. Of one that goes on to say where a file was included, the first place counts.
-std::vector<std::optional<Place>> read_locations(std::string_view header, const std::string& header_path) {
-  std::vector<std::optional<Place>> places;
-  std::string_view rest = after(header, "locations_array__");
-  for (std::size_t at = 0; (at = rest.find_first_of("\";")) != kNone && rest[at] == '"';) {
-    std::string entry;
-    for (++at; at < rest.size() && rest[at] != '"'; ++at) {
-      if (rest[at] == '\\' && at + 1 < rest.size()) {
-        // stanc writes the bytes of a name outside ASCII in octal.
-        const auto byte = parse_integer<unsigned char>(rest.substr(++at, 3), 8);
-        entry += byte ? static_cast<char>(*byte) : rest[at];
-        at += byte ? 2 : 0;
-      } else {
-        entry += rest[at];
-      }
-    }
-    rest.remove_prefix(std::min(at + 1, rest.size()));
-    const std::string_view named = after(entry, "(in '");
-    const auto line = leading_number(after(named, "', line "));
-    places.emplace_back();
-    if (line) places.back() = {model_path(named.substr(0, named.find("', line ")), header_path), *line};
-  }
-  return places;
-}
-
-/// The model's place for each line of the header that belongs to a statement.
-std::map<std::uint32_t, Place> read_statements(std::string_view header, const std::string& header_path) {
-  const std::vector<std::optional<Place>> places = read_locations(header, header_path);
-  std::map<std::uint32_t, Place> statements;
-  std::size_t statement = places.size();
-  std::uint32_t number = 0;
-  for (const std::string_view line : split_lines(header)) {
-    ++number;
-    if (const auto index = leading_number(after(line, "current_statement__ = "))) statement = *index;
-    // A function's statements end at its handler, and a closing brace runs the destructors of many.
-    if (line.find("} catch") != kNone) statement = places.size();
-    if (statement < places.size() && places[statement] && trim(line) != "}")
-      statements[number] = *places[statement];
-  }
-  return statements;
-}
-
-/// The block of the model that a line is in. Nothing for a function, which has a name of its own.
-std::string block_at(std::string_view model, std::uint32_t line) {
-  constexpr std::array<std::string_view, 6> kBlocks = {
-      "data", "transformed data", "parameters", "transformed parameters", "model", "generated quantities"};
-  const std::vector<std::string_view> lines = split_lines(model);
-  for (std::size_t index = std::min<std::size_t>(line, lines.size()); index-- > 0;) {
-    const std::string_view head = trim(lines[index].substr(0, lines[index].find_first_of("{/")));
-    if (std::ranges::find(kBlocks, head) != kBlocks.end()) return std::string(head);
-  }
-  return {};
-}
-
-/// `predict` from `double m_model_namespace::predict<double>(...)`, and `log_prob_impl` from a method.
-std::string name_in_model(std::string_view function) {
-  std::string_view name = after(function, "_namespace::");
-  if (name.empty()) name = function;
-  name = name.substr(0, name.find_first_of("<("));
-  return std::string(name.substr(name.rfind(':') + 1));
-}
-
-/// The files that are certain to be generated, since they define a model's namespace or methods.
-std::vector<bool> generated_by_name(const Recording& recording) {
-  std::vector<bool> generated(recording.files.size());
-  for (const Frame& frame : recording.frames) {
-    if (!frame.file) continue;
-    const fs::path path = recording.files[*frame.file].path;
-    const std::string scope = path.stem().string() + "_model_namespace::";
-    const std::string& name = recording.functions[frame.function].name;
-    if (path.extension() == ".hpp" && (name.find(scope) != kNone || name.find("::log_prob_impl") != kNone)) {
-      generated[*frame.file] = true;
-    }
-  }
-  return generated;
-}
-
-class Mapper {
+/// One generated header, and the module that it was compiled into.
+class Model {
  public:
-  explicit Mapper(Recording& recording) : recording_(recording) {}
+  Model(Recording& recording, Id module, Id header, const LoadedModule& loaded, const SymbolOptions& options)
+      : recording_(recording),
+        module_(module),
+        header_file_(header),
+        header_path_(recording.files[header].path),
+        loaded_(loaded),
+        options_(options),
+        build_(loaded.elf && loaded.elf->is_intact() ? ModelBuild(*loaded.elf) : ModelBuild()) {}
 
-  void run() {
-    const std::vector<bool> generated = generated_by_name(recording_);
-    std::map<Id, std::vector<Frame*>> frames_by_file;
-    for (Frame& frame : recording_.frames) {
-      if (!frame.file) continue;
-      const std::string& name = recording_.functions[frame.function].name;
-      if (name.find("_namespace::") != kNone || name.find("log_prob") != kNone) frames_by_file[*frame.file];
-    }
-    for (Frame& frame : recording_.frames) {
-      if (frame.file && frames_by_file.contains(*frame.file)) frames_by_file[*frame.file].push_back(&frame);
-    }
-    for (const auto& [file, frames] : frames_by_file) {
-      const std::string path = recording_.files[file].path;
-      const std::optional<std::string> header = read_source(path);
-      if (!header && generated[file]) note_missing(path);
-      if (!header || header->find("locations_array__") == kNone) continue;
-      const std::map<std::uint32_t, Place> statements = read_statements(*header, path);
-      for (Frame* frame : frames) {
-        if (const auto found = statements.find(frame->line); found != statements.end())
-          move(*frame, found->second);
+  /// Gives the note that says why there are no lines, or nothing.
+  std::optional<std::string> map(OperatorUses& uses) {
+    auto text = read_all(open(header_path_).get(), kLargestFile);
+    const bool is_stale = text && !fits(*text);
+    if (!text || is_stale) {
+      const std::optional<std::string> model = find_model();
+      RemadeHeader remade{.problem = "so is the model's own file. Put that beside the program"};
+      if (model)
+        remade = remake_header(*model, build_, options_.stanc, [&](const auto& one) { return fits(one); });
+      if (!remade.text) {
+        return fmt::format("The Stan model's lines cannot be shown: {} is {}, and {}.",
+                           header_path_.filename().string(),
+                           is_stale ? "not the one that was compiled" : "missing", remade.problem);
       }
+      text = std::move(remade.text);
     }
+    const GeneratedHeader header = read_generated_header(*text);
+    for (Frame& frame : recording_.frames) {
+      if (frame.file != header_file_ || recording_.functions[frame.function].module != module_) continue;
+      const auto found = header.statements.find(frame.line);
+      if (found == header.statements.end()) continue;
+      const Frame moved = frame_for(found->second, header);
+      std::tie(frame.function, frame.file, frame.line) = std::tie(moved.function, moved.file, moved.line);
+    }
+    for (const auto& [place, line] : header.lines) {
+      for (const std::string& name : stan_operators_in(line.code))
+        uses.emplace(name, frame_for(place, header));
+    }
+    return std::nullopt;
   }
 
  private:
-  void note_missing(const std::string& path) {
-    recording_.notes.push_back(
-        fmt::format("{} is missing, so Stan model lines cannot be shown. CmdStan's make deletes it unless it "
-                    "is a goal: run `make {}`, then record again.",
-                    base_name(path), path));
+  Descriptor open(const std::string& path) const {
+    for (const std::string& way : loaded_.ways_to(path)) {
+      if (Descriptor file = open_regular_file(way)) return file;
+    }
+    return {};
+  }
+
+  /// The program has the header's table of places, and its debug information the line of each function.
+  bool fits(const std::string& text) const {
+    const std::vector<std::string> locations = read_generated_header(text).locations;
+    const std::vector<std::string_view> lines = split_lines(text);
+    const auto is_in_place = [&](const Function& function) {
+      if (function.file != header_file_ || function.module != module_ || function.line == 0) return true;
+      const std::string name = generated_stan_function(function.name);
+      return name.empty() ||
+             (function.line <= lines.size() && lines[function.line - 1].find(name) != std::string::npos);
+    };
+    return !locations.empty() && build_.has_locations(locations) &&
+           std::ranges::all_of(recording_.functions, is_in_place);
+  }
+
+  /// stanc names a file as it was given, perhaps from another folder or on another machine.
+  std::optional<std::string> find_file(const std::string& named) const {
+    const fs::path path = map_source_path(named, options_);
+    const fs::path below_model = fs::path(named).lexically_proximate(fs::path(build_.model).parent_path());
+    for (const fs::path& folder : {header_path_.parent_path(), fs::path(loaded_.path).parent_path()}) {
+      for (const fs::path& tried : {folder / path, folder / below_model, folder / path.filename()}) {
+        if (tried.is_absolute() && open(tried)) return without_dots(tried);
+      }
+    }
+    return std::nullopt;
+  }
+
+  /// CmdStanR compiles a copy under a name of its own, and puts the program beside the original.
+  std::optional<std::string> find_model() const {
+    for (const std::string& named :
+         {build_.model, fs::path(header_path_).replace_extension(".stan").string(), loaded_.path + ".stan"}) {
+      if (auto found = find_file(named)) return found;
+    }
+    return std::nullopt;
+  }
+
+  Id file_for(const std::string& named) {
+    const auto [known, is_new] = files_.try_emplace(named);
+    if (!is_new) return known->second;
+    const std::string path =
+        (named == build_.model ? find_model() : find_file(named)).value_or(map_source_path(named, options_));
+    known->second = static_cast<Id>(std::ranges::find(recording_.files, path, &SourceFile::path) -
+                                    recording_.files.begin());
+    if (known->second == recording_.files.size()) recording_.files.push_back({path});
+    return known->second;
   }
 
   /// The header has a statement once for each kind of number, and some again for output. They become one
   /// function, so that the line is one site.
-  void move(Frame& frame, const Place& place) {
-    const Id file = files_.intern(recording_.files, place.path, [&] { return SourceFile{place.path}; });
-    const Function generated = recording_.functions[frame.function];
-    const auto [name, is_new] = names_.try_emplace({file, place.line});
-    if (is_new) name->second = block_at(read_source(place.path).value_or(""), place.line);
-    if (name->second.empty()) name->second = name_in_model(generated.name);
-    const Function function{.name = name->second, .module = generated.module, .file = file};
-    frame.function = functions_.intern(recording_.functions, {function.name, function.module, file},
-                                       [&] { return Function(function); });
-    frame.file = file;
-    frame.line = place.line;
+  Frame frame_for(const ModelPlace& place, const GeneratedHeader& header) {
+    const Function function{.name = header.lines.at(place).owner,
+                            .module = module_,
+                            .file = file_for(place.file),
+                            .language = Language::stan};
+    return {.function = functions_.intern(recording_.functions, function, [&] { return Function(function); }),
+            .file = function.file,
+            .line = place.line,
+            .role = FrameRole::reverse};
   }
 
   Recording& recording_;
-  Interner<std::string> files_;
-  Interner<std::tuple<std::string, Id, Id>> functions_;
-  std::map<std::pair<Id, std::uint32_t>, std::string> names_;  // By file and line.
+  Id module_;
+  Id header_file_;
+  fs::path header_path_;
+  const LoadedModule& loaded_;
+  const SymbolOptions& options_;
+  ModelBuild build_;
+  std::map<std::string, Id> files_;  // By the name that stanc gives.
+  Interner<Function> functions_;
 };
 
 }  // namespace
 
-void map_stan_frames(Recording& recording) { Mapper(recording).run(); }
+OperatorUses map_stan_frames(Recording& recording, const std::map<Id, const LoadedModule*>& modules,
+                             const SymbolOptions& options) {
+  std::map<Id, std::set<Id>> headers;  // By module.
+  for (const Function& function : recording.functions) {
+    if (!is_generated_by_stanc(function.name) || !modules.contains(function.module)) continue;
+    std::set<Id>& files = headers[function.module];
+    if (function.file && !generated_stan_function(function.name).empty()) files.insert(*function.file);
+  }
+  OperatorUses uses;
+  const auto add_note = [&](const std::string& note) {
+    if (std::ranges::count(recording.notes, note) == 0) recording.notes.push_back(note);
+  };
+  for (const auto& [module, files] : headers) {
+    const LoadedModule& loaded = *modules.at(module);
+    for (const Id header : files) {
+      if (const auto note = Model(recording, module, header, loaded, options).map(uses)) add_note(*note);
+    }
+    const bool has_lines =
+        std::ranges::any_of(recording.functions, [&, id = module](const Function& function) {
+          return function.module == id && function.file && is_generated_by_stanc(function.name);
+        });
+    if (!has_lines && loaded.elf && loaded.elf->is_intact())
+      add_note(ModelBuild(*loaded.elf).advice(loaded.path));
+  }
+  return uses;
+}
 
 }  // namespace stackshot

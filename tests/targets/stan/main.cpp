@@ -1,11 +1,3 @@
-#include "standin.hpp"
+extern "C" int run_chain();
 
-int main() {
-  const standin_model_namespace::standin_model model;
-  ready();
-  for (;;) {
-    model.log_prob(1.0);
-    model.log_prob(1.0F);
-    model.write_array_impl();
-  }
-}
+int main() { return run_chain(); }

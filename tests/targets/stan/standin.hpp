@@ -1,23 +1,34 @@
-// Shaped like the header that stanc makes of standin.stan, with waits on the clock in place of mathematics.
+// Shaped like the header that stanc makes of standin.stan. One round takes 10 ms, so 100 microseconds are 1%.
 
 #include <array>
 #include <exception>
 
-#include "../target.hpp"
+#include "math.hpp"
 
 namespace standin_model_namespace {
 
-static constexpr std::array<const char*, 4> locations_array__ = {
-    " (found before start of program)", " (in 'standin.stan', line 10, column 2 to column 19)",
-    " (in '/built/elsewhere/standin.stan', line 13, column 2 to column 27)",
-    " (in 'standin.stan', line 3, column 4 to column 18, included from\n'other.stan', line 1, column 0)"};
+static constexpr std::array<const char*, 12> locations_array__ = {
+    " (found before start of program)",
+    " (in '/built/elsewhere/standin.stan', line 8, column 2 to column 20)",
+    " (in '/built/elsewhere/standin.stan', line 10, column 2 to column 29)",
+    " (in '/built/elsewhere/standin.stan', line 11, column 2 to column 29)",
+    " (in '/built/elsewhere/standin.stan', line 12, column 2 to column 31)",
+    " (in '/built/elsewhere/standin.stan', line 14, column 4 to column 29)",
+    " (in '/built/elsewhere/standin.stan', line 15, column 4 to column 30)",
+    " (in '/built/elsewhere/standin.stan', line 17, column 2 to column 63)",
+    " (in '/built/elsewhere/standin.stan', line 18, column 2 to column 22)",
+    " (in '/built/elsewhere/standin.stan', line 20, column 2 to column 29)",
+    " (in '/built/elsewhere/standin.stan', line 13, column 2 to line 16, column 3)",
+    // clang-format off
+    " (in '/built/elsewhere/slope.stanfunctions', line 2, column 2, included from\n'/built/elsewhere/standin.stan', line 2, column 0)"};
+// clang-format on
 
 template <typename T>
-NOINLINE void slow(T) {
-  std::size_t current_statement__ = 0;
+NOINLINE void slope(T) {
+  volatile std::size_t current_statement__ = 0;
   try {
-    current_statement__ = 3;
-    spin_for(0.015);
+    current_statement__ = 11;
+    stan::math::multiply({50, 100});
     KEEP_FRAME();
   } catch (const std::exception&) {
     say(locations_array__[current_statement__]);
@@ -26,14 +37,36 @@ NOINLINE void slow(T) {
 
 class standin_model {
  public:
+  static void model_compile_info() {
+    say("stanc_version = stanc3 v2.39.0");
+    say("stancflags = --O1 --o=planted --include-paths=/built/elsewhere");
+  }
+
   template <typename T>
   NOINLINE void log_prob_impl(T mu) const {
-    std::size_t current_statement__ = 0;
+    volatile std::size_t current_statement__ = 0;
     try {
       current_statement__ = 1;
-      spin_for(0.005);
+      stan::math::exp({200, 0});
       current_statement__ = 2;
-      slow(mu);
+      stan::math::multiply(1000.0);
+      current_statement__ = 3;
+      stan::math::multiply({400, 2000});
+      current_statement__ = 4;
+      stan::math::multiply({400, 400});
+      current_statement__ = 10;
+      for (int n = 0; n < 50; ++n) {
+        current_statement__ = 5;
+        stan::math::exp({0, 0});
+        stan::math::add({8, 24});
+        current_statement__ = 6;
+        stan::math::log({0, 0});
+        stan::math::add({8, 0});
+      }
+      current_statement__ = 7;
+      stan::math::ode_rk45([mu] { slope(mu); }, {});
+      current_statement__ = 8;
+      stan::math::sum({0, 1000});
       KEEP_FRAME();
     } catch (const std::exception&) {
       say(locations_array__[current_statement__]);
@@ -41,20 +74,16 @@ class standin_model {
   }
 
   NOINLINE void write_array_impl() const {
-    std::size_t current_statement__ = 0;
+    volatile std::size_t current_statement__ = 0;
     try {
       current_statement__ = 1;
-      spin_for(0.010);
+      stan::math::multiply(400.0);
+      current_statement__ = 9;
+      stan::math::multiply(700.0);
       KEEP_FRAME();
     } catch (const std::exception&) {
       say(locations_array__[current_statement__]);
     }
-  }
-
-  template <typename T>
-  NOINLINE void log_prob(T mu) const {
-    log_prob_impl(mu);
-    KEEP_FRAME();
   }
 };
 

@@ -1,0 +1,109 @@
+#include "stackshot/symbols/stan/model_build.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <set>
+
+#include "stackshot/support/pattern.hpp"
+#include "stackshot/support/subprocess.hpp"
+#include "stackshot/support/text.hpp"
+#include "stackshot/symbols/stan/generated_header.hpp"
+
+namespace stackshot {
+namespace {
+
+constexpr std::size_t kNone = std::string_view::npos;
+
+std::string_view bytes_of(const ElfFile& elf, std::string_view name) {
+  const Section* section = elf.section(name);
+  return section != nullptr ? section->bytes : std::string_view();
+}
+
+/// Each C string from where it has this text to its end.
+std::vector<std::string> strings_from(std::string_view bytes, std::string_view start) {
+  std::vector<std::string> found;
+  for (std::size_t at = 0; (at = bytes.find(start, at)) != kNone; at += found.back().size())
+    found.emplace_back(bytes.substr(at, bytes.find('\0', at) - at));
+  return found;
+}
+
+std::string value_after(std::string_view bytes, std::string_view start) {
+  const std::vector<std::string> found = strings_from(bytes, start);
+  return found.empty() ? "" : found[0].substr(start.size());
+}
+
+/// The lines and columns of each, without the names of files.
+std::set<std::string> spans_of(const std::vector<std::string>& locations) {
+  std::set<std::string> spans;
+  for (std::string location : locations) {
+    const std::vector<ModelPlace> places = places_in(location);
+    for (const ModelPlace& place : places) {
+      if (const std::size_t at = location.find("'" + place.file + "'"); at != kNone)
+        location.erase(at, place.file.size() + 2);
+    }
+    if (!places.empty()) spans.insert(location);
+  }
+  return spans;
+}
+
+/// Unless told otherwise, CmdStan links each model to the TBB in its own folder.
+std::string cmdstan_folder(const ElfFile& elf) {
+  const std::string_view names = bytes_of(elf, ".dynstr");
+  const std::size_t end = names.find("/stan/lib/stan_math/lib/tbb");
+  if (end == kNone) return {};
+  const std::size_t start = names.find_last_of(std::string_view(":\0", 2), end) + 1;
+  return std::string(names.substr(start, end - start));
+}
+
+}  // namespace
+
+ModelBuild::ModelBuild(const ElfFile& elf) : cmdstan(cmdstan_folder(elf)) {
+  const std::string_view constants = bytes_of(elf, ".rodata");
+  std::set<std::string> models;
+  for (std::string& location : strings_from(constants, " (in '")) {
+    const std::vector<ModelPlace> places = places_in(location);
+    if (places.empty()) continue;
+    models.insert(places.back().file);
+    locations.push_back(std::move(location));
+  }
+  if (models.size() == 1) model = *models.begin();
+
+  static const Pattern number(R"(^\d+\.\d+\.\d+(-rc\d+)?$)");
+  if (std::string named = value_after(constants, "stanc_version = stanc3 v"); number.matches(named))
+    version = std::move(named);
+  static const Pattern harmless(
+      R"(^--(O[01]?|Oexperimental|allow[-_]undefined|use-opencl|warn-(pedantic|uninitialized))"
+      R"(|(include[-_]paths|name|filename-in-msg)=[^$`;&|<>()\\"'*?]*)$|^-f(no-)?soa$)");
+  const std::string named_flags = value_after(constants, "stancflags = ");
+  for (const std::string_view flag : split(named_flags, ' ')) {
+    if (harmless.matches(flag)) flags.emplace_back(flag);
+  }
+  is_cmdstan = constants.find("STAN_THREADS=") != kNone;
+  has_threads = is_cmdstan && constants.find(std::string_view("STAN_THREADS=false")) == kNone;
+}
+
+bool ModelBuild::has_locations(const std::vector<std::string>& of_header) const {
+  const std::set<std::string> own = spans_of(locations);
+  const std::set<std::string> other = spans_of(of_header);
+  // A debug file has no constants, and a library may hold several models.
+  return own.empty() || (model.empty() ? std::ranges::includes(own, other) : own == other);
+}
+
+std::string ModelBuild::advice(const std::string& program) const {
+  if (!is_cmdstan) return "The Stan model has no line information. Compile it with -g, then record again.";
+  const bool is_folder_known = !cmdstan.empty() || std::getenv("CMDSTAN") != nullptr;
+  std::vector<std::string> words;
+  if (has_threads) words.emplace_back("STAN_THREADS=true");
+  if (!flags.empty()) words.push_back(fmt::format("STANCFLAGS={}", fmt::join(flags, " ")));
+  // -W makes the model count as changed.
+  words.insert(words.end(), {"-W", program + ".stan", program});
+  return fmt::format("For the model's lines, build it with -g{} and record again:\n{} {} {}",
+                     is_folder_known ? "" : " (CMDSTAN is CmdStan's folder)",
+                     R"(CXXFLAGS="$CXXFLAGS -g" make -C)",
+                     cmdstan.empty() ? R"("${CMDSTAN:?}")" : shell_line({cmdstan}), shell_line(words));
+}
+
+}  // namespace stackshot
