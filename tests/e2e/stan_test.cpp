@@ -36,15 +36,15 @@ class Standin {
     run_ok(Words{"g++", "-O2", "-pthread", "main.cpp", "chain.cpp", "-o", "standin"} + flags, {path()});
   }
   void build_as_library(const Words& flags) const {
-    run_ok(Words{"g++", "-O2", "-pthread", "-shared", "-fPIC", "chain.cpp", "-o", "model.so"} + flags, {path()});
+    run_ok(Words{"g++", "-O2", "-pthread", "-shared", "-fPIC", "chain.cpp", "-o", "model.so"} + flags,
+           {path()});
     run_ok({"g++", "main.cpp", path("model.so"), "-o", "standin"}, {path()});
   }
 
   /// A compiler that prints this header, and notes its arguments in the file `ran`.
   std::string compiler(const std::string& name, const std::string& header) const {
-    const std::string script =
-        write(name, fmt::format("#!/bin/sh\necho \"$@\" > '{}'\nexec /bin/cat '{}'\n", path("ran"),
-                                write(name + ".text", header)));
+    const std::string script = write(name, fmt::format("#!/bin/sh\necho \"$@\" > '{}'\nexec /bin/cat '{}'\n",
+                                                       path("ran"), write(name + ".text", header)));
     fs::permissions(script, fs::perms::owner_all);
     return script;
   }
@@ -57,7 +57,8 @@ class Standin {
     run_ok(stackshot(Words{"record", "-q", "-p", model.pid_text(), "-n", std::to_string(instants), "-d",
                            std::to_string(instants / 150.0), "-o", scratch_ / "m.shot"} +
                      options),
-           {.environment = Words{"PATH=" + scratch_.path(), "CMDSTAN=", "HOME=" + scratch_.path()} + environment});
+           {.environment =
+                Words{"PATH=" + scratch_.path(), "CMDSTAN=", "HOME=" + scratch_.path()} + environment});
     return scratch_ / "m.shot";
   }
 
@@ -88,8 +89,11 @@ TEST_CASE("a Stan line has its forward and its reverse pass", "[stan]") {
   fs::remove_all(model.path());
 
   const auto report = json_from({"report", recording});
-  const auto site = [&](const std::string& mark) { return site_at(report, "my model/standin.stan", line_of(mark)); };
-  const auto check = [](const nlohmann::json& line, const std::string& function, double whole, double reverse) {
+  const auto site = [&](const std::string& mark) {
+    return site_at(report, "my model/standin.stan", line_of(mark));
+  };
+  const auto check = [](const nlohmann::json& line, const std::string& function, double whole,
+                        double reverse) {
     INFO(line.dump());
     CHECK(line["function"] == function);
     CHECK(line["share"].get<double>() == Approx(whole).margin(0.09));
@@ -151,11 +155,13 @@ TEST_CASE("a Stan model without lines is shown by its parts", "[stan]") {
   const Standin model;
   model.build({"-DSTAN_THREADS"});
   const std::string screen = run_ok(stackshot({"report", "--top", "30", model.record(300)}));
-  CHECK_THAT(screen, has("model block") && has("generated quantities") && has("reverse pass") && has("ode_rk45"));
+  CHECK_THAT(screen,
+             has("model block") && has("generated quantities") && has("reverse pass") && has("ode_rk45"));
   CHECK_THAT(screen, !has("write_array_impl") && !has("stan::math::multiply"));
-  CHECK_THAT(screen, has(fmt::format("\nCXXFLAGS=\"$CXXFLAGS -g\" make -C \"${{CMDSTAN:?}}\" STAN_THREADS=true "
-                                     "'STANCFLAGS=--O1 --include-paths=/built/elsewhere' -W '{0}.stan' '{0}'\n",
-                                     model.path("standin"))));
+  CHECK_THAT(screen,
+             has(fmt::format("\nCXXFLAGS=\"$CXXFLAGS -g\" make -C \"${{CMDSTAN:?}}\" STAN_THREADS=true "
+                             "'STANCFLAGS=--O1 --include-paths=/built/elsewhere' -W '{0}.stan' '{0}'\n",
+                             model.path("standin"))));
 }
 
 }  // namespace stackshot::test

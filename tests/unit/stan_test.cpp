@@ -5,8 +5,10 @@
 
 #include "harness/analysed.hpp"
 #include "harness/catch.hpp"
+#include "harness/paths.hpp"
 #include "stackshot/analysis/screen/screen.hpp"
 #include "stackshot/symbols/stan/generated_header.hpp"
+#include "stackshot/symbols/stan/rstan.hpp"
 #include "stackshot/symbols/stan/tape_map.hpp"
 
 namespace stackshot::test {
@@ -145,32 +147,32 @@ TEST_CASE("Stan's classes and functions have the names that a model uses", "[sta
 }
 
 TEST_CASE("a model line's block is told by the methods that hold its code", "[stan]") {
-  const GeneratedHeader header = read_generated_header(R"cpp(
-    namespace model1f_namespace {
-    static constexpr std::array<const char*, 7> locations_array__ = {
-        " (found before start of program)",
-        " (in 'anon_model', line 1, column 2 to column 9)",
-        " (in 'anon_model', line 2, column 2 to column 9)",
-        " (in 'anon_model', line 3, column 2 to column 9)",
-        " (in 'anon_model', line 4, column 2 to column 9)",
-        " (in 'it''s caf\303\251.stan', line 5, column 2, included from\n'anon_model', line 9, column 0)"};
-    class model1f final : public model_base_crtp<model1f> {
+  const GeneratedHeader header = read_generated_header(R"text(
+namespace model1f_namespace {
+static constexpr std::array<const char*, 7> locations_array__ =
+  {" (found before start of program)",
+  " (in 'anon_model', line 1, column 2 to column 9)",
+  " (in 'anon_model', line 2, column 2 to column 9)",
+  " (in 'anon_model', line 3, column 2 to column 9)",
+  " (in 'anon_model', line 4, column 2 to column 9)",
+  " (in 'it''s caf\303\251.stan', line 5, column 2, included from\n'anon_model', line 9, column 0)"};
+class model1f final : public model_base_crtp<model1f> {
       current_statement__ = 1;
       N = context__.vals_i("N")[(1 - 1)];
       current_statement__ = 2;
       M = N;
       current_statement__ = 3;
       validate_non_negative_index("z", "N", N);
-      log_prob_impl(VecR& params_r__) const {
-        current_statement__ = 3;
-        current_statement__ = 5;
-        write_array_impl(RNG & base_rng__) const {
-          current_statement__ = 3;
-          current_statement__ = 4;
-          current_statement__ = 77;
-          transform_inits_impl(VecVar & vars__) const {
-            current_statement__ = 3;
-  )cpp");
+  log_prob_impl(VecR& params_r__) const {
+      current_statement__ = 3;
+      current_statement__ = 5;
+  write_array_impl(RNG& base_rng__) const {
+      current_statement__ = 3;
+      current_statement__ = 4;
+      current_statement__ = 77;
+  transform_inits_impl(VecVar& vars__) const {
+      current_statement__ = 3;
+)text");
   REQUIRE(header.lines.size() == 5);
   CHECK(header.lines.at({"anon_model", 1}).owner == "data");
   CHECK(header.lines.at({"anon_model", 2}).owner == "transformed data");
@@ -178,6 +180,28 @@ TEST_CASE("a model line's block is told by the methods that hold its code", "[st
   CHECK(header.lines.at({"anon_model", 4}).owner == "generated quantities");
   CHECK(header.lines.at({"it''s café.stan", 5}).owner == "model");
   CHECK(places_in(header.locations[5]).back() == ModelPlace{"anon_model", 9});
+}
+
+TEST_CASE("RStan's model is the one file that fits its locations", "[stan]") {
+  const Scratch scratch;
+  const std::string model = scratch.write("stan/a.stan",
+                                          "\r\ndata {\r\n   \r\nint N;\r\n\r\n}\r\n#include "
+                                          "\"p.txt\"\r\nmodel {\r\n\r\n  a ~ normal(0,1);\r\n}\r\n");
+  const std::string included = scratch.write("stan/p.txt", "parameters {\n\nreal a;\n}\n");
+  scratch.write("other.stan", "data {\n\nint N;\n}\n");
+  const std::vector<std::string> locations = {" (found before start of program)",
+                                              " (in 'anon_model', line 8, column 0 to column 7)",
+                                              " (in 'anon_model', line 11, column 2 to column 18)",
+                                              " (in 'anon_model', line 3, column 0 to column 6)"};
+  const std::vector<ModelPlace> origins = find_rstan_lines(locations, {scratch.path()});
+  REQUIRE(origins.size() == 12);
+  CHECK(origins[2] == ModelPlace{model, 4});
+  CHECK(origins[7] == ModelPlace{included, 3});
+  CHECK(origins[10] == ModelPlace{model, 10});
+
+  scratch.write("stan/b.stan", contents_of(model) + "// Another.\n");
+  CHECK(find_rstan_lines(locations, {scratch.path()}).empty());
+  CHECK(find_rstan_lines(locations, {model}).size() == 12);
 }
 
 TEST_CASE("a solver's reverse pass counts once and a slice's counts as reverse", "[stan]") {

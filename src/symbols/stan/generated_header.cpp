@@ -87,6 +87,16 @@ std::vector<ModelPlace> places_in(std::string_view location) {
   return places;
 }
 
+std::optional<ModelSpan> span_of(std::string_view location) {
+  const std::string_view start = after(location, "', line ");
+  const std::string_view end = after(start, " to ");
+  const auto line = leading_number(start);
+  const auto first_column = leading_number(after(start, "column "));
+  const auto end_column = leading_number(after(end, "column "));
+  if (!line || !first_column || !end_column) return std::nullopt;
+  return ModelSpan{*line, *first_column, leading_number(after(end, "line ")).value_or(*line), *end_column};
+}
+
 GeneratedHeader read_generated_header(std::string_view text) {
   GeneratedHeader header{.locations = read_locations(text)};
   std::map<ModelPlace, unsigned> uses;
@@ -96,12 +106,13 @@ GeneratedHeader read_generated_header(std::string_view text) {
   std::uint32_t number = 0;
   for (const std::string_view line : split_lines(text)) {
     ++number;
-    if (const auto started = method_starting_at(line)) method = started;
+    const std::optional<Use> started = method_starting_at(line);
+    if (started) method = started;
     if (const std::string_view name = function_starting_at(line); !name.empty()) function = name;
     if (const auto index = leading_number(after(line, "current_statement__ = ")))
       places = places_in(*index < header.locations.size() ? header.locations[*index] : "");
     // A function's statements end at its handler, and a closing brace runs the destructors of many.
-    if (line.find("} catch") != kNone) places.clear();
+    if (started || line.find("} catch") != kNone) places.clear();
     if (places.empty() || trim(line) == "}") continue;
     header.statements[number] = places[0];
     ModelLine& known = header.lines[places[0]];

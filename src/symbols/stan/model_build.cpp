@@ -93,7 +93,9 @@ bool ModelBuild::has_locations(const std::vector<std::string>& of_header) const 
 }
 
 std::string ModelBuild::advice(const std::string& program) const {
-  if (!is_cmdstan) return "The Stan model has no line information. Compile it with -g, then record again.";
+  if (!is_cmdstan)
+    return "For the Stan model's lines, compile it with -g and record again. RStan takes that from the line "
+           "`CXX17FLAGS += -g` in ~/.R/Makevars.";
   const bool is_folder_known = !cmdstan.empty() || std::getenv("CMDSTAN") != nullptr;
   std::vector<std::string> words;
   if (has_threads) words.emplace_back("STAN_THREADS=true");

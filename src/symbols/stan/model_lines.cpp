@@ -13,6 +13,7 @@
 #include "stackshot/support/text.hpp"
 #include "stackshot/symbols/sources.hpp"
 #include "stackshot/symbols/stan/generated_header.hpp"
+#include "stackshot/symbols/stan/rstan.hpp"
 #include "stackshot/symbols/stan/stanc.hpp"
 
 namespace stackshot {
@@ -21,6 +22,10 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::size_t kLargestFile = std::size_t{256} << 20;
+
+void add_note(Recording& recording, const std::string& note) {
+  if (std::ranges::count(recording.notes, note) == 0) recording.notes.push_back(note);
+}
 
 /// One generated header, and the module that it was compiled into.
 class Model {
@@ -34,23 +39,11 @@ class Model {
         options_(options),
         build_(loaded.elf && loaded.elf->is_intact() ? ModelBuild(*loaded.elf) : ModelBuild()) {}
 
-  /// Gives the note that says why there are no lines, or nothing.
-  std::optional<std::string> map(OperatorUses& uses) {
-    auto text = read_all(open(header_path_).get(), kLargestFile);
-    const bool is_stale = text && !fits(*text);
-    if (!text || is_stale) {
-      const std::optional<std::string> model = find_model();
-      RemadeHeader remade{.problem = "so is the model's own file. Put that beside the program"};
-      if (model)
-        remade = remake_header(*model, build_, options_.stanc, [&](const auto& one) { return fits(one); });
-      if (!remade.text) {
-        return fmt::format("The Stan model's lines cannot be shown: {} is {}, and {}.",
-                           header_path_.filename().string(),
-                           is_stale ? "not the one that was compiled" : "missing", remade.problem);
-      }
-      text = std::move(remade.text);
-    }
+  void map(OperatorUses& uses) {
+    const std::optional<std::string> text = header_text();
+    if (!text) return;
     const GeneratedHeader header = read_generated_header(*text);
+    if (is_rstan()) find_rstan_model(header);
     for (Frame& frame : recording_.frames) {
       if (frame.file != header_file_ || recording_.functions[frame.function].module != module_) continue;
       const auto found = header.statements.find(frame.line);
@@ -62,10 +55,47 @@ class Model {
       for (const std::string& name : stan_operators_in(line.code))
         uses.emplace(name, frame_for(place, header));
     }
-    return std::nullopt;
   }
 
  private:
+  bool is_rstan() const { return !build_.model.empty() && !is_stan_model(build_.model); }
+
+  std::optional<std::string> header_text() {
+    auto text = read_all(open(header_path_).get(), kLargestFile);
+    if (text && fits(*text)) return text;
+    RemadeHeader remade{.problem = "the model's own file was not found. Put that beside the program"};
+    if (is_rstan()) {
+      remade.problem =
+          "RStan keeps that only in the session that compiles it. Do not load the model from an .rds file";
+    } else if (const auto model = find_model()) {
+      remade =
+          remake_header(*model, build_, options_.stanc, [&](const std::string& one) { return fits(one); });
+    }
+    if (!remade.text) {
+      add_note(recording_, fmt::format("The Stan model's lines cannot be shown: {} is {}, and {}.",
+                                       header_path_.filename().string(),
+                                       text ? "not the one that was compiled" : "missing", remade.problem));
+    }
+    return remade.text;
+  }
+
+  void find_rstan_model(const GeneratedHeader& header) {
+    std::set<fs::path> paths = {map_source_path(build_.model, options_)};
+    if (std::error_code error; paths.contains(build_.model)) {
+      paths = {fs::current_path(error)};
+      for (const Function& function : recording_.functions) {
+        if (function.language == Language::r && function.file)
+          paths.insert(fs::path(recording_.files[*function.file].path).parent_path());
+      }
+    }
+    origins_ = find_rstan_lines(header.locations, paths);
+    if (!origins_.empty()) return;
+    add_note(recording_,
+             fmt::format("RStan's model is shown as {0}, whose line numbers leave out empty lines. Name its "
+                         "file when you record, with --source-map {0}=FILE.",
+                         build_.model));
+  }
+
   Descriptor open(const std::string& path) const {
     for (const std::string& way : loaded_.ways_to(path)) {
       if (Descriptor file = open_regular_file(way)) return file;
@@ -122,13 +152,15 @@ class Model {
   /// The header has a statement once for each kind of number, and some again for output. They become one
   /// function, so that the line is one site.
   Frame frame_for(const ModelPlace& place, const GeneratedHeader& header) {
+    const bool has_origin = place.line - 1 < origins_.size();
+    const ModelPlace& origin = has_origin ? origins_[place.line - 1] : place;
     const Function function{.name = header.lines.at(place).owner,
                             .module = module_,
-                            .file = file_for(place.file),
+                            .file = file_for(origin.file),
                             .language = Language::stan};
     return {.function = functions_.intern(recording_.functions, function, [&] { return Function(function); }),
             .file = function.file,
-            .line = place.line,
+            .line = origin.line,
             .role = FrameRole::reverse};
   }
 
@@ -139,6 +171,7 @@ class Model {
   const LoadedModule& loaded_;
   const SymbolOptions& options_;
   ModelBuild build_;
+  std::vector<ModelPlace> origins_;  // Of the lines of RStan's text.
   std::map<std::string, Id> files_;  // By the name that stanc gives.
   Interner<Function> functions_;
 };
@@ -154,20 +187,15 @@ OperatorUses map_stan_frames(Recording& recording, const std::map<Id, const Load
     if (function.file && !generated_stan_function(function.name).empty()) files.insert(*function.file);
   }
   OperatorUses uses;
-  const auto add_note = [&](const std::string& note) {
-    if (std::ranges::count(recording.notes, note) == 0) recording.notes.push_back(note);
-  };
   for (const auto& [module, files] : headers) {
     const LoadedModule& loaded = *modules.at(module);
-    for (const Id header : files) {
-      if (const auto note = Model(recording, module, header, loaded, options).map(uses)) add_note(*note);
-    }
+    for (const Id header : files) Model(recording, module, header, loaded, options).map(uses);
     const bool has_lines =
         std::ranges::any_of(recording.functions, [&, id = module](const Function& function) {
           return function.module == id && function.file && is_generated_by_stanc(function.name);
         });
     if (!has_lines && loaded.elf && loaded.elf->is_intact())
-      add_note(ModelBuild(*loaded.elf).advice(loaded.path));
+      add_note(recording, ModelBuild(*loaded.elf).advice(loaded.path));
   }
   return uses;
 }

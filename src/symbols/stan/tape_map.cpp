@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <functional>
 #include <span>
 
 namespace stackshot {
@@ -22,8 +23,8 @@ constexpr std::size_t kTellingHistory = 8;
 constexpr double kLikelyBefore = 0.6;
 constexpr double kLikelyAfter = 0.15;
 
-/// Votes at the entry itself that settle it without those of other iterations.
-constexpr double kEnoughAtEntry = 2;
+/// So many votes need none from further away.
+constexpr double kEnoughVotes = 2;
 /// Each further position on one side counts for this much of the last.
 constexpr double kFading = 0.6;
 constexpr std::size_t kNearest = 8;
@@ -120,8 +121,14 @@ std::vector<TapeMap::Vote> TapeMap::votes_for(const TapeGap& gap, EntryShape ent
 }
 
 TapeVerdict TapeMap::count(std::vector<Vote> votes, std::uint64_t position) {
-  const std::size_t best =
-      std::ranges::max(votes, {}, [](const Vote& vote) { return vote.likeness.classes; }).likeness.classes;
+  // The most alike, and as many of the next as it takes to outweigh a few that are in doubt.
+  std::ranges::sort(votes, std::greater(), [](const Vote& vote) { return vote.likeness.classes; });
+  std::size_t best = votes[0].likeness.classes;
+  for (double weight = 0; const Vote& vote : votes) {
+    if (weight >= kEnoughVotes || vote.likeness.classes < kTellingHistory) break;
+    best = vote.likeness.classes;
+    weight += vote.weight < 1 ? vote.weight : kEnoughVotes;
+  }
   std::erase_if(votes, [&](const Vote& vote) { return 4 * vote.likeness.classes < 3 * best; });
   if (std::ranges::any_of(
           votes, [](const Vote& vote) { return vote.likeness.has_same_sizes && vote.weight > kLikelyAfter; }))
@@ -137,7 +144,7 @@ TapeVerdict TapeMap::count(std::vector<Vote> votes, std::uint64_t position) {
     }
   }
   std::array<Weights, 2> nearby;
-  for (std::size_t side = 0, count = total(sum) < kEnoughAtEntry ? sides.size() : 0; side < count; ++side) {
+  for (std::size_t side = 0, count = total(sum) < kEnoughVotes ? sides.size() : 0; side < count; ++side) {
     for (std::size_t rank = 0; const auto& [distance, weights] : sides.at(side)) {
       add(sum, weights, std::pow(kFading, ++rank));
       add(nearby.at(side), weights, 1);

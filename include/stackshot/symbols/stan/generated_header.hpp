@@ -22,6 +22,17 @@ struct ModelPlace {
 /// to say where that was included, so the statement's own place is the first and the model's file the last.
 std::vector<ModelPlace> places_in(std::string_view location);
 
+/// Lines count from 1 and columns from 0.
+struct ModelSpan {
+  std::uint32_t first_line = 0;
+  std::uint32_t first_column = 0;
+  std::uint32_t last_line = 0;
+  std::uint32_t end_column = 0;
+};
+
+/// Nothing for a location that does not say where it ends.
+std::optional<ModelSpan> span_of(std::string_view location);
+
 struct ModelLine {
   std::string owner;  // Its block, or its function.
   std::string code;   // Its C++, where that runs in a gradient.
