@@ -1,0 +1,161 @@
+#include "stackshot/process/core/core_process.hpp"
+
+#include <fcntl.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "stackshot/support/files.hpp"
+#include "stackshot/support/ranges.hpp"
+#include "stackshot/support/text.hpp"
+
+namespace stackshot {
+namespace {
+
+/// The kernel's limit on the arguments and the environment together: execve(2).
+constexpr Address kMostStartBytes = Address{6} << 20;
+
+std::span<char> at_most(std::span<char> buffer, Address size) {
+  return buffer.first(std::min<std::size_t>(buffer.size(), size));
+}
+
+}  // namespace
+
+CoreProcess::CoreProcess(const std::string& path, FilePlaces places)
+    : core_(path), path_(without_dots(std::filesystem::absolute(path))), places_(std::move(places)) {
+  add_files();
+  add_anonymous_memory();
+  sort_by_range(mappings_);
+  initial_sp_ = find_initial_sp();
+}
+
+void CoreProcess::add_files() {
+  std::map<std::string, std::vector<Mapping>> by_path;
+  for (const Mapping& mapping : core_.notes().files) by_path[mapping.path].push_back(mapping);
+  const Address entry = core_.notes().auxiliary(AT_ENTRY);
+  for (auto& [path, mappings] : by_path) {
+    const bool is_program =
+        std::ranges::any_of(mappings, [&](const Mapping& one) { return one.range.contains(entry); });
+    const MappedFile file = find_mapped_file(core_, path_, mappings, places_, is_program);
+    if (is_program) program_ = file.path;
+    if (!file.problem.empty()) problems_[file.path] = file.problem;
+    if (!file.found.empty()) found_[{file.device, file.inode}] = file.found;
+    // Inode 0 would mean that the memory is no file's.
+    const ino_t inode = file.found.empty() ? ~ino_t{0} - mappings_.size() : file.inode;
+    for (const Mapping& mapping : mappings) {
+      const CoreSegment* segment = find_by_range(core_.segments(), mapping.range.start);
+      if (segment != nullptr && segment->permissions == 0) continue;
+      const bool executable =
+          segment != nullptr ? (segment->permissions & PF_X) != 0 : file.has_code_at(mapping.offset);
+      mappings_.push_back({mapping.range, executable, mapping.offset, file.device, inode, file.path});
+    }
+  }
+}
+
+void CoreProcess::add_anonymous_memory() {
+  sort_by_range(mappings_);
+  const Address vdso = core_.notes().auxiliary(AT_SYSINFO_EHDR);
+  const Address on_stack = core_.notes().auxiliary(AT_RANDOM);
+  std::vector<Mapping> added;
+  for (const CoreSegment& segment : core_.segments()) {
+    if (segment.permissions == 0 || find_by_range(mappings_, segment.range.start) != nullptr) continue;
+    Mapping& mapping = added.emplace_back(Mapping{segment.range, (segment.permissions & PF_X) != 0});
+    if (segment.range.contains(vdso)) mapping.path = "[vdso]";
+    if (segment.range.contains(on_stack)) mapping.path = "[stack]";
+  }
+  mappings_.insert(mappings_.end(), added.begin(), added.end());
+}
+
+// From there up lie the count of arguments, their list, the environment's list, the auxiliary vector and what
+// those point to: System V ABI for AMD64, "Initial Stack and Register State".
+Address CoreProcess::find_initial_sp() const {
+  const Address above = core_.notes().auxiliary(AT_RANDOM);
+  const Mapping* stack = find_by_range(mappings_, above);
+  if (stack == nullptr) return 0;
+  const Address start = above - std::min(above - stack->range.start, arch::kPageSize);
+  const std::size_t vector = memory(start, above - start).rfind(auxiliary_vector());
+  if (vector == std::string::npos) return 0;
+  for (Address below = sizeof(Address); below < kMostStartBytes; below += sizeof(Address)) {
+    const Address at = start + vector - below;
+    const auto word = value<Address>(at);
+    if (!word) break;
+    // No pointer is as small as a count.
+    if (*word != 0 && *word < below / sizeof(Address) &&
+        value<Address>(at + (*word + 1) * sizeof(Address)) == 0)
+      return at;
+  }
+  return 0;
+}
+
+std::vector<std::string> CoreProcess::strings_at(Address list) const {
+  std::vector<std::string> strings;
+  std::string page(arch::kPageSize, '\0');
+  for (Address total = 0; const Address text = value<Address>(list).value_or(0); list += sizeof(Address)) {
+    std::string& string = strings.emplace_back();
+    for (bool goes_on = true; goes_on;) {
+      const std::string_view read(page.data(), read_some(text + string.size(), page));
+      const std::string_view part = read.substr(0, read.find('\0'));
+      string += part;
+      goes_on = part.size() == page.size();
+      if ((total += part.size() + sizeof(Address)) > kMostStartBytes) return strings;
+    }
+  }
+  return strings;
+}
+
+std::vector<std::string> CoreProcess::arguments() const {
+  if (initial_sp_ != 0) return strings_at(initial_sp_ + sizeof(Address));
+  const std::vector<std::string_view> words = split(core_.notes().command_line, ' ');
+  return {words.begin(), words.end()};
+}
+
+std::vector<std::string> CoreProcess::environment() const {
+  if (initial_sp_ == 0) return {};
+  return strings_at(initial_sp_ + (value<Address>(initial_sp_).value_or(0) + 2) * sizeof(Address));
+}
+
+std::optional<ProcessView::WallTime> CoreProcess::dumped() const {
+  return std::chrono::system_clock::from_time_t(core_.file().status().st_mtime);
+}
+
+std::vector<pid_t> CoreProcess::threads() const {
+  std::vector<pid_t> tids;
+  tids.reserve(core_.notes().threads.size());
+  for (const CoreThread& thread : core_.notes().threads) tids.push_back(thread.tid);
+  return tids;
+}
+
+std::size_t CoreProcess::read_some(Address address, std::span<char> buffer) const {
+  std::size_t done = 0;
+  for (std::size_t size = 1; size > 0 && done < buffer.size(); done += size) {
+    size = core_.read_some(address + done, buffer.subspan(done));
+    if (size == 0) size = read_from_file(address + done, buffer.subspan(done));
+  }
+  return done;
+}
+
+std::size_t CoreProcess::read_from_file(Address address, std::span<char> buffer) const {
+  const Mapping* mapping = find_by_range(mappings_, address);
+  const auto file = mapping != nullptr ? found_.find({mapping->device, mapping->inode}) : found_.end();
+  if (file == found_.end()) return 0;
+  // What a truncated core has lost was dumped since it differed from the file. Only the headers never do.
+  const CoreSegment* segment = find_by_range(core_.segments(), address);
+  if (segment != nullptr && segment->dumped.contains(address) && mapping->offset != 0) return 0;
+  return PiecewiseFile(file->second)
+      .read_some(mapping->offset + (address - mapping->range.start),
+                 at_most(buffer, mapping->range.end - address));
+}
+
+std::vector<Descriptor> CoreProcess::files_behind(const Mapping& mapping) const {
+  std::vector<Descriptor> files;
+  if (const auto file = found_.find({mapping.device, mapping.inode}); file != found_.end())
+    files.push_back(PiecewiseFile(file->second).release());
+  return files;
+}
+
+Descriptor CoreProcess::foreign_root() const {
+  return places_.sysroot.empty() ? Descriptor()
+                                 : Descriptor(::open(places_.sysroot.c_str(), O_PATH | O_CLOEXEC));
+}
+
+}  // namespace stackshot
