@@ -58,7 +58,8 @@ int run_record(const Arguments& arguments) {
   options.report = [&](const Recording& recording, const std::string& path) {
     if (options.quiet && !path.empty()) return;
     const std::string report = render_report(recording, arguments, path, ::isatty(STDOUT_FILENO) == 1);
-    if (!options.daemon) return print(report);
+    const bool has_output = !options.daemon && !(options.quiet && !options.command.empty());
+    if (has_output) return print(report);
     // With no room for the recording, the log is the last place for what was learned.
     if (path.empty()) return tell("the report follows", report);
     write_atomically(report_name(path), report);

@@ -1,7 +1,7 @@
 #include "stackshot/session/controls.hpp"
 
 #include <poll.h>
-#include <sys/signalfd.h>
+#include <sys/eventfd.h>
 #include <sys/syscall.h>
 #include <sys/timerfd.h>
 
@@ -15,10 +15,22 @@
 namespace stackshot {
 namespace {
 
-bool is_ignored(int signal) {
+bool has_handling(int signal, void (*handling)(int)) {
   struct sigaction action {};
   ::sigaction(signal, nullptr, &action);
-  return action.sa_handler == SIG_IGN;
+  return action.sa_handler == handling;
+}
+
+/// All that would end us (signal(7), "Standard signals"), and two more: SIGCHLD, and SIGCONT, which may mean
+/// `fg`. A fault of our own ends us all the same.
+sigset_t signals_to_take() {
+  sigset_t taken;
+  ::sigfillset(&taken);
+  for (const int harmless : {SIGTSTP, SIGTTIN, SIGTTOU, SIGURG, SIGWINCH}) ::sigdelset(&taken, harmless);
+  for (int signal = 1; signal < NSIG; ++signal) {
+    if (!has_handling(signal, SIG_DFL) && !has_handling(signal, SIG_IGN)) ::sigdelset(&taken, signal);
+  }
+  return taken;
 }
 
 /// Reading the terminal from the background would suspend us.
@@ -27,14 +39,13 @@ bool owns_terminal() { return ::tcgetpgrp(STDIN_FILENO) == ::getpgrp(); }
 }  // namespace
 
 Controls::Controls() {
-  // SIGCONT may mean `fg`. SIGPIPE and SIGXFSZ are here so that a write fails instead of ending us.
-  sigset_t ours = signal_set({SIGUSR1, SIGUSR2, SIGINT, SIGTERM, SIGCHLD, SIGCONT, SIGPIPE, SIGXFSZ});
-  if (!is_ignored(SIGHUP)) ::sigaddset(&ours, SIGHUP);  // Respects nohup.
+  const sigset_t ours = signals_to_take();
   ::sigprocmask(SIG_BLOCK, &ours, &first_mask_);
   signals_ = Descriptor(::signalfd(-1, &ours, SFD_NONBLOCK | SFD_CLOEXEC));
   // Unlike poll's own timeout, this timer has no slack, which would let it fire together with the target's.
   timer_ = Descriptor(::timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC));
-  if (!signals_ || !timer_)
+  wakes_ = Descriptor(::eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC));
+  if (!signals_ || !timer_ || !wakes_)
     throw Error("cannot wait for signals: " + system_message(errno), "Check `ulimit -n`.");
 }
 
@@ -49,20 +60,25 @@ Events Controls::wait(std::optional<Time> until) {
   return collect(-1);
 }
 
+void Controls::wake() const { ::eventfd_write(wakes_.get(), 1); }
+
 Events Controls::collect(int timeout) {
-  constexpr std::size_t kSignals = 0, kKeys = 1, kExit = 2;
+  constexpr std::size_t kSignals = 0, kKeys = 1, kExit = 2, kWake = 3;
   // Setting how SIGCHLD is handled drops one that is pending, so the signal alone is not enough.
-  if (launch_ != nullptr) launch_->reap();
-  if (launch_ != nullptr && launch_->status()) timeout = 0;
+  if (launch_ != nullptr && launch_->reap()) timeout = 0;
   // All targets must end, so watching one at a time is enough.
-  std::array<pollfd, 4> polled{{{signals_.get(), POLLIN, 0},
+  std::array<pollfd, 5> polled{{{signals_.get(), POLLIN, 0},
                                 {reads_keys_ && owns_terminal() ? STDIN_FILENO : -1, POLLIN, 0},
                                 {exits_.empty() ? -1 : exits_.back().get(), POLLIN, 0},
+                                {wakes_.get(), POLLIN, 0},
                                 {timer_.get(), POLLIN, 0}}};
   ::poll(polled.data(), polled.size(), timeout);
 
   Events events;
-  if (polled[kSignals].revents != 0) read_signals(events);
+  signalfd_siginfo info{};
+  while (polled[kSignals].revents != 0 && ::read(signals_.get(), &info, sizeof info) == sizeof info)
+    note_signal(info, events);
+  if (eventfd_t count = 0; polled[kWake].revents != 0) ::eventfd_read(wakes_.get(), &count);
   if (polled[kKeys].revents != 0 && owns_terminal()) {
     std::array<char, 256> line;
     reads_keys_ = ::read(STDIN_FILENO, line.data(), line.size()) > 0;
@@ -72,21 +88,32 @@ Events Controls::collect(int timeout) {
     exits_.pop_back();
     events.ended = exits_.empty();
   }
-  if (launch_ != nullptr && launch_->status()) events.ended = true;
+  if (launch_ != nullptr && launch_->exit()) events.ended = true;
   return events;
 }
 
-void Controls::read_signals(Events& events) {
-  for (signalfd_siginfo info{}; ::read(signals_.get(), &info, sizeof info) == sizeof info;) {
-    const auto signal = static_cast<int>(info.ssi_signo);
-    events.start |= signal == SIGUSR1;
-    events.stop |= signal == SIGUSR2;
-    if (signal == SIGCHLD && launch_ != nullptr) launch_->reap();
-    if (signal == SIGINT || signal == SIGTERM || signal == SIGHUP) {
-      events.quit = true;
-      if (launch_ != nullptr) launch_->relay(signal);
-    }
+void Controls::note_signal(const signalfd_siginfo& info, Events& events) {
+  const auto signal = static_cast<int>(info.ssi_signo);
+  const bool is_from_kernel = info.ssi_code == SI_KERNEL;
+  events.start |= signal == SIGUSR1;
+  events.stop |= signal == SIGUSR2;
+  was_interrupted_ |= signal == SIGINT && is_from_kernel;
+  if (signal == SIGCHLD && launch_ != nullptr) launch_->reap();
+  if (signal == SIGUSR1 || signal == SIGUSR2 || signal == SIGCHLD || signal == SIGCONT) return;
+
+  // A write of ours that fails says so itself.
+  const bool is_of_a_write = signal == SIGPIPE || signal == SIGXFSZ;
+  if (is_of_a_write && (launch_ == nullptr || static_cast<pid_t>(info.ssi_pid) == ::getpid())) return;
+  if (signal == SIGXCPU && is_from_kernel) {
+    // The command has a limit of its own. Ours will soon kill us.
+    tell("the sampler has used up its processor time, and ends the window", "See `ulimit -t`.");
+    events.quit = true;
+    return;
   }
+  // It is for a launched command to say whether any other signal is fatal.
+  const bool is_fatal = launch_ == nullptr || launch_->exit() || signal == SIGHUP;
+  events.quit |= signal == SIGINT || signal == SIGTERM || (is_fatal && !has_handling(signal, SIG_IGN));
+  if (launch_ != nullptr) launch_->relay(info);
 }
 
 }  // namespace stackshot

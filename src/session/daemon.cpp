@@ -10,6 +10,7 @@
 
 #include "stackshot/capture/ptrace/wait_status.hpp"
 #include "stackshot/process/live/live_process.hpp"
+#include "stackshot/session/inherited.hpp"
 #include "stackshot/support/error.hpp"
 #include "stackshot/support/files.hpp"
 #include "stackshot/support/text.hpp"
@@ -34,24 +35,23 @@ std::optional<int> Daemon::start() {
 
   to_foreground_.reset();
   if (char ready = 0; ::read(from_daemon.get(), &ready, 1) == 1) {
-    print(pid_line(pid));
+    // It runs, whether or not anyone is there to read this.
+    write_all(STDOUT_FILENO, pid_line(pid));
     return 0;
   }
   // It has said why on the standard error that it still shares with us.
   return wait_for(pid, WEXITED).value_or(WaitStatus{.shell_status = kExitFailed}).shell_status;
 }
 
-void Daemon::ready(const Descriptor& log) {
+void Daemon::ready(bool has_log) {
   ::setsid();
-  const Descriptor nothing(::open("/dev/null", O_RDWR | O_CLOEXEC));
-  ::dup2(nothing.get(), STDIN_FILENO);
-  ::dup2(nothing.get(), STDOUT_FILENO);
-  ::dup2(log ? log.get() : nothing.get(), STDERR_FILENO);
+  release_streams({STDIN_FILENO, STDOUT_FILENO});
+  if (!has_log) release_streams({STDERR_FILENO});
   write_all(to_foreground_.get(), "!");
   to_foreground_.reset();
 }
 
-PidFile::PidFile(std::string path) : path_(std::move(path)) {
+PidFile::PidFile(std::string path) : path_(std::move(path)), claim_(path_) {
   std::error_code error;
   const bool is_file = std::filesystem::is_regular_file(path_, error);
   const auto old = is_file ? read_file(path_, kLongestPidFile) : "";
@@ -60,10 +60,12 @@ PidFile::PidFile(std::string path) : path_(std::move(path)) {
     throw Error(fmt::format("{} exists, and does not hold a PID", path_),
                 "Give --pidfile another name, or remove that file.");
   }
-  const auto holder = LiveProcess::open(pid.value_or(0));
-  if (holder && holder->pid() != ::getpid() && !holder->has_ended()) {
-    const std::string name(trim(holder->read("comm").value_or("")));
-    throw Error(fmt::format("{} belongs to the running process {} ({})", path_, holder->pid(), name),
+  // A rival may have yet to write the file.
+  const pid_t owner = claim_.rival().value_or(pid.value_or(0));
+  const auto holder = LiveProcess::open(owner);
+  if (claim_.rival() || (holder && owner != ::getpid() && !holder->has_ended())) {
+    const std::string name(holder ? trim(holder->read("comm").value_or("")) : "stackshot");
+    throw Error(fmt::format("{} belongs to the running process {} ({})", path_, owner, name),
                 "Give --pidfile another name, or remove that file if it is left over.");
   }
   write_atomically(path_, pid_line(::getpid()));

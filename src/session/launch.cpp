@@ -9,8 +9,10 @@
 #include <array>
 #include <cerrno>
 #include <cstring>
+#include <filesystem>
 
-#include "stackshot/capture/ptrace/wait_status.hpp"
+#include "stackshot/session/inherited.hpp"
+#include "stackshot/session/left_core.hpp"
 #include "stackshot/support/error.hpp"
 #include "stackshot/support/signal_mask.hpp"
 
@@ -50,9 +52,8 @@ std::optional<int> receive_number(const Descriptor& socket) {
 [[noreturn]] void bear_witness(const Descriptor& socket) {
   // A name of its own keeps `pkill stackshot` from looking like a signal to the group.
   ::prctl(PR_SET_NAME, "signal-witness");
-  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
-    if (stream != socket.get()) ::close(stream);
-  }
+  release_streams({STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO});
+  release_inherited_descriptors();
   while (const auto signal = receive_number(socket)) {
     // A service manager signals each process in turn, so ours may come a moment later.
     const timespec grace{0, 50'000'000};
@@ -97,6 +98,8 @@ bool SignalWitness::also_got(int signal) const {
 Launch::Launch(const std::vector<std::string>& command, const sigset_t& mask,
                const std::function<void(pid_t)>& approve)
     : name_(command[0]) {
+  std::error_code ignored;
+  folder_ = std::filesystem::current_path(ignored);
   // Orphans become our children, where we can find them and Yama still lets us trace them.
   ::prctl(PR_SET_CHILD_SUBREAPER, 1);
   const Fork fork = fork_with_socket();
@@ -127,18 +130,38 @@ Launch::Launch(const std::vector<std::string>& command, const sigset_t& mask,
   }
 }
 
-void Launch::relay(int signal) const {
-  const bool sent_to_group = witness_.also_got(signal);
-  if (!status_ && !(sent_to_group && ::getpgid(pid_) == ::getpgid(witness_.pid()))) ::kill(pid_, signal);
+void Launch::relay(const signalfd_siginfo& info) const {
+  const auto signal = static_cast<int>(info.ssi_signo);
+  if (exit_ || (witness_.also_got(signal) && ::getpgid(pid_) == ::getpgid(witness_.pid()))) return;
+  if (info.ssi_code == SI_QUEUE) {
+    ::sigqueue(pid_, signal, {.sival_ptr = reinterpret_cast<void*>(info.ssi_ptr)});
+  } else {
+    ::kill(pid_, signal);
+  }
 }
 
-void Launch::reap() {
+bool Launch::reap() {
+  const bool was_running = !exit_;
   while (const auto child = wait_for(0, WEXITED | WNOHANG)) {
-    if (child->tid != pid_ || child->kind != WaitStatus::Kind::ended) continue;
-    status_ = child->shell_status;
-    if (child->signal != 0)
-      tell(fmt::format("{} was killed by signal {} ({})", name_, child->signal, ::strsignal(child->signal)));
+    if (child->tid == pid_ && child->kind == WaitStatus::Kind::ended && !exit_) note_end(*child);
   }
+  if (exit_) return was_running;
+  // It cannot be read once the command has ended.
+  std::error_code error;
+  const auto folder = std::filesystem::read_symlink(fmt::format("/proc/{}/cwd", pid_), error);
+  if (!error) folder_ = folder;
+  return false;
+}
+
+void Launch::note_end(const WaitStatus& end) {
+  if (end.signal == 0) {
+    exit_ = {.status = end.shell_status};
+    return;
+  }
+  Exit exit{.signal = end.signal};
+  const std::string core = end.dumped_core ? find_left_core({pid_, started_, folder_}, exit) : "";
+  tell(fmt::format("{} was killed by signal {} ({})", name_, end.signal, ::strsignal(end.signal)), core);
+  exit_ = std::move(exit);
 }
 
 }  // namespace stackshot

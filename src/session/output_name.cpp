@@ -69,6 +69,10 @@ std::string window_name(const std::string& first, unsigned window) {
   return window == 1 || first == "/dev/null" ? first : with_part(first, std::to_string(window));
 }
 
+std::string name_for_sampler(const std::string& taken, int pid) {
+  return with_part(taken, fmt::format("pid{}", pid));
+}
+
 std::string report_name(const std::string& recording) { return fmt::format("{}.txt", stem(recording)); }
 
 }  // namespace stackshot

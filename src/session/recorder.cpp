@@ -1,94 +1,26 @@
 #include "stackshot/session/recorder.hpp"
 
 #include <fmt/format.h>
-#include <malloc.h>
 
-#include <future>
+#include <csignal>
 
 #include "stackshot/knowledge/launchers.hpp"
 #include "stackshot/process/live/access.hpp"
-#include "stackshot/recording/file.hpp"
-#include "stackshot/recording/pending.hpp"
 #include "stackshot/sampler/watched_process.hpp"
 #include "stackshot/session/daemon.hpp"
-#include "stackshot/session/output_name.hpp"
+#include "stackshot/session/inherited.hpp"
 #include "stackshot/session/session.hpp"
 #include "stackshot/support/files.hpp"
 #include "stackshot/support/signal_mask.hpp"
-#include "stackshot/symbols/symbolizer.hpp"
 
 namespace stackshot {
 namespace {
 
-/// Saves and reports each window on another thread, so that the next window can open on time.
-class Saver {
- public:
-  explicit Saver(const RecordOptions& options) : options_(options), symbolizer_(options.symbols) {}
+constexpr int kKilledBy = 128;
 
-  /// Throws where the first window's file could not be written.
-  void choose_name(const NameFields& fields) {
-    first_path_ = expand_name(options_.output, fields);
-    check_writable(first_path_);
-    check_replaceable(first_path_);
-    announce_next();
-  }
-
-  void add(RawWindow window) {
-    const std::string path = window_name(first_path_, ++windows_);
-    std::optional<PendingRecording> pending = std::exchange(next_, std::nullopt);
-    if (pending) pending->mark_closed();
-    if (!options_.once) announce_next();
-    auto work = [this, path, earlier = std::move(saved_), raw = std::move(window),
-                 pending = std::move(pending)]() mutable {
-      const bool all_saved = !earlier.valid() || earlier.get();
-      const Recording recording = make_recording(std::exchange(raw, {}), symbolizer_);
-      symbolizer_.forget_units();
-      ::malloc_trim(0);  // A daemon may now wait for days.
-      const bool saved = succeeds([&] { save(recording, path); });
-      pending.reset();
-      return report(recording, saved ? path : "") && saved && all_saved;
-    };
-    // Only the tracing thread knows when it is safe to be suspended.
-    const BlockedSignals job_control(kJobControlSignals);
-    saved_ = std::async(std::launch::async, std::move(work));
-  }
-
-  const Symbolizer& symbolizer() const { return symbolizer_; }
-  unsigned windows() const { return windows_; }
-  /// False where any window could not be saved.
-  bool finish() { return !saved_.valid() || saved_.get(); }
-
- private:
-  template <typename Step>
-  static bool succeeds(Step step) {
-    try {
-      step();
-      return true;
-    } catch (const Error& error) {
-      tell(error);
-      return false;
-    }
-  }
-
-  void announce_next() {
-    if (options_.signals) next_.emplace(window_name(first_path_, windows_ + 1));
-  }
-
-  bool report(const Recording& recording, const std::string& path) const {
-    const bool reported = succeeds([&] { options_.report(recording, path); });
-    if (!path.empty() && (!options_.quiet || options_.signals)) tell(fmt::format("saved {}", path));
-    if (options_.quiet && recording.samples.empty()) {
-      for (const std::string& note : recording.notes) tell(note);
-    }
-    return reported;
-  }
-
-  const RecordOptions& options_;
-  Symbolizer symbolizer_;
-  std::string first_path_;
-  unsigned windows_ = 0;
-  std::optional<PendingRecording> next_;
-  std::future<bool> saved_;
+struct Ending {
+  int status = 0;
+  bool by_ctrl_c = false;
 };
 
 std::optional<int> own_rank() {
@@ -100,16 +32,40 @@ void tell_how_to_signal(bool reads_keys) {
                    reads_keys ? "; so does Enter" : ""));
 }
 
-}  // namespace
+/// Standard output stays where a report will go there, and standard error for our messages.
+void release_command_streams(const RecordOptions& options, const std::string& output) {
+  release_streams({STDIN_FILENO});
+  if (options.quiet && !is_same_file(STDOUT_FILENO, output)) release_streams({STDOUT_FILENO});
+}
 
-int record(const RecordOptions& options) {
-  Saver saver(options);
+/// Waits for a launched command and for the last recording, and takes signals meanwhile.
+Ending finish(const RecordOptions& options, const SessionResult& result, const Launch* launch,
+              Controls& controls, Saver& saver) {
+  const auto wait = [&] {
+    if (controls.wait(std::nullopt).quit) saver.hurry();
+  };
+  if (saver.windows() == 0) tell("nothing was recorded: no window was opened");
+  while (launch != nullptr && !launch->exit()) wait();
+  const Exit exit = launch != nullptr ? *launch->exit() : Exit{.status = 0};
+  if (launch != nullptr && !result.saved_exit) saver.add_exit(launch->pid(), exit);
+  while (!saver.is_idle()) wait();
+
+  const bool saved = saver.succeeded();
+  if (exit.signal) return {kKilledBy + *exit.signal, exit.signal == SIGINT && controls.was_interrupted()};
+  if (exit.status != 0) return {exit.status.value_or(0)};
+  const bool got_nothing =
+      launch == nullptr && (result.was_obstructed || (saver.windows() == 0 && !options.signals));
+  return {saved && !got_nothing ? 0 : kExitFailed};
+}
+
+Ending run_sampler(const RecordOptions& options) {
   const Descriptor log = options.log ? open_log(*options.log) : Descriptor();
   if (options.pid_file) check_writable(*options.pid_file);
   Daemon daemon;
-  if (const auto status = options.daemon ? daemon.start() : std::nullopt) return *status;
+  if (const auto status = options.daemon ? daemon.start() : std::nullopt) return {*status};
 
   Controls controls;
+  Saver saver(options);
   std::optional<PidFile> pid_file;
   const auto get_ready = [&](const NameFields& fields) {
     saver.choose_name(fields);
@@ -130,13 +86,16 @@ int record(const RecordOptions& options) {
     }));
     if (auto process = LiveProcess::open(launch->pid())) targets.push_back(std::move(*process));
   }
+  if (launch || options.daemon) release_inherited_descriptors(saver.first_path());
+  if (launch) release_command_streams(options, saver.first_path());
+  saver.start([&] { controls.wake(); });
   allow_many_descriptors();
   Job job(std::move(targets),
           {options.targets.descendants, launch ? std::optional(launch->helper()) : std::nullopt},
           saver.symbolizer());
 
   if (log) ::dup2(log.get(), STDERR_FILENO);
-  if (options.daemon) daemon.ready(log);
+  if (options.daemon) daemon.ready(options.log.has_value());
   // A launched command owns the keyboard, and the terminal's last line if it prints there.
   const bool reads_keys = options.signals && !launch && ::isatty(STDIN_FILENO) == 1;
   const bool on_terminal = ::isatty(STDERR_FILENO) == 1 && !options.quiet;
@@ -148,16 +107,27 @@ int record(const RecordOptions& options) {
     tell(fmt::format("sampling {} (pid {})", options.command[0], launch->pid()));
   }
 
-  const SessionOptions session{make_plan(options.window), options.delay,
-                               options.signals,           options.once,
-                               launch.has_value(),        on_terminal && !shares_terminal};
-  run_session(job, controls, session, [&](RawWindow window) { saver.add(std::move(window)); });
-  if (saver.windows() == 0) tell("nothing was recorded: no window was opened");
+  const SessionOptions session{make_plan(options.window),
+                               options.delay,
+                               options.signals,
+                               options.once,
+                               launch ? &*launch : nullptr,
+                               on_terminal && !shares_terminal};
+  return finish(options, run_session(job, controls, saver, session), session.launch, controls, saver);
+}
 
-  while (launch && !launch->status()) controls.wait(std::nullopt);
-  const bool succeeded = saver.finish() && (saver.windows() > 0 || options.signals || launch);
-  if (launch && launch->status() != 0) return *launch->status();
-  return succeeded ? 0 : kExitFailed;
+}  // namespace
+
+int record(const RecordOptions& options) {
+  const Ending ending = run_sampler(options);
+  if (ending.by_ctrl_c) {
+    // A shell takes a mere exit to mean that Ctrl-C was dealt with, and goes on: bash(1), "SIGNALS".
+    const sigset_t interrupt = signal_set({SIGINT});
+    std::signal(SIGINT, SIG_DFL);
+    ::sigprocmask(SIG_UNBLOCK, &interrupt, nullptr);
+    std::raise(SIGINT);
+  }
+  return ending.status;
 }
 
 }  // namespace stackshot

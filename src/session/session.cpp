@@ -9,6 +9,11 @@
 namespace stackshot {
 namespace {
 
+/// An open window is saved after this many seconds, and whenever it has grown by this factor since. That
+/// leaves time for the saving itself before the file has less than half of the window.
+constexpr double kFirstPartialSave = 0.5;
+constexpr double kGrowthBetweenSaves = 1.5;
+
 /// One line on a terminal, which rewrites itself and goes when the window closes.
 class Progress {
  public:
@@ -36,16 +41,16 @@ class Progress {
 
 class Session {
  public:
-  Session(Job& job, Controls& controls, const SessionOptions& options,
-          const std::function<void(RawWindow)>& closed)
-      : job_(job), controls_(controls), options_(options), closed_(closed) {}
+  Session(Job& job, Controls& controls, Saver& saver, const SessionOptions& options)
+      : job_(job), controls_(controls), saver_(saver), options_(options) {}
 
-  void run() {
+  SessionResult run() {
     for (bool again = true; again && wait_for_start();) {
       if (!wait_out_delay()) continue;
       sample_window();
       again = options_.signals && !options_.once;
     }
+    return {had_notes_ && !had_samples_, saved_exit_};
   }
 
  private:
@@ -54,6 +59,7 @@ class Session {
   void note(const Events& events) {
     ending_ |= events.quit || events.ended;
     exited_ |= events.ended;
+    if (events.quit) saver_.hurry();
     if (!options_.signals) {
       if ((events.start || events.stop) && !std::exchange(told_of_signals_, true)) {
         tell("ignoring SIGUSR1 and SIGUSR2", "Give --signals to open and close windows with them.");
@@ -74,7 +80,11 @@ class Session {
   bool wait_for_start() {
     started_ = std::exchange(start_again_, false) || !options_.signals;
     stopped_ = false;
-    while (!started_ && !ending_) note(controls_.wait(std::nullopt));
+    while (!(started_ && saver_.has_room()) && !ending_) {
+      if (started_ && !std::exchange(told_of_backlog_, true))
+        tell("windows come faster than they are saved, so some open late or are merged");
+      note(controls_.wait(std::nullopt));
+    }
     return started_ && (!ending_ || stopped_);
   }
 
@@ -86,6 +96,12 @@ class Session {
     return !is_closing();
   }
 
+  bool is_launch_exiting() const {
+    if (options_.launch == nullptr || options_.launch->exit()) return false;
+    const auto process = LiveProcess::open(options_.launch->pid());
+    return process && process->has_ended();
+  }
+
   bool is_closing() const { return stopped_ || ending_; }
 
   void sample_window() {
@@ -93,13 +109,27 @@ class Session {
     if (options_.signals) tell("window open");
     take_instants(window);
     RawWindow contents = window.contents();
-    contents.facts.whole_run = options_.launched && exited_ && !options_.signals && options_.delay == 0;
+    // A process is gone from procfs a moment before its parent can learn how it ended.
+    while (window.found_no_target() && is_launch_exiting()) note(controls_.wait(std::nullopt));
+    contents.facts.whole_run =
+        options_.launch != nullptr && exited_ && !options_.signals && options_.delay == 0;
+    saved_exit_ = options_.launch != nullptr && options_.launch->exit();
+    if (saved_exit_) contents.exits[options_.launch->pid()] = *options_.launch->exit();
+    had_samples_ |= !contents.instants.empty();
+    had_notes_ |= !contents.remarks.notes.empty();
     job_.close_window();
-    closed_(std::move(contents));
+    saver_.add(std::move(contents));
+  }
+
+  void save_if_due(OpenWindow& window) {
+    if (window.elapsed() < next_save_ || window.instants() == 0 || !saver_.wants_partial()) return;
+    next_save_ = window.elapsed() * kGrowthBetweenSaves;
+    saver_.add_partial(window.contents());
   }
 
   void take_instants(OpenWindow& window) {
     Progress progress(options_);
+    next_save_ = kFirstPartialSave;
     job_.repeat([&] {
       note(controls_.check());
       // The stop may have come before the last instant was over, and the target have moved on.
@@ -108,6 +138,7 @@ class Session {
       const auto due = window.due();
       if (is_closing() || !due) return false;
 
+      save_if_due(window);
       progress.show(window);
       const Events events = controls_.wait(due);
       if (events.start) progress.clear();
@@ -120,8 +151,8 @@ class Session {
 
   Job& job_;
   Controls& controls_;
+  Saver& saver_;
   const SessionOptions& options_;
-  const std::function<void(RawWindow)>& closed_;
 
   bool started_ = false;
   bool stopped_ = false;
@@ -129,13 +160,17 @@ class Session {
   bool ending_ = false;
   bool exited_ = false;
   bool told_of_signals_ = false;
+  bool told_of_backlog_ = false;
+  bool had_samples_ = false;
+  bool had_notes_ = false;
+  bool saved_exit_ = false;
+  double next_save_ = 0;
 };
 
 }  // namespace
 
-void run_session(Job& job, Controls& controls, const SessionOptions& options,
-                 const std::function<void(RawWindow)>& closed) {
-  Session(job, controls, options, closed).run();
+SessionResult run_session(Job& job, Controls& controls, Saver& saver, const SessionOptions& options) {
+  return Session(job, controls, saver, options).run();
 }
 
 }  // namespace stackshot

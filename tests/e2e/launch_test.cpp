@@ -1,9 +1,12 @@
 #include <algorithm>
 #include <csignal>
+#include <regex>
 #include <set>
 
 #include "harness/catch.hpp"
 #include "harness/sampled.hpp"
+#include "harness/terminal.hpp"
+#include "stackshot/recording/partial.hpp"
 
 namespace stackshot::test {
 namespace {
@@ -17,6 +20,14 @@ std::set<std::string> commands_in(const Sampled& sampled) {
   for (const SeenSample& one : sampled.samples) commands.insert(one.process.command);
   return commands;
 }
+
+void wait_until_closed(const std::string& path) {
+  wait_until("the recording", [&] {
+    return exists(path) && std::ranges::count(read_samples(path).recording.notes, kPartialNote) == 0;
+  });
+}
+
+Exit exit_in(const std::string& path) { return read_samples(path).recording.processes.back().exit.value(); }
 
 }  // namespace
 
@@ -42,6 +53,9 @@ TEST_CASE("a launch passes on how its command ended", "[launch]") {
   const Outcome killed = run(launching(scratch, {"sh", "-c", "kill -TERM $$"}));
   CHECK(killed.status == 128 + SIGTERM);
   CHECK_THAT(killed.err, has("killed by signal 15"));
+  CHECK(exit_in(scratch / "a.shot").signal == SIGTERM);
+  CHECK(run(launching(scratch, {"sh", "-c", "exit 143"})).status == 143);
+  CHECK(exit_in(scratch / "a.shot").status == 143);
   const Outcome missing = run(launching(scratch, {"no-such-program"}));
   CHECK(missing.status == 127);
   CHECK_THAT(missing.err, has("cannot run no-such-program"));
@@ -61,7 +75,7 @@ TEST_CASE("a signal reaches a launched command once", "[launch]") {
   ::kill(to_group ? -sampler.pid() : sampler.pid(), signal);
   sampler.expect_line("signal");
   // The window is saved only after the signal has been dealt with.
-  wait_until("the recording", [&] { return exists(scratch / "a.shot"); });
+  wait_until_closed(scratch / "a.shot");
   sampler.send_line();
   sampler.expect_line("alive");
   const Outcome outcome = sampler.finish();
@@ -69,14 +83,100 @@ TEST_CASE("a signal reaches a launched command once", "[launch]") {
   CHECK(outcome.status == 5);
 }
 
+TEST_CASE("every other fatal signal reaches the command once and sampling goes on", "[launch]") {
+  const Scratch scratch;
+  Target sampler(launching(scratch, {target_path("catcher")}));
+  for (const int signal : {SIGQUIT, SIGALRM, SIGXCPU, SIGXFSZ, SIGPIPE, SIGVTALRM, SIGPROF, SIGPWR, SIGIO,
+                           SIGABRT, SIGSYS, SIGRTMIN, SIGRTMAX}) {
+    for (const pid_t receiver : {-sampler.pid(), sampler.pid()}) {
+      ::kill(receiver, signal);
+      sampler.expect_line(std::to_string(signal) + " 0");
+      // Two of one kind would merge, unless the sampler has taken the first. This is relayed after it.
+      ::sigqueue(sampler.pid(), SIGRTMAX, {.sival_int = 77});
+      sampler.expect_line(std::to_string(SIGRTMAX) + " 77");
+    }
+  }
+  const Outcome outcome = sampler.finish();
+  CHECK(outcome.out.empty());
+  CHECK(outcome.status == 9);
+  CHECK(read_samples(scratch / "a.shot").window().whole_run);
+}
+
+TEST_CASE("a signal that kills the command leaves its recording", "[launch]") {
+  const Scratch scratch;
+  // The timer survives the exec, and the command would have got its signal.
+  const Outcome outcome =
+      run(Words{"perl", "-e", "alarm 3; exec @ARGV"} + launching(scratch, {target_path("sleeper")}));
+  CHECK(outcome.status == 128 + SIGALRM);
+  CHECK(exit_in(scratch / "a.shot").signal == SIGALRM);
+}
+
+TEST_CASE("Ctrl-C ends a shell's loop and a script's SIGINT gives a status", "[launch]") {
+  const Scratch scratch;
+  const Words command = launching(scratch, {target_path("sleeper")});
+  const Terminal terminal(
+      Words{"bash", "-c", "trap 'echo left' EXIT; for round in 1 2; do \"$@\"; echo went on; done", "bash"} +
+          command,
+      80, 20);
+  terminal.wait_for("ready");
+  terminal.press({"C-c"});
+  wait_until("the loop's next step",
+             [&] { return std::regex_search(terminal.screen(), std::regex("left|went on")); });
+  CHECK_THAT(terminal.screen(), !has("went on"));
+  CHECK(exit_in(scratch / "a.shot").signal == SIGINT);
+
+  const std::string interrupt =
+      "$pid = open(OUT, '-|', @ARGV); <OUT>; kill INT => $pid; waitpid($pid, 0); print $?";
+  CHECK(run_ok(Words{"perl", "-e", interrupt} + command) == std::to_string(130 << 8));
+}
+
+TEST_CASE("a pipe ends when the command closes it", "[launch]") {
+  const Scratch scratch;
+  // Each command goes on until the other end of its pipe has seen the end, and says so through this one.
+  run_ok({"mkfifo", scratch / "seen"});
+  const auto [pipeline, closes] = GENERATE(
+      table<std::string, std::string>({{R"("$@" | { cat; echo >seen; })", ">&-"},
+                                       {R"("$@" 7>&1 >/dev/null | { cat; echo >seen; })", "7>&-"},
+                                       {R"("$1" --log log "${@:2}" 2>&1 | { cat; echo >seen; })", ">&- 2>&-"},
+                                       {R"({ yes; echo >seen; } | "$@")", "<&-"}}));
+  CAPTURE(pipeline);
+  run_ok(Words{"bash", "-c", pipeline, "bash"} +
+             launching(scratch, {"sh", "-c", "exec " + closes + "; read line <seen"}),
+         {scratch.path()});
+  CHECK(exit_in(scratch / "a.shot").status == 0);
+}
+
+TEST_CASE("a recording can go to an inherited descriptor", "[launch]") {
+  const std::string output = GENERATE("/dev/fd/7", "/dev/stdout");
+  CHECK_THAT(run_ok(Words{"sh", "-c", "\"$@\" 7>&1", "sh"} + stackshot({"-q", "-o", output, "--", "true"})),
+             has("\"stackshot\""));
+}
+
+TEST_CASE("a quiet launch that cannot save gives its report beside its messages", "[launch]") {
+  const Outcome outcome = run(stackshot({"-q", "-o", "/dev/full", "--", "sleep", "0.3"}));
+  CHECK(outcome.status == 1);
+  CHECK_THAT(outcome.out, is_empty());
+  CHECK_THAT(outcome.err, has("the report follows") && has("sleep"));
+}
+
+TEST_CASE("a stream that is closed stays so for the command", "[launch]") {
+  const Scratch scratch;
+  const Words closing = {"sh", "-c", "\"$@\" <&- 2>&-", "sh"};
+  const Outcome launched = run(closing + launching(scratch, {target_path("streams")}));
+  CHECK(launched.status == 3);
+  CHECK_THAT(launched.out, has("open: 1"));
+  CHECK(launched.out == run(closing + Words{target_path("streams")}).out);
+}
+
 TEST_CASE("a launched command outlives its window", "[launch]") {
   const Scratch scratch;
   Target sampler(launching(scratch, {target_path("streams"), "count"}, {"-r", "100", "-n", "3"}));
-  wait_until("the recording", [&] { return exists(scratch / "a.shot"); });
+  wait_until_closed(scratch / "a.shot");
   sampler.send_line();
   sampler.expect_line("alive");
   CHECK(sampler.finish().status == 5);
   CHECK_FALSE(read_samples(scratch / "a.shot").window().whole_run);
+  CHECK(exit_in(scratch / "a.shot").status == 5);
 }
 
 TEST_CASE("an exit in the middle of a sample keeps the status and the samples", "[launch]") {

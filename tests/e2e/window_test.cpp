@@ -195,7 +195,7 @@ TEST_CASE("a signal window with a count closes itself and waits again", "[window
 }
 
 TEST_CASE("an interrupt or the target's exit saves the open window", "[window]") {
-  const int signal = GENERATE(SIGINT, SIGTERM, SIGHUP, 0);
+  const int signal = GENERATE(SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGXCPU, 0);
   const Scratch scratch;
   const Target target({target_path("shares")});
   Child sampler(stackshot({"-p", target.pid_text(), "--signals", "-o", scratch / "a.shot"}));

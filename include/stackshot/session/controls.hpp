@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/signalfd.h>
+
 #include <csignal>
 #include <optional>
 #include <vector>
@@ -14,7 +16,7 @@ struct Events {
   bool start = false;   // SIGUSR1
   bool stop = false;    // SIGUSR2
   bool toggle = false;  // Enter
-  bool quit = false;    // SIGINT, SIGTERM or SIGHUP
+  bool quit = false;    // SIGINT, SIGTERM or SIGHUP; with no launched command, any other fatal signal too.
   bool ended = false;   // The launched command, or every process that was named, has exited.
 };
 
@@ -33,17 +35,24 @@ class Controls {
   Events wait(std::optional<Time> until);
   /// What has happened already.
   Events check() { return collect(0); }
+  /// Ends a wait, with no event. Any thread may call it.
+  void wake() const;
+
+  /// Ctrl-C has been pressed at our terminal, as against a SIGINT that a process has sent.
+  bool was_interrupted() const { return was_interrupted_; }
 
  private:
   Events collect(int timeout);
-  void read_signals(Events& events);
+  void note_signal(const signalfd_siginfo& info, Events& events);
 
   sigset_t first_mask_{};
   Descriptor signals_;
   Descriptor timer_;
+  Descriptor wakes_;
   std::vector<Descriptor> exits_;
   Launch* launch_ = nullptr;
   bool reads_keys_ = false;
+  bool was_interrupted_ = false;
 };
 
 }  // namespace stackshot

@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 
+#include "stackshot/session/name_claim.hpp"
 #include "stackshot/support/descriptor.hpp"
 
 namespace stackshot {
@@ -13,7 +14,7 @@ class Daemon {
   /// Forks. In the foreground process it gives an exit status, once the daemon is ready or has failed.
   std::optional<int> start();
   /// In the daemon: leaves the terminal and the standard streams, and lets the foreground process return.
-  void ready(const Descriptor& log);
+  void ready(bool has_log);
 
  private:
   Descriptor to_foreground_;
@@ -28,6 +29,7 @@ class PidFile {
 
  private:
   std::string path_;
+  NameClaim claim_;
 };
 
 Descriptor open_log(const std::string& path);

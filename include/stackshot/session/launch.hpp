@@ -1,13 +1,17 @@
 #pragma once
 
+#include <sys/signalfd.h>
 #include <sys/types.h>
 
 #include <csignal>
+#include <ctime>
 #include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "stackshot/capture/ptrace/wait_status.hpp"
+#include "stackshot/recording/recording.hpp"
 #include "stackshot/support/descriptor.hpp"
 
 namespace stackshot {
@@ -40,17 +44,21 @@ class Launch {
   pid_t helper() const { return witness_.pid(); }
 
   /// Passes a signal on, unless the command has had it too.
-  void relay(int signal) const;
-  /// Reaps the command, if it has ended, and any orphans.
-  void reap();
-  /// As a shell would give it. Nothing while the command runs.
-  std::optional<int> status() const { return status_; }
+  void relay(const signalfd_siginfo& info) const;
+  /// Reaps the command, if it has ended, and any orphans. True where that was the command's end.
+  bool reap();
+  /// Nothing while the command runs.
+  const std::optional<Exit>& exit() const { return exit_; }
 
  private:
+  void note_end(const WaitStatus& end);
+
   SignalWitness witness_;
   std::string name_;
   pid_t pid_ = 0;
-  std::optional<int> status_;
+  std::time_t started_ = std::time(nullptr);
+  std::string folder_;  // The command's, where a core would go.
+  std::optional<Exit> exit_;
 };
 
 }  // namespace stackshot

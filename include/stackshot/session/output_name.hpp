@@ -19,6 +19,9 @@ std::string expand_name(const std::string& pattern, const NameFields& fields);
 /// NAME.shot for the first window, NAME.2.shot for the second.
 std::string window_name(const std::string& first, unsigned window);
 
+/// NAME.pid42.shot, for a sampler that finds NAME.shot taken.
+std::string name_for_sampler(const std::string& taken, int pid);
+
 /// NAME.txt for NAME.shot.
 std::string report_name(const std::string& recording);
 

@@ -1,10 +1,9 @@
 #pragma once
 
-#include <functional>
-
 #include "stackshot/sampler/job.hpp"
 #include "stackshot/sampler/schedule.hpp"
 #include "stackshot/session/controls.hpp"
+#include "stackshot/session/saver.hpp"
 
 namespace stackshot {
 
@@ -13,12 +12,16 @@ struct SessionOptions {
   double delay = 0;
   bool signals = false;
   bool once = false;
-  bool launched = false;
+  const Launch* launch = nullptr;
   bool progress = false;  // Standard error is a terminal that nothing else writes to.
 };
 
-/// Opens and closes windows until the sampler should end, and hands over each as it closes.
-void run_session(Job& job, Controls& controls, const SessionOptions& options,
-                 const std::function<void(RawWindow)>& closed);
+struct SessionResult {
+  bool was_obstructed = false;  // It got no sample, and the recording's notes give the cause.
+  bool saved_exit = false;      // The last window has the launched command's end.
+};
+
+/// Opens and closes windows until the sampler should end, and gives each to the saver.
+SessionResult run_session(Job& job, Controls& controls, Saver& saver, const SessionOptions& options);
 
 }  // namespace stackshot
