@@ -114,15 +114,15 @@ bool StackCopier::copy(pid_t tid, Address sp, const StackBounds& bounds, bool re
   return true;
 }
 
-Snapshot StackCopier::filling(Snapshot snapshot) const {
-  const auto fill = [](std::vector<MemoryCopy>& copies, const auto& parts) {
+void StackCopier::fill(Snapshot& snapshot) const {
+  if (!snapshot.stacks.empty()) return;
+  const auto add = [](std::vector<MemoryCopy>& copies, const auto& parts) {
     for (const Part& part : parts) {
       if (!part.bytes.empty()) copies.push_back({part.start, std::string(part.bytes)});
     }
   };
-  fill(snapshot.stacks, parts_);
-  fill(snapshot.library_heads, head_parts_);
-  return snapshot;
+  add(snapshot.stacks, parts_);
+  add(snapshot.library_heads, head_parts_);
 }
 
 }  // namespace stackshot

@@ -10,19 +10,32 @@ std::vector<RuntimeFinder> usual_runtime_finders() {
 
 bool Runtimes::discover(const Walk& walk, const Snapshot& snapshot) {
   std::erase_if(found_, [](const Found& one) { return one.region.expired(); });
-  bool needs_copy = false;
-  for (const auto& region : walk.regions) {
-    if (!region->placed.module->elf || !offered_.insert(region).second) continue;
-    std::erase_if(offered_, [](const auto& one) { return one.expired(); });
-    for (const RuntimeFinder& find : *finders_) {
-      auto reader = find(*space_, region->placed);
-      needs_copy |=
-          reader && (reader->needs_copy(snapshot) || (reader->wants_vector_registers() && !snapshot.waiting &&
-                                                      snapshot.vector_registers.empty()));
-      if (reader) found_.push_back({region, std::move(reader)});
-    }
+  const Time began = Clock::now();
+  for (const auto& region : walk.regions) offer(region);
+  // Another thread's walk may have found the reader since this one was copied. A core's threads go one at a
+  // time.
+  const Time copied = space_->process().is_still() ? began : snapshot.taken;
+  const bool lacks_vectors =
+      !snapshot.waiting && snapshot.thread_pointer && snapshot.vector_registers.empty();
+  return std::ranges::any_of(found_, [&](const Found& one) {
+    return one.since >= copied &&
+           (one.reader->needs_copy(snapshot) || (lacks_vectors && one.reader->wants_vector_registers()));
+  });
+}
+
+void Runtimes::offer(const std::shared_ptr<CodeRegion>& region) {
+  const PlacedModule& placed = region->placed;
+  if (!placed.module->elf || !offered_.insert(region).second) return;
+  std::erase_if(offered_, [](const auto& one) { return one.expired(); });
+  // A module can have several executable mappings.
+  const auto reads_it = [&](const Found& one) {
+    const auto other = one.region.lock();
+    return other && other->placed.module == placed.module && other->placed.bias == placed.bias;
+  };
+  if (std::ranges::any_of(found_, reads_it)) return;
+  for (const RuntimeFinder& find : *finders_) {
+    if (auto reader = find(*space_, placed)) found_.push_back({region, std::move(reader), Clock::now()});
   }
-  return needs_copy;
 }
 
 bool Runtimes::needs_copy(const Snapshot& snapshot) const {

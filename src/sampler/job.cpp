@@ -5,7 +5,9 @@
 
 #include <algorithm>
 
+#include "stackshot/arch/syscalls.hpp"
 #include "stackshot/process/live/access.hpp"
+#include "stackshot/symbols/symbolizer.hpp"
 
 namespace stackshot {
 
@@ -16,127 +18,128 @@ void allow_many_descriptors() {
   ::setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-Job::Job(std::vector<LiveProcess> targets, Scope scope, const Symbolizer& /*symbolizer*/) : scope_(scope) {
-  for (LiveProcess& target : targets) {
-    const pid_t pid = target.pid();
-    if (pids_.insert(pid).second)
-      targets_[pid] = processes_.emplace_back(std::move(target), finder_, remarks_).identity();
-  }
-}
+Job::Job(std::vector<LiveProcess> targets, Scope scope, const Symbolizer& symbolizer)
+    : shared_{symbolizer.runtime_finders()},
+      tree_(std::move(targets), scope, shared_),
+      unwinder_(symbolizer.options()) {}
 
 void Job::open_window() {
-  add_orphans();
+  const auto later = [](WatchedProcess&) {};
+  tree_.add_orphans(later);
   // The list grows as this goes.
-  for (WatchedProcess& process : processes_) {
+  for (WatchedProcess& process : tree_.processes()) {
     process.update_threads(std::nullopt);
-    add_descendants(process);
+    process.space().refresh();
+    process.obstacle();
+    tree_.add_children(process, later);
   }
+  if (!tree_.processes().empty()) throttle_ = ThrottleMeter(tree_.processes().front().live());
 }
 
-std::vector<RawSample> Job::take_instant() {
+void Job::sample_known_threads() {
   // The threads that were busy come first, while our own work has yet to disturb anything.
-  std::vector<WatchedThread*> busy;
-  std::vector<WatchedThread*> quiet;
-  for (WatchedProcess& process : processes_) {
+  std::vector<SampledThread*> busy;
+  std::vector<SampledThread*> quiet;
+  for (WatchedProcess& process : tree_.processes()) {
     if (process.obstacle()) continue;
     if (process.space().swaps_code()) process.space().refresh();
-    for (auto& [tid, thread] : process.threads()) (thread.ran ? busy : quiet).push_back(&thread);
+    for (auto& [tid, thread] : process.threads()) (thread.ran() ? busy : quiet).push_back(&thread);
   }
   sampler_.sample(busy);
   sampler_.sample(quiet);
-
-  std::vector<RawSample> samples;
-  samples.reserve(busy.size() + quiet.size());
-  add_orphans();
-  for (auto process = processes_.begin(); process != processes_.end();) {
-    const std::string status = process->live().read("status").value_or("");
-    const auto added = process->update_threads(static_cast<std::size_t>(number_field(status, "Threads")));
-    if (!process->obstacle()) sampler_.sample(added);
-    add_descendants(*process);
-    const std::size_t before = samples.size();
-    collect(*process, tracer_of(status) != 0, samples);
-    if (samples.size() == before && process->live().has_ended()) {
-      pids_.erase(process->live().pid());
-      process = processes_.erase(process);
-      continue;
-    }
-    if (samples.size() == before) process->check_obstacle();
-    ++process;
-  }
-  return samples;
 }
 
-void Job::collect(WatchedProcess& process, bool is_traced, std::vector<RawSample>& samples) {
+RawInstant Job::take_instant() {
+  sample_known_threads();
+
+  // A newcomer is copied before anything else is read of it.
+  std::set<const WatchedProcess*> newcomers;
+  const auto sample_newcomer = [&](WatchedProcess& process) {
+    newcomers.insert(&process);
+    sampler_.sample(process.update_threads(std::nullopt));
+  };
+  tree_.add_orphans(sample_newcomer);
+
+  RawInstant instant;
+  cpu_set_t processors{};
+  for (auto process = tree_.processes().begin(); process != tree_.processes().end();) {
+    tree_.add_children(*process, sample_newcomer);
+    const std::string status = process->live().read("status").value_or("");
+    const std::size_t before = instant.samples.size();
+    const bool is_traced = tracer_of(status) != 0;
+    if (!newcomers.contains(&*process)) {
+      const std::vector<SampledThread*> added =
+          process->update_threads(static_cast<std::size_t>(number_field(status, "Threads")));
+      if (!process->obstacle()) sampler_.sample(added);
+      if (!added.empty()) tree_.add_children(*process, sample_newcomer);
+    }
+    collect(*process, is_traced, instant, processors);
+    process->drop_gone_threads();
+    if (instant.samples.size() == before && process->live().has_ended()) {
+      if (const auto hidden = explain_hidden(process->live().pid())) notes_.insert(as_note(*hidden));
+      process = tree_.remove(process);
+    } else {
+      ++process;
+    }
+  }
+  instant.processors = static_cast<std::uint32_t>(CPU_COUNT(&processors));
+  for (WatchedProcess& process : tree_.processes()) {
+    for (auto& [tid, thread] : process.threads()) sampler_.look_again(thread, instant.looks);
+  }
+  return instant;
+}
+
+void Job::collect(WatchedProcess& process, bool is_traced, RawInstant& instant, cpu_set_t& processors) {
+  const bool has_sample =
+      std::ranges::any_of(process.threads(), [](const auto& entry) { return entry.second.last.has_value(); });
+  if (!has_sample) process.doubt_obstacle();
   if (const auto& obstacle = process.obstacle()) {
-    remarks_.notes.insert(*obstacle);
+    notes_.insert(*obstacle);
+    for (auto& [tid, thread] : process.threads()) thread.last.reset();
     return;
   }
   // Under another tracer only the waiting threads can be read, and those alone would mislead.
   const auto is_held = [&](const auto& entry) {
-    return !entry.second.last && !entry.second.gone &&
+    return entry.second.outcome == SnapshotRequest::Outcome::refused &&
            tracer_of(process.live().read(fmt::format("task/{}/status", entry.first)).value_or("")) != 0;
   };
   if (is_traced || std::ranges::any_of(process.threads(), is_held)) {
-    remarks_.notes.insert(
-        fmt::format("Some instants lack the samples of {} ({}), because another tracer had it.",
-                    process.live().pid(), process.identity()->command));
-    for (auto& [tid, thread] : process.threads()) thread.probe.forget_last_copy();
+    notes_.insert(fmt::format("Some instants lack the samples of {} ({}), because another tracer had it.",
+                              process.live().pid(), process.identity()->command));
+    for (auto& [tid, thread] : process.threads()) thread.last.reset();
     return;
   }
-  for (const auto& [tid, thread] : process.threads()) {
-    if (thread.last) samples.push_back(*thread.last);
+  if (process.has_mpi_rank()) mpi_ranks_.insert(process.live().pid());
+  for (auto& [tid, thread] : process.threads()) {
+    if (!thread.last) {
+      instant.lost += thread.outcome == SnapshotRequest::Outcome::lost ? 1 : 0;
+      continue;
+    }
+    instant.samples.push_back(*thread.last);
+    if (thread.ran()) ::sched_getaffinity(tid, sizeof thread.processors, &thread.processors);
+    CPU_OR(&processors, &processors, &thread.processors);
   }
-}
-
-void Job::add_descendants(WatchedProcess& parent) {
-  if (!scope_.descendants) return;
-  for (const auto& [tid, thread] : parent.threads()) {
-    // The leader inherits the children of a thread that exits.
-    if (!thread.ran && !thread.probe.is_leader()) continue;
-    for (const pid_t child : parent.live().children_of(tid)) add_process(child);
-  }
-}
-
-void Job::add_orphans() {
-  if (!scope_.descendants || !scope_.own_helper) return;
-  const auto self = LiveProcess::open(::getpid());
-  for (const pid_t child : self ? self->children_of(self->pid()) : std::vector<pid_t>()) {
-    if (child != scope_.own_helper) add_process(child);
-  }
-}
-
-void Job::add_process(pid_t pid) {
-  // We are a descendant ourselves when the target is the shell that started us.
-  if (pid == ::getpid() || pids_.contains(pid)) return;
-  auto process = LiveProcess::open(pid);
-  if (!process || process->has_ended()) return;
-  pids_.insert(pid);
-  processes_.emplace_back(std::move(*process), finder_, remarks_);
 }
 
 void Job::account(RawWindow& window) {
-  const PauseTotals totals = sampler_.tracer().take_totals();
+  const PauseTotals totals = capture_.take_totals();
   window.facts.stops += totals.stops;
   window.facts.paused += to_seconds(totals.paused);
   window.facts.short_transfers += totals.short_transfers;
-  window.remarks = remarks_;
-  for (WatchedProcess& process : processes_) {
-    if (targets_.contains(process.live().pid())) targets_[process.live().pid()] = process.identity();
-  }
-  window.targets.clear();
-  for (const auto& [pid, identity] : targets_) window.targets.push_back(identity);
+  for (const auto& [call, stops] : totals.disturbed)
+    window.facts.disturbed[arch::syscall_name(call)] += stops;
+  window.facts.throttled = to_seconds(throttle_.throttled());
+  window.remarks = shared_.remarks;
+  window.remarks.notes.insert(notes_.begin(), notes_.end());
+  window.mpi_ranks = mpi_ranks_;
+  window.targets = tree_.targets();
 }
 
 void Job::close_window() {
-  for (WatchedProcess& process : processes_) process.threads().clear();
-  sampler_.pool().drop_unused();
-  remarks_.notes.clear();
-}
-
-bool Job::has_ended() const {
-  return std::ranges::none_of(processes_, [&](const WatchedProcess& process) {
-    return targets_.contains(process.live().pid()) && !process.live().has_ended();
-  });
+  for (WatchedProcess& process : tree_.processes()) process.forget_threads();
+  pool_.drop_unused();
+  notes_.clear();
+  mpi_ranks_.clear();
 }
 
 }  // namespace stackshot

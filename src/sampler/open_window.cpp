@@ -33,16 +33,16 @@ void OpenWindow::advance() {
   const double began = elapsed();
   schedule_.wake(began);
   if (began < schedule_.due().value_or(began + 1)) return;
-  std::vector<RawSample> samples = job_->take_instant();
-  if (samples.empty()) {
+  RawInstant instant = job_->take_instant();
+  if (instant.samples.empty()) {
     found_no_target_ = job_->has_ended();
     if (!found_no_target_) schedule_.miss();
     return;
   }
   const std::size_t held_before = schedule_.held().size();
   just_taken_ = schedule_.taken(began, elapsed());
-  samples_held_ += samples.size();
-  samples_[*just_taken_] = std::move(samples);
+  samples_held_ += instant.samples.size();
+  instants_[*just_taken_] = std::move(instant);
   if (schedule_.held().size() > held_before) return;
   forget_if([&](std::uint64_t slot) {
     return !std::ranges::binary_search(schedule_.held(), slot, {}, &Schedule::Tick::slot);
@@ -50,9 +50,9 @@ void OpenWindow::advance() {
 }
 
 void OpenWindow::forget_if(const std::function<bool(std::uint64_t slot)>& is_dropped) {
-  std::erase_if(samples_, [&](const auto& entry) {
+  std::erase_if(instants_, [&](const auto& entry) {
     if (!is_dropped(entry.first)) return false;
-    samples_held_ -= entry.second.size();
+    samples_held_ -= entry.second.samples.size();
     return true;
   });
 }
@@ -62,7 +62,7 @@ void OpenWindow::retract() {
 }
 
 void OpenWindow::keep_last(std::size_t instants) {
-  if (samples_.size() <= instants) return;
+  if (instants_.size() <= instants) return;
   schedule_.forget_all_but(instants);
   forget_if([&](std::uint64_t slot) { return slot < schedule_.held().front().slot; });
 }
@@ -74,10 +74,12 @@ RawWindow OpenWindow::contents() {
   RawWindow window = account_;
   const double start = schedule_.start();
   for (const Schedule::Tick& tick : schedule_.held()) {
-    const auto samples = samples_.find(tick.slot);
-    if (samples == samples_.end()) continue;
+    const auto taken = instants_.find(tick.slot);
+    if (taken == instants_.end()) continue;
+    RawInstant& instant = window.instants.emplace_back(taken->second);
     // Microseconds are as fine as the times mean anything, and keep the file short.
-    window.instants.push_back({std::round((tick.time - start) * 1e6) / 1e6, tick.weight, samples->second});
+    instant.time = std::round((tick.time - start) * 1e6) / 1e6;
+    instant.weight = tick.weight;
     window.facts.late += tick.late ? 1 : 0;
   }
   const double last = schedule_.held().empty() ? 0 : schedule_.held().back().time;

@@ -1,5 +1,6 @@
 #include "stackshot/sampler/raw_window.hpp"
 
+#include <algorithm>
 #include <map>
 #include <unordered_map>
 
@@ -7,12 +8,44 @@
 #include "stackshot/symbols/symbolizer.hpp"
 
 namespace stackshot {
+namespace {
+
+Window facts_of(const RawWindow& window) {
+  Window facts = window.facts;
+  facts.instants = static_cast<std::uint32_t>(window.instants.size());
+  std::vector<std::uint32_t> processors;
+  for (const RawInstant& instant : window.instants) {
+    facts.unseen += instant.lost * instant.weight;
+    processors.push_back(instant.processors);
+  }
+  std::ranges::sort(processors);
+  facts.processors = processors.empty() ? 0 : processors[processors.size() / 2];
+  return facts;
+}
+
+/// A thread that calls exec takes over its leader's id, with counters that may be lower.
+Usage usage_between(const ThreadCounters& first, const ThreadCounters& last) {
+  const auto seconds = [](Duration span) { return to_seconds(std::max(span, Duration())); };
+  return {seconds(last.user - first.user), seconds(last.kernel - first.kernel),
+          seconds(last.queued - first.queued),
+          last.page_faults - std::min(first.page_faults, last.page_faults)};
+}
+
+void complete_processes(Recording& recording, const RawWindow& window) {
+  // An exec starts a new entry, and only the last has the exit.
+  auto exits = window.exits;
+  for (auto process = recording.processes.rbegin(); process != recording.processes.rend(); ++process) {
+    if (auto exit = exits.extract(process->pid)) process->exit = std::move(exit.mapped());
+    if (!window.mpi_ranks.empty() && !window.mpi_ranks.contains(process->pid)) process->rank.reset();
+  }
+}
+
+}  // namespace
 
 Recording make_recording(const RawWindow& window, Symbolizer& symbolizer) {
   RecordingBuilder builder;
   Recording& recording = builder.recording();
-  recording.windows = {window.facts};
-  recording.windows[0].instants = static_cast<std::uint32_t>(window.instants.size());
+  recording.windows = {facts_of(window)};
 
   Interner<const Process*> processes;
   Interner<std::pair<Id, pid_t>> threads;
@@ -38,7 +71,7 @@ Recording make_recording(const RawWindow& window, Symbolizer& symbolizer) {
   };
 
   const auto sample_of = [&](const RawSample& raw) {
-    Sample sample{.state = raw.state, .waits_for = raw.waits_for, .in_page_fault = raw.in_page_fault};
+    Sample sample{.state = raw.state, .waits_for = raw.waits_for};
     sample.thread = remembered(thread_ids, raw.thread.get(), [&] { return add_thread(*raw.thread); });
     sample.stack =
         remembered(stack_ids, raw.stack.get(), [&] { return symbolizer.add(*raw.stack, builder); });
@@ -46,11 +79,13 @@ Recording make_recording(const RawWindow& window, Symbolizer& symbolizer) {
       sample.syscall = remembered(syscall_ids, *raw.syscall,
                                   [&] { return builder.add_syscall(arch::syscall_name(*raw.syscall)); });
     }
-    if (raw.object) sample.object = builder.add(*raw.object);
+    if (raw.facts && raw.facts->object) sample.object = builder.add(*raw.facts->object);
+    sample.in_page_fault = raw.facts && raw.facts->in_page_fault;
     return sample;
   };
 
   std::vector<Observation> observations;
+  std::unordered_map<Id, const ThreadCounters*> first_counters;
   for (const auto& target : window.targets) add_process(*target);
   for (std::uint32_t number = 0; number < window.instants.size(); ++number) {
     const RawInstant& instant = window.instants[number];
@@ -59,20 +94,22 @@ Recording make_recording(const RawWindow& window, Symbolizer& symbolizer) {
       sample.instant = number;
       sample.time = instant.time;
       sample.weight = instant.weight;
-      if (raw.findings)
+      if (!raw.facts) continue;
+      if (raw.facts->counters) {
+        const ThreadCounters* first =
+            first_counters.try_emplace(sample.thread, &*raw.facts->counters).first->second;
+        recording.threads[sample.thread].usage = usage_between(*first, *raw.facts->counters);
+      }
+      if (!raw.facts->findings.details.empty())
         observations.push_back(
-            {sample.thread, sample.stack, recording.samples.size() - 1, raw.findings.get()});
+            {sample.thread, sample.stack, recording.samples.size() - 1, &raw.facts->findings});
     }
     for (const RawSample& raw : instant.looks) {
       const Sample look = sample_of(raw);
-      observations.push_back({look.thread, look.stack, std::nullopt, raw.findings.get()});
+      observations.push_back({look.thread, look.stack, std::nullopt, &raw.facts->findings});
     }
   }
-  // An exec starts a new entry, and only the last has the exit.
-  auto exits = window.exits;
-  for (auto process = recording.processes.rbegin(); process != recording.processes.rend(); ++process) {
-    if (auto exit = exits.extract(process->pid)) process->exit = std::move(exit.mapped());
-  }
+  complete_processes(recording, window);
   return symbolizer.finish(std::move(builder), observations, window.remarks);
 }
 

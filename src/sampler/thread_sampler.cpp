@@ -1,161 +1,155 @@
 #include "stackshot/sampler/thread_sampler.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "stackshot/arch/syscalls.hpp"
+#include "stackshot/sampler/sample_of_snapshot.hpp"
+#include "stackshot/support/verbose.hpp"
 
 namespace stackshot {
 namespace {
 
-/// Enough for the copy to grow from its first size to its limit, meeting new libraries as it does.
-constexpr int kMostSnapshots = 8;
+using Outcome = SnapshotRequest::Outcome;
 
-WatchedThread::Wait wait_of(const Snapshot& snapshot, Address outermost_sp) {
+constexpr int kMostLooks = 8;
+
+SampledThread::Wait wait_of(const Snapshot& snapshot, Address outermost_sp) {
   const Address sp = snapshot.registers.sp();
-  const std::string_view bytes = snapshot.from(sp).substr(0, outermost_sp - sp);
-  return {snapshot.registers.pc(), {sp, outermost_sp}, std::hash<std::string_view>()(bytes)};
+  const std::hash<std::string_view> hash_of;
+  std::size_t hash = hash_of(snapshot.from(sp).substr(0, outermost_sp - sp));
+  for (const MemoryCopy& copy : snapshot.runtime_memory) hash = hash * 31 + hash_of(copy.bytes);
+  return {snapshot.registers.pc(),
+          {sp, outermost_sp},
+          snapshot.call.value_or(arch::Syscall()),
+          hash,
+          snapshot.thread_pointer.has_value()};
 }
 
-bool is_same_wait(const WatchedThread& thread, const Snapshot& snapshot) {
-  if (!thread.wait || !snapshot.waiting) return false;
-  const WatchedThread::Wait now = wait_of(snapshot, thread.wait->stack.end);
-  return now.pc == thread.wait->pc && now.stack == thread.wait->stack && now.hash == thread.wait->hash;
+/// That saves a walk, and a second stop for a thread that ran only because of our first.
+bool is_same_wait(SampledThread& thread, const Snapshot& snapshot, const RawSample& before) {
+  if (!thread.wait || !snapshot.waiting || !before.facts || thread.process.space().swaps_code()) return false;
+  // Details may rest on more than the stack.
+  if (!before.facts->findings.details.empty() && !thread.wait->was_stopped) return false;
+  const SampledThread::Wait now = wait_of(snapshot, thread.wait->stack.end);
+  return now.pc == thread.wait->pc && now.stack == thread.wait->stack && now.hash == thread.wait->hash &&
+         now.call.arguments == thread.wait->call.arguments;
 }
 
-/// After any stop, ours or Ctrl-Z's, the kernel shows a wait with a timeout under one number for all.
-int original_number(const arch::Syscall& call, const RawStack& stack) {
-  const ElfFile* elf = stack.frames.empty() ? nullptr : stack.frames[0].module->elf.get();
-  const auto resumed =
-      arch::is_resumed_call(call.number) && elf != nullptr && elf->is_intact()
-          ? arch::resumed_call_in(elf->loaded_from(stack.frames[0].address - arch::kNumberedCallSize))
-          : std::nullopt;
-  return static_cast<int>(resumed.value_or(call.number));
+bool may_stop_for_registers(const Snapshot& snapshot) {
+  return snapshot.stopped || (snapshot.waiting && snapshot.call && arch::stop_is_invisible(*snapshot.call));
 }
 
-std::shared_ptr<const ThreadIdentity> identify(WatchedThread& thread, const std::string& name,
-                                               const std::optional<RawSample>& before) {
-  const auto& process = thread.process.identity();
-  if (before && before->thread->process == process && before->thread->name == name) return before->thread;
-  return std::make_shared<ThreadIdentity>(ThreadIdentity{process, thread.probe.tid(), name});
+void allow_for_sparing(const Snapshot& snapshot, RawStack& stack, Findings& findings) {
+  if (snapshot.care != Snapshot::Care::spared && snapshot.care != Snapshot::Care::spared_in_doubt) return;
+  findings = {};  // The thread ran while they were read.
+  if (snapshot.care == Snapshot::Care::spared || stack.end == StackEnd::cut) return;
+  stack.end = StackEnd::inferred;
+  stack.reason = fmt::format("not stopped, to spare {}, which the thread may have left",
+                             arch::syscall_name(snapshot.call->number));
 }
 
 }  // namespace
 
-std::shared_ptr<const RawStack> StackPool::intern(RawStack stack) {
-  constexpr std::size_t kFewFrames = 10'000;
-  if (frames_ > 2 * frames_after_drop_ + kFewFrames) drop_unused();
-  stack.frames.shrink_to_fit();
-  const auto [entry, is_new] = stacks_.insert(std::make_shared<const RawStack>(std::move(stack)));
-  if (is_new) frames_ += (*entry)->frames.size();
-  return *entry;
-}
-
-void StackPool::drop_unused() {
-  std::erase_if(stacks_, [](const auto& stack) { return stack.use_count() == 1; });
-  frames_ = 0;
-  for (const auto& stack : stacks_) frames_ += stack->frames.size();
-  frames_after_drop_ = frames_;
-}
-
-void ThreadSampler::sample(std::span<WatchedThread* const> threads) {
-  std::vector<SnapshotRequest> shots;
-  shots.reserve(threads.size());
-  for (WatchedThread* thread : threads) shots.push_back({&thread->probe, &thread->bounds});
-  camera_.take(shots);
+void ThreadSampler::sample(std::span<SampledThread* const> threads) {
+  std::vector<SnapshotRequest> requests;
+  std::vector<SnapshotRequest*> pointers;
+  requests.reserve(threads.size());
+  pointers.reserve(threads.size());
+  for (SampledThread* thread : threads) {
+    const bool has_last = thread->last && thread->last_still_holds;
+    pointers.push_back(&requests.emplace_back(SnapshotRequest{
+        &thread->captured, has_last ? SnapshotRequest::Want::changes : SnapshotRequest::Want::fresh}));
+  }
+  source_->take(pointers);
   for (std::size_t at = 0; at < threads.size(); ++at) {
-    develop(*threads[at], shots[at]);
-    shots[at].snapshot = {};
-    // Only a sample that we have can still hold at the next instant.
-    if (!threads[at]->last) threads[at]->probe.forget_last_copy();
+    SampledThread& thread = *threads[at];
+    develop(thread, requests[at]);
+    requests[at].snapshot.stacks.clear();
+    if (thread.last) thread.last->waits_for = holder_for(thread);
   }
 }
 
-void ThreadSampler::develop(WatchedThread& thread, SnapshotRequest& shot) {
-  thread.ran = shot.outcome != SnapshotRequest::Outcome::unchanged;
-  if (shot.outcome == SnapshotRequest::Outcome::same_write) {
-    thread.last->state = shot.snapshot.waiting ? ThreadState::blocked : ThreadState::running;
+void ThreadSampler::look_again(SampledThread& thread, std::vector<RawSample>& looks) {
+  if (!thread.last || thread.last->state != ThreadState::running) return;
+  for (int look = 0;
+       look < kMostLooks && thread.last && thread.process.runtimes().wants_look(thread.captured.tid);
+       ++look) {
+    SnapshotRequest request{&thread.captured};
+    source_->take_one(request);
+    develop(thread, request);
+    if (thread.last && thread.last->facts && !thread.last->facts->findings.details.empty())
+      looks.push_back(*thread.last);
   }
-  if (shot.outcome == SnapshotRequest::Outcome::same_write ||
-      shot.outcome == SnapshotRequest::Outcome::unchanged)
-    return;
+}
+
+void ThreadSampler::develop(SampledThread& thread, SnapshotRequest& request) {
+  thread.outcome = request.outcome;
+  if (request.outcome == Outcome::same_write)
+    thread.last->state = request.snapshot.waiting ? ThreadState::blocked : ThreadState::running;
+  if (request.outcome == Outcome::same_write || request.outcome == Outcome::unchanged) return;
 
   const std::optional<RawSample> before = std::exchange(thread.last, std::nullopt);
-  for (int snapshots = 1; shot.outcome == SnapshotRequest::Outcome::taken; ++snapshots) {
-    if (read_snapshot(thread, shot.snapshot, before)) return;
-    thread.probe.forget_last_copy();
-    if (snapshots < kMostSnapshots) {
-      camera_.take({&shot, 1});
-      continue;
-    }
-    if (!thread.last) record_unreadable(thread, "the libraries kept changing while it was read");
-    return;
-  }
-  thread.last.reset();
-  thread.gone = shot.outcome == SnapshotRequest::Outcome::gone;
-  if (shot.outcome == SnapshotRequest::Outcome::stuck)
-    record_unreadable(thread, "the thread did not stop in time");
-}
+  thread.last_still_holds = retake_until_enough(
+      *source_, request,
+      [&](const Snapshot& snapshot, bool may_ask) { return read(thread, snapshot, before, may_ask); });
+  if (thread.last_still_holds) return;
+  // It was there for the first snapshot.
+  thread.outcome =
+      thread.outcome == Outcome::taken && request.outcome == Outcome::gone ? Outcome::lost : request.outcome;
+  if (thread.outcome == Outcome::refused) thread.last.reset();
+  if (thread.last || (thread.outcome != Outcome::taken && thread.outcome != Outcome::stuck)) return;
 
-bool ThreadSampler::read_snapshot(WatchedThread& thread, Snapshot& snapshot,
-                                  const std::optional<RawSample>& before) {
-  // A thread that has ended since still gave a sample.
-  const TaskStat stat = thread.probe.stat().value_or(TaskStat{before ? before->thread->name : ""});
-  const bool is_stopped = snapshot.waiting && stat.state == 'T';
-  const auto record = [&](std::shared_ptr<const RawStack> stack) {
-    const auto state = is_stopped         ? ThreadState::stopped
-                       : snapshot.waiting ? ThreadState::blocked
-                                          : ThreadState::running;
-    thread.last = {identify(thread, stat.name, before), std::move(stack), state};
-    if (snapshot.call) thread.last->syscall = original_number(*snapshot.call, *thread.last->stack);
-  };
-
-  // Saves a second stop for a thread that ran only because of our first.
-  if (before && is_same_wait(thread, snapshot) && !thread.process.space().swaps_code()) {
-    record(before->stack);
-    if (snapshot.call && arch::is_resumed_call(snapshot.call->number)) thread.last->syscall = before->syscall;
-    return true;
-  }
-
-  thread.wait.reset();
-  Walk walk = this->walk(thread, snapshot, is_stopped);
-  AddressSpace& space = thread.process.space();
-  const bool is_cut = walk.stack.end == StackEnd::cut;
-  if (is_cut && space.refreshed() < snapshot.taken) space.refresh();
-  // Every region is asked, so that all that want another snapshot get the same one.
-  const auto is_doubtful = [&](const auto& region) { return !space.was_mapped_at(*region, snapshot); };
-  if (std::ranges::count_if(walk.regions, is_doubtful) > 0) return false;
-  record(pool_.intern(std::move(walk.stack)));
-  if (is_cut) {
-    const bool can_copy_more = walk.lacked_memory && thread.bounds.widen(snapshot, *walk.lacked_memory);
-    return !can_copy_more && space.code_changed() < snapshot.taken;
-  }
-  thread.bounds.learn(snapshot.registers.sp(), walk.outermost_sp);
-  if (snapshot.waiting && snapshot.stacks.size() == 1) thread.wait = wait_of(snapshot, walk.outermost_sp);
-  return true;
-}
-
-Walk ThreadSampler::walk(WatchedThread& thread, Snapshot& snapshot, bool is_stopped) {
-  const auto walk_snapshot = [&] {
-    return unwinder_.walk(snapshot, thread.process.space(), thread.process.initial_sp());
-  };
-  Walk walk = walk_snapshot();
-  const bool may_stop =
-      is_stopped || (snapshot.waiting && snapshot.call && arch::stop_is_invisible(*snapshot.call));
-  if (!walk.lacked_register || !may_stop) return walk;
-  auto stopped = camera_.stop_waiting(thread.probe, thread.bounds);
-  if (!stopped || !stopped->waiting) return walk;
-  snapshot = std::move(*stopped);
-  return walk_snapshot();
-}
-
-void ThreadSampler::record_unreadable(WatchedThread& thread, const std::string& reason) {
+  const char* reason = thread.outcome == Outcome::stuck ? "the thread did not stop in time"
+                                                        : "the libraries kept changing while it was read";
+  log_decision("thread {}: no stack, since {}", thread.captured.tid, reason);
   thread.wait.reset();
   thread.process.space().refresh();
-  const auto stat = thread.probe.stat();
-  thread.gone = !stat || !thread.probe.activity();
-  if (thread.gone) return;
-  thread.last = {identify(thread, stat->name, std::nullopt),
-                 pool_.intern({.end = StackEnd::cut, .reason = reason})};
+  thread.last = make_sample(thread, {}, pool_->intern({.end = StackEnd::cut, .reason = reason}), {}, before);
+}
+
+SnapshotVerdict ThreadSampler::read(SampledThread& thread, const Snapshot& snapshot,
+                                    const std::optional<RawSample>& before, bool may_ask_for_registers) {
+  const pid_t tid = thread.captured.tid;
+  if (before && is_same_wait(thread, snapshot, *before)) {
+    thread.last = make_sample(thread, snapshot, before->stack, before->facts->findings, before);
+    if (snapshot.call && arch::is_resumed_call(snapshot.call->number)) thread.last->syscall = before->syscall;
+    thread.wait->was_stopped = snapshot.thread_pointer.has_value();
+    return SnapshotVerdict::enough;
+  }
+  thread.wait.reset();
+  AddressSpace& space = thread.process.space();
+  Walk walk = unwinder_->walk(snapshot, space, thread.process.initial_sp());
+  if (walk.lacked_register && may_ask_for_registers && may_stop_for_registers(snapshot)) {
+    log_decision("thread {}: stopped in its wait, for its frame pointer", tid);
+    return SnapshotVerdict::needs_registers;
+  }
+  const bool is_cut = walk.stack.end == StackEnd::cut;
+  if (is_cut && space.refreshed() < snapshot.taken) space.refresh();
+  if (!space.confirm(walk.regions, snapshot)) {
+    log_decision("thread {}: copied again, to be sure of its libraries", tid);
+    return SnapshotVerdict::retake;
+  }
+  const bool found_runtime = thread.process.runtimes().discover(walk, snapshot);
+  Findings findings = found_runtime ? Findings() : thread.process.runtimes().read(tid, snapshot, walk);
+  allow_for_sparing(snapshot, walk.stack, findings);
+  thread.captured.spared.learn(snapshot, walk.registers);
+  thread.last =
+      make_sample(thread, snapshot, pool_->intern(std::move(walk.stack)), std::move(findings), before);
+  log_decision("thread {}: {}, {} frames, {} {}", tid, to_string(thread.last->state),
+               thread.last->stack->frames.size(), to_string(thread.last->stack->end),
+               thread.last->stack->reason);
+
+  StackBounds& bounds = thread.captured.bounds;
+  if (is_cut && ((walk.lacked_memory && bounds.widen(snapshot, *walk.lacked_memory)) ||
+                 space.code_changed() > snapshot.taken))
+    return SnapshotVerdict::retake;
+  if (!is_cut) bounds.learn(snapshot.registers.sp(), walk.outermost_sp);
+  if (found_runtime) return SnapshotVerdict::retake;
+  if (!is_cut && snapshot.waiting && snapshot.stacks.size() == 1)
+    thread.wait = wait_of(snapshot, walk.outermost_sp);
+  return SnapshotVerdict::enough;
 }
 
 }  // namespace stackshot

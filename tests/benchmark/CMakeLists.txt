@@ -1,3 +1,4 @@
-add_executable(benchmark main.cpp measure.cpp pause.cpp cost.cpp growth.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(benchmark ${sources})
 target_link_libraries(benchmark PRIVATE test_harness)
 add_dependencies(benchmark stackshot test_targets)

@@ -16,6 +16,7 @@ void measure_symbols(const Words& program);
 void measure_daemon();
 void measure_merging();
 void measure_growth();
+void measure_script_pause();
 
 struct Gaps {
   double seconds = 0;
@@ -28,6 +29,8 @@ struct Gaps {
 class Subject : public Target {
  public:
   explicit Subject(long depth, long idle_threads = 0, long mappings = 0);
+  /// Another program that reports its gaps in the same way.
+  explicit Subject(const Words& command) : Target(command) {}
 
   /// Since the last call.
   Gaps gaps();
@@ -45,6 +48,10 @@ std::string cost_text(const Cost& cost);
 Words recording(const Child& target, const std::string& path, const Words& options);
 Words eu_stack(const Child& target);
 Words gdb(const Child& target);
+
+/// The least that any ptrace sampler must do.
+void stop_and_release(pid_t pid);
+std::string microseconds(const std::vector<double>& pauses);
 
 double quantile(std::vector<double> values, double part);
 double median(const std::vector<double>& values);

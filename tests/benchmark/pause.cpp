@@ -18,14 +18,6 @@ using namespace std::chrono_literals;
 constexpr int kRounds = 5;
 constexpr int kStopsInRound = 100;
 
-/// The least that any ptrace sampler must do.
-void stop_and_release(pid_t pid) {
-  ::ptrace(PTRACE_SEIZE, pid, 0, 0);
-  ::ptrace(PTRACE_INTERRUPT, pid, 0, 0);
-  ::waitpid(pid, nullptr, __WALL);
-  ::ptrace(PTRACE_DETACH, pid, 0, 0);
-}
-
 /// One call may stop its target more than once.
 std::vector<double> pause_of_each_call(Subject& subject, const Words& command, int calls) {
   std::vector<double> pauses;
@@ -40,7 +32,7 @@ std::vector<double> pause_of_each_call(Subject& subject, const Words& command, i
 std::string perf_pause(Subject& subject) {
   const Scratch scratch;
   constexpr double kRate = 1000;
-  Child perf({"perf", "record", "-q", "-e", "cpu-clock", "-F", "1000", "--call-graph", "dwarf", "-o",
+  Child perf({"perf", "record", "-q", "-e", "cpu-clock", "-F", "1000", "--call-graph", "dwarf,65528", "-o",
               scratch / "perf.data", "-p", subject.pid_text(), "--", "sh", "-c", "echo ready; read line"});
   const auto lost_in_a_second = [&] {
     std::vector<double> parts;
@@ -58,15 +50,22 @@ std::string perf_pause(Subject& subject) {
   }
   const double with = lost_in_a_second();
   perf.finish();
-  return fmt::format("{:.1f} us (mean; copies 8 kB of stack at most)",
+  return fmt::format("{:.1f} us (mean; with its largest copy of the stack, 65,528 bytes)",
                      (with - lost_in_a_second()) / kRate * 1e6);
+}
+
+}  // namespace
+
+void stop_and_release(pid_t pid) {
+  ::ptrace(PTRACE_SEIZE, pid, 0, 0);
+  ::ptrace(PTRACE_INTERRUPT, pid, 0, 0);
+  ::waitpid(pid, nullptr, __WALL);
+  ::ptrace(PTRACE_DETACH, pid, 0, 0);
 }
 
 std::string microseconds(const std::vector<double>& pauses) {
   return fmt::format("{:.1f} us (90%: {:.1f})", median(pauses) * 1e6, quantile(pauses, 0.9) * 1e6);
 }
-
-}  // namespace
 
 void measure_pause() {
   for (const auto& [depth, limit] : {std::pair(50, 1.5), std::pair(1000, 4.0)}) {

@@ -13,11 +13,21 @@ namespace stackshot::arch {
 
 std::string syscall_name(long number);
 
+/// The kernel's own result for a call that it will make again, from its include/linux/errno.h. A program
+/// never sees it.
+inline constexpr long kRestartUnlessHandled = -514;
+
+/// A stopped thread with this result of its call was waiting in it.
+bool is_broken_wait(long result);
+
 /// The kernel resumes this wait after a stop, with its deadline, and the thread cannot tell.
 bool stop_is_invisible(const Syscall& call);
 
 /// When this call fails with EINTR it has done nothing, so it may be made again.
 bool restarts_safely(const Syscall& call);
+
+/// The kernel itself makes this call again after a stop, and its timeout starts anew.
+bool kernel_restarts_timeout(const Syscall& call);
 
 /// Making this call again loses something: the time that it had waited, or the work that it had done.
 bool restart_loses_progress(const Syscall& call);

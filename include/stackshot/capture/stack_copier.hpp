@@ -55,8 +55,12 @@ class StackCopier {
   /// Allocates nothing. False where the thread has gone. `reuse` says that the thread has not run since
   /// copy_likely(), so that its bytes will do if they reach far enough.
   bool copy(pid_t tid, Address sp, const StackBounds& bounds, bool reuse = false);
-  /// Gives the last copy to a snapshot.
-  Snapshot filling(Snapshot snapshot) const;
+  /// Gives the last copy to a snapshot, unless it has it already.
+  void fill(Snapshot& snapshot) const;
+  Snapshot filling(Snapshot snapshot) const {
+    fill(snapshot);
+    return snapshot;
+  }
 
  private:
   struct Part {

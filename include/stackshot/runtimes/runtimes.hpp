@@ -30,7 +30,10 @@ class Runtimes {
   struct Found {
     std::weak_ptr<CodeRegion> region;
     std::unique_ptr<Runtime> reader;
+    Time since;
   };
+
+  void offer(const std::shared_ptr<CodeRegion>& region);
 
   AddressSpace* space_;
   const std::vector<RuntimeFinder>* finders_;

@@ -1,50 +1,50 @@
 #pragma once
 
-#include <list>
 #include <set>
 
+#include "stackshot/capture/live_capture.hpp"
+#include "stackshot/process/live/cgroup.hpp"
+#include "stackshot/sampler/process_tree.hpp"
 #include "stackshot/sampler/thread_sampler.hpp"
 
 namespace stackshot {
 
-/// The processes that are sampled together.
+/// Takes the instants of the processes that are sampled together.
 class Job {
  public:
-  struct Scope {
-    bool descendants = false;
-    /// We are the reaper of a launched command's orphans, so our children are its descendants, but for this.
-    std::optional<pid_t> own_helper;
-  };
+  using Scope = ProcessTree::Scope;
 
   Job(std::vector<LiveProcess> targets, Scope scope, const Symbolizer& symbolizer);
 
   /// Gets ready, so that the first instant is as quick as the rest.
   void open_window();
-  /// Instants are taken only from within such a step, and end it: see Tracer::repeat.
-  void repeat(const std::function<bool()>& step) { sampler_.tracer().repeat(step); }
-  /// Empty where the instant is missed: another tracer has the targets, or they have ended.
-  std::vector<RawSample> take_instant();
-  /// Adds the pauses and notes since the last call.
+  /// Instants are taken only from within such a step, and end it: see LiveCapture::repeat.
+  void repeat(const std::function<bool()>& step) { capture_.repeat(step); }
+  /// It has no samples where the instant is missed: another tracer has the targets, or they have ended.
+  RawInstant take_instant();
+  /// Adds the pauses since the last call, and sets all else that is known of the window's processes.
   void account(RawWindow& window);
   /// Lets go of what only a window needs.
   void close_window();
 
-  bool has_ended() const;
-  std::size_t frames_held() { return sampler_.pool().frames(); }
+  bool has_ended() const { return tree_.targets_have_ended(); }
+  std::size_t frames_held() { return pool_.frames(); }
 
  private:
-  void add_descendants(WatchedProcess& parent);
-  void add_orphans();
-  void add_process(pid_t pid);
-  void collect(WatchedProcess& process, bool is_traced, std::vector<RawSample>& samples);
+  void sample_known_threads();
+  void collect(WatchedProcess& process, bool is_traced, RawInstant& instant, cpu_set_t& processors);
 
-  Scope scope_;
-  ModuleFinder finder_;
-  Remarks remarks_;
-  ThreadSampler sampler_;
-  std::list<WatchedProcess> processes_;
-  std::set<pid_t> pids_;
-  std::map<pid_t, std::shared_ptr<const Process>> targets_;
+  SharedReaders shared_;
+  ProcessTree tree_;
+  LiveCapture capture_;
+  Unwinder unwinder_;
+  StackPool pool_;
+  ThreadSampler sampler_{capture_.source(), unwinder_, pool_};
+
+  // Of the open window.
+  std::set<std::string> notes_;
+  std::set<pid_t> mpi_ranks_;
+  ThrottleMeter throttle_;
 };
 
 /// Lifts the soft limit on open files, so that each thread's can stay open. Call it after any launch.

@@ -23,7 +23,7 @@ class OpenWindow {
   void keep_last(std::size_t instants);
 
   bool found_no_target() const { return found_no_target_; }
-  std::size_t instants() const { return samples_.size(); }
+  std::size_t instants() const { return instants_.size(); }
   double elapsed() const { return to_seconds(Clock::now() - opened_); }
   double rate() const { return schedule_.rate(); }
 
@@ -38,7 +38,7 @@ class OpenWindow {
   Schedule schedule_;
   Time opened_;
   RawWindow account_;
-  std::map<std::uint64_t, std::vector<RawSample>> samples_;  // By slot.
+  std::map<std::uint64_t, RawInstant> instants_;  // By slot.
   std::size_t samples_held_ = 0;
   std::optional<std::uint64_t> just_taken_;
   bool found_no_target_ = false;

@@ -22,15 +22,21 @@ struct ThreadIdentity {
   std::string name;
 };
 
+/// What one snapshot shows beside its stack.
+struct SampleFacts {
+  std::optional<Object> object;
+  std::optional<ThreadCounters> counters;
+  bool in_page_fault = false;
+  Findings findings;
+};
+
 struct RawSample {
   std::shared_ptr<const ThreadIdentity> thread;
   std::shared_ptr<const RawStack> stack;
   ThreadState state = ThreadState::running;
   std::optional<int> syscall;
-  std::shared_ptr<const Object> object;
   std::optional<pid_t> waits_for;
-  bool in_page_fault = false;
-  std::shared_ptr<const Findings> findings;  // Null where they have no details.
+  std::shared_ptr<const SampleFacts> facts;  // Null where the thread could not be read.
 };
 
 struct RawInstant {
@@ -38,6 +44,8 @@ struct RawInstant {
   double weight = 0;
   std::vector<RawSample> samples;
   std::vector<RawSample> looks;  // Those that a runtime asked for. They do not count.
+  std::uint32_t lost = 0;        // Threads that ended before they could be read.
+  std::uint32_t processors = 0;  // Those that the threads may run on.
 };
 
 struct RawWindow {
@@ -46,6 +54,8 @@ struct RawWindow {
   std::vector<std::shared_ptr<const Process>> targets;  // Named in the recording even if it has no samples.
   Remarks remarks;
   std::map<pid_t, Exit> exits;
+  /// The processes that an MPI library has numbered. Where there are any, no other has a rank.
+  std::set<pid_t> mpi_ranks;
 };
 
 class Symbolizer;

@@ -1,71 +1,71 @@
 #pragma once
 
+#include <sched.h>
+
 #include <map>
 #include <memory>
 #include <optional>
 
 #include "stackshot/capture/waiting/thread_probe.hpp"
-#include "stackshot/modules/address_space.hpp"
-#include "stackshot/sampler/raw_window.hpp"
+#include "stackshot/process/live/sockets.hpp"
+#include "stackshot/sampler/sampled_process.hpp"
 
 namespace stackshot {
 
+/// The kernel's name for a process is a script's, not its interpreter's, but is cut short.
+std::string command_name(const std::string& kernel_name, const std::string& program);
+
 Process describe_process(const LiveProcess& process);
 
-class WatchedProcess;
+struct WatchedThread : SampledThread {
+  WatchedThread(SampledProcess& owner, const LiveProcess& live, pid_t tid)
+      : SampledThread(owner, tid), probe(live, tid) {
+    captured.probe = &probe;
+  }
 
-struct WatchedThread {
-  WatchedThread(WatchedProcess& owner, pid_t tid);
-
-  WatchedProcess& process;
   ThreadProbe probe;
-  StackBounds bounds;
-
-  std::optional<RawSample> last;  // Nothing where the last look gave no sample.
-  bool ran = true;                // Since the instant before the last.
-  bool gone = false;
-
-  /// The wait that `last` was read from. While it is the same, so is the stack.
-  struct Wait {
-    Address pc = 0;
-    AddressRange stack;
-    std::size_t hash = 0;
-  };
-  std::optional<Wait> wait;
+  cpu_set_t processors{};  // Those that it may run on.
 };
 
-/// A process that is being sampled, with its threads and the program that it runs at present.
-class WatchedProcess {
+/// A live process that is being sampled, with its threads and the program that it runs at present.
+///
+/// Nothing is read of it until it is asked for, so that one which lives for a moment can be copied in time.
+class WatchedProcess final : public SampledProcess {
  public:
-  WatchedProcess(LiveProcess process, ModuleFinder& finder, Remarks& remarks);
-  WatchedProcess(const WatchedProcess&) = delete;
+  WatchedProcess(LiveProcess process, SharedReaders& shared);
 
-  const LiveProcess& live() const { return live_; }
-  AddressSpace& space() { return space_; }
+  const LiveProcess& live() const { return static_cast<const LiveProcess&>(view()); }
   std::map<pid_t, WatchedThread>& threads() { return threads_; }
 
-  /// Drops the threads that have gone, and gives the new ones. `count` is how many there are now, where
-  /// known.
-  std::vector<WatchedThread*> update_threads(std::optional<std::size_t> count);
+  /// Gives the threads that are new. `count` is how many there are now, where known.
+  std::vector<SampledThread*> update_threads(std::optional<std::size_t> count);
+  void drop_gone_threads();
+  /// Between windows, all that is worth keeping of a thread is where a stop has disturbed it.
+  void forget_threads();
 
   /// Each of these three allows for an exec that the mappings have shown.
-  const std::shared_ptr<const Process>& identity();
-  Address initial_sp();
+  const std::shared_ptr<const Process>& identity() override;
+  Address initial_sp() override;
   /// Why it cannot be sampled now, or nothing.
   const std::optional<std::string>& obstacle();
-  void check_obstacle();
+  void doubt_obstacle() { knows_obstacle_ = false; }
+  bool has_mpi_rank() const { return has_mpi_rank_; }
+
+  std::string name_object(const std::string& object) override { return sockets_.name(live(), object); }
+  void before_copy(Address sp, Time moment) override;
 
  private:
   void follow_exec();
 
-  LiveProcess live_;
-  AddressSpace space_;
   std::map<pid_t, WatchedThread> threads_;
   std::shared_ptr<const Process> identity_;
   Time identified_;
   Address initial_sp_ = 0;
   std::string program_;
+  bool has_mpi_rank_ = false;
+  bool knows_obstacle_ = false;
   std::optional<std::string> obstacle_;
+  SocketNames sockets_;
 };
 
 }  // namespace stackshot

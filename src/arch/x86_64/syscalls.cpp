@@ -4,6 +4,7 @@
 #include <sys/syscall.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <map>
 
 namespace stackshot::arch {
@@ -43,6 +44,11 @@ std::string syscall_name(long number) {
   return name != names.end() ? name->second : "syscall " + std::to_string(number);
 }
 
+bool is_broken_wait(long result) {
+  constexpr long kFirstRestart = -512, kLastRestart = -516;
+  return result == -EINTR || (result <= kFirstRestart && result >= kLastRestart);
+}
+
 bool stop_is_invisible(const Syscall& call) {
   return is_one_of(
       call, {SYS_futex, kFutexWaitv, SYS_nanosleep, SYS_clock_nanosleep, SYS_poll, SYS_ppoll, SYS_select,
@@ -57,6 +63,8 @@ bool restarts_safely(const Syscall& call) {
                           SYS_semtimedop, SYS_io_getevents, kIoUringEnter});
 }
 
+bool kernel_restarts_timeout(const Syscall& call) { return call.number == SYS_io_pgetevents; }
+
 bool restart_loses_progress(const Syscall& call) {
   switch (call.number) {
     case SYS_epoll_wait:
@@ -68,6 +76,7 @@ bool restart_loses_progress(const Syscall& call) {
     case SYS_rt_sigtimedwait:
       return call.arguments[2] != 0;
     case SYS_io_getevents:
+    case SYS_io_pgetevents:
       return call.arguments[4] != 0;
     case kIoUringEnter:
       return has_flag(call, 3, kIoUringHasTimeout);

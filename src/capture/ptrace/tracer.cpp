@@ -1,5 +1,6 @@
 #include "stackshot/capture/ptrace/tracer.hpp"
 
+#include <fmt/format.h>
 #include <sched.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -92,14 +93,14 @@ bool Tracer::work(const std::function<bool()>& step) {
   return false;
 }
 
-void Tracer::stop_each(std::span<StopRequest> requests) {
+void Tracer::take(std::span<SnapshotRequest* const> requests) {
   if (requests.empty()) return;
   {
     // A leader holds up nothing, and if we launched it, its exit status is still needed.
     const std::lock_guard lock(mutex_);
     if (!worker_is_spent_) reapable_.clear();
-    for (const StopRequest& request : requests) {
-      if (!request.thread->is_leader()) reapable_.push_back(request.thread->tid());
+    for (const SnapshotRequest* request : requests) {
+      if (!request->thread->probe->is_leader()) reapable_.push_back(request->thread->tid);
     }
   }
   // A sampler that is suspended while it holds a thread would keep that thread stopped.
@@ -120,8 +121,10 @@ void Tracer::unblock_worker() {
   // An exec waits until the dead threads that we trace are reaped, and a seize waits for that exec.
   const std::lock_guard lock(mutex_);
   for (const pid_t tid : reapable_) {
-    const auto status = wait_for(tid, WEXITED | WNOHANG | WNOWAIT | __WALL);
-    if (status && status->kind == WaitStatus::Kind::ended) wait_for(tid, WEXITED | WNOHANG | __WALL);
+    const auto thread = LiveProcess::open(tid);
+    const auto stat =
+        thread ? parse_stat(thread->read(fmt::format("task/{}/stat", tid)).value_or("")) : std::nullopt;
+    if (stat && stat->state == 'Z') ::waitpid(tid, nullptr, WNOHANG | __WALL);
   }
   ::tgkill(::getpid(), worker_, kNudge);
 }

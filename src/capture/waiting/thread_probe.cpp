@@ -1,10 +1,10 @@
 #include "stackshot/capture/waiting/thread_probe.hpp"
 
-#include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/resource.h>
 
 #include <array>
+#include <thread>
 
 #include "stackshot/arch/syscalls.hpp"
 #include "stackshot/support/files.hpp"
@@ -58,10 +58,20 @@ std::optional<Activity> ThreadProbe::activity() {
   return is_waking ? Activity{.running = true} : activity;
 }
 
-std::optional<TaskStat> ThreadProbe::stat() {
-  auto stat = parse_stat(stat_.read().value_or(""));
-  if (stat) processor_ = stat->processor;
-  return stat;
+std::optional<TaskStat> ThreadProbe::stat() { return parse_stat(stat_.read().value_or("")); }
+
+Scheduling ThreadProbe::scheduling() {
+  return parse_scheduling(kernel_counts_runs() ? runs_.read().value_or("") : "").value_or(Scheduling());
+}
+
+ThreadCounters ThreadProbe::counters(const TaskStat& stat) {
+  const Scheduling scheduled = scheduling();
+  return {from_ticks(stat.user_ticks),
+          from_ticks(stat.kernel_ticks),
+          scheduled.queued,
+          scheduled.running,
+          scheduled.turns,
+          stat.page_faults};
 }
 
 std::optional<std::string> ThreadProbe::run_mark() {
@@ -75,26 +85,12 @@ long ThreadProbe::writes_finished() const {
   return parse_integer<long>(field(process_->read(folder_ + "io").value_or(""), "syscw")).value_or(-1);
 }
 
-std::optional<Snapshot> ThreadProbe::copy_if_waiting(StackCopier& copier, const StackBounds& bounds) {
-  forget_last_copy();
-  copier.prepare(bounds);
-  auto mark = run_mark();
-  const auto waiting = activity();
-  if (!mark || !waiting || waiting->running) return std::nullopt;
-  const Time taken = Clock::now();
-  if (!copier.copy(tid_, waiting->sp, bounds) || run_mark() != mark) return std::nullopt;
-
-  if (waiting->call && arch::is_counted_write(*waiting->call)) {
-    const long writes = writes_finished();
-    if (writes >= 0 && run_mark() == mark) writes_at_copy_ = writes;
-  }
-  mark_at_copy_ = std::move(mark);
-  return copier.filling(
-      {.taken = taken,
-       .registers = waiting->call ? arch::registers_in_syscall(*waiting->call, waiting->pc, waiting->sp)
-                                  : arch::Registers(waiting->pc, waiting->sp),
-       .call = waiting->call,
-       .waiting = true});
+bool ThreadProbe::keep_copy(const std::string& mark, const Activity& wait) {
+  const long writes = wait.call && arch::is_counted_write(*wait.call) ? writes_finished() : -1;
+  if (run_mark() != mark) return false;
+  if (writes >= 0) writes_at_copy_ = writes;
+  mark_at_copy_ = mark;
+  return true;
 }
 
 bool ThreadProbe::has_not_run() {
@@ -114,15 +110,12 @@ void ThreadProbe::forget_last_copy() {
   writes_at_copy_.reset();
 }
 
-bool ThreadProbe::is_nonblocking(std::uint64_t descriptor) const {
-  const std::string about = process_->read(fmt::format("{}fdinfo/{}", folder_, descriptor)).value_or("");
-  return (parse_integer<int>(field(about, "flags"), 8).value_or(0) & O_NONBLOCK) != 0;
-}
-
-Duration ThreadProbe::time_without_processor() {
-  const std::string text = kernel_counts_runs() ? runs_.read().value_or("") : "";
-  const auto counters = split(text, ' ');
-  return std::chrono::nanoseconds(counters.size() == 3 ? parse_integer<long>(counters[1]).value_or(0) : 0);
+bool ThreadProbe::waits_in(const arch::Syscall& call, Address sp, Duration patience) {
+  const Time deadline = Clock::now() + patience;
+  std::optional<Activity> now;
+  while ((now = activity()) && now->running && Clock::now() < deadline)
+    std::this_thread::sleep_for(std::chrono::microseconds(50));
+  return now && now->call && now->call->arguments == call.arguments && now->sp == sp;
 }
 
 }  // namespace stackshot

@@ -137,6 +137,10 @@ Refusal explain_refusal(const Permissions& permissions) {
           "Run stackshot with sudo."};
 }
 
+bool kernel_lists_children() {
+  return ::access(fmt::format("/proc/self/task/{}/children", ::getpid()).c_str(), F_OK) == 0;
+}
+
 pid_t tracer_of(const std::string& status) {
   const auto thread = static_cast<pid_t>(number_field(status, "TracerPid"));
   if (thread == 0) return 0;

@@ -4,35 +4,12 @@
 #include <span>
 #include <vector>
 
+#include "stackshot/capture/pause_totals.hpp"
 #include "stackshot/capture/ptrace/wait_status.hpp"
+#include "stackshot/capture/source.hpp"
 #include "stackshot/capture/waiting/thread_probe.hpp"
 
 namespace stackshot {
-
-struct StopRequest {
-  enum class When { running, waiting_harmlessly };
-  enum class Outcome {
-    not_stopped,  // It was not as `when` asks, or it has gone.
-    copied,
-    refused,     // Another tracer has it.
-    stuck,       // It did not stop in time.
-    unreadable,  // It stopped, but is not 64-bit code or has no stack.
-  };
-
-  ThreadProbe* thread = nullptr;
-  const StackBounds* bounds = nullptr;
-  When when = When::running;
-  Duration patience{};  // How long to watch for it to run.
-
-  Outcome outcome = Outcome::not_stopped;
-  Snapshot snapshot;
-};
-
-struct PauseTotals {
-  std::uint64_t stops = 0;
-  Duration paused{};
-  std::uint32_t short_transfers = 0;
-};
 
 /// The only code that stops a thread: seize, interrupt, copy, detach.
 class Stopper {
@@ -41,25 +18,36 @@ class Stopper {
 
   /// False where a tracee could not be detached, so that the calling thread must exit to release it.
   /// Some other thread must interrupt this one with a signal now and then, for it to see its deadlines.
-  [[nodiscard]] bool stop_each(std::span<StopRequest> requests);
+  [[nodiscard]] bool stop_each(std::span<SnapshotRequest* const> requests);
 
   PauseTotals take_totals() { return std::exchange(totals_, {}); }
 
  private:
-  struct Awaited {
-    StopRequest* request;
+  struct Stop {
+    ThreadProbe* probe = nullptr;
+    SnapshotRequest* request = nullptr;  // Null for a thread that is only held.
+    TaskStat stat;
+    ThreadCounters counters;
     Time interrupted;
-    Duration without_processor;
   };
 
-  void interrupt(StopRequest& request);
+  /// Does all that can be done before the last look.
+  std::optional<Stop> prepare(ThreadProbe& probe, SnapshotRequest* request);
+  void stop_promptly(const Stop& stop);
+  void stop_behind_leader(std::vector<Stop> stops);
+  void interrupt(Stop stop);
+  /// Serves the awaited threads until none is left that may still stop.
+  void serve_awaited();
   /// Copies and releases one tracee that has stopped. False where none has.
-  bool serve_one(int wait_flags);
-  void copy_and_release(const WaitStatus& stop, const Awaited& awaited);
+  bool serve_one(bool may_sleep);
+  std::optional<WaitStatus> next_stop(bool may_sleep) const;
+  void copy_and_release(const WaitStatus& status, const Stop& stop);
+  void count_disturbance(const Snapshot& snapshot, const Stop& stop);
   bool any_may_still_stop();
 
   StackCopier* copier_;
-  std::vector<Awaited> awaited_;
+  std::vector<Stop> awaited_;
+  std::optional<Stop> held_leader_;
   bool all_released_ = true;
   PauseTotals totals_;
 };

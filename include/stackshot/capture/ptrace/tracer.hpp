@@ -15,7 +15,7 @@ namespace stackshot {
 ///
 /// All of an instant runs on that one thread. Handing only the stops over to it would cost two wake-ups
 /// each, and those can land on the target's processor.
-class Tracer {
+class Tracer final : public SnapshotSource {
  public:
   explicit Tracer(StackCopier& copier);
 
@@ -23,8 +23,8 @@ class Tracer {
   /// step must end soon after its last stop. When this returns, no thread is held or traced.
   void repeat(const std::function<bool()>& step);
 
-  /// Only from within a step.
-  void stop_each(std::span<StopRequest> requests);
+  /// Takes running threads, or on request all registers of a waiting one. Only from within a step.
+  void take(std::span<SnapshotRequest* const> requests) override;
 
   PauseTotals take_totals() { return stopper_.take_totals(); }
 

@@ -25,4 +25,11 @@ struct WaitStatus {
 /// waitid for one id, or for any where it is 0. Where it gives nothing errno is the reason, or 0 for none.
 std::optional<WaitStatus> wait_for(pid_t id, int flags);
 
+/// Before Linux 4.7, waitid refuses __WALL, and so cannot wait for a thread: wait(2).
+bool waitid_takes_threads();
+
+/// How one of this thread's tracees has stopped, if it has. Unlike a wait it takes nothing from the kernel,
+/// and works everywhere.
+std::optional<WaitStatus> stop_of(pid_t tracee);
+
 }  // namespace stackshot

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "stackshot/capture/stack_copier.hpp"
+#include "stackshot/capture/snapshot.hpp"
 #include "stackshot/process/live/live_process.hpp"
 
 namespace stackshot {
@@ -37,27 +37,26 @@ class ThreadProbe {
   /// Nothing where the thread has ended, or may no longer be read.
   std::optional<Activity> activity();
   std::optional<TaskStat> stat();
-  /// As of the last stat().
-  int processor() const { return processor_; }
+  Scheduling scheduling();
+  ThreadCounters counters(const TaskStat& stat);
 
-  /// A waiting thread's snapshot. Nothing where the thread ran at any time during the copy.
-  std::optional<Snapshot> copy_if_waiting(StackCopier& copier, const StackBounds& bounds);
+  /// Text that changes whenever the thread runs.
+  std::optional<std::string> run_mark();
+  /// Keeps what is needed to tell that a copy made since `mark` still holds. False where it does not even
+  /// now.
+  bool keep_copy(const std::string& mark, const Activity& wait);
 
-  /// The thread has not run since the last such copy, which therefore still holds.
+  /// The thread has not run since the last kept copy, which therefore still holds.
   bool has_not_run();
-  /// The thread is still inside the write that it waited in at the last such copy.
+  /// The thread is still inside the write that it waited in at the last kept copy.
   bool is_in_same_write() const;
   void forget_last_copy();
 
-  /// Such a descriptor moves only part of the bytes as a matter of course.
-  bool is_nonblocking(std::uint64_t descriptor) const;
-
-  /// The time that it has spent ready to run but without a processor, in all.
-  Duration time_without_processor();
+  /// The thread waits with this stack pointer and these arguments. One that we have just released gets so
+  /// long to go back into its wait.
+  bool waits_in(const arch::Syscall& call, Address sp, Duration patience);
 
  private:
-  /// Text that changes whenever the thread runs.
-  std::optional<std::string> run_mark();
   long writes_finished() const;
 
   const LiveProcess* process_;
@@ -66,7 +65,6 @@ class ThreadProbe {
   WatchedFile syscall_;
   WatchedFile runs_;
   WatchedFile stat_;
-  int processor_ = -1;
   std::optional<std::string> mark_at_copy_;
   std::optional<long> writes_at_copy_;
 };

@@ -22,6 +22,13 @@ std::optional<Error> explain_hidden(pid_t pid);
 /// What stands in the way of sampling a live process, other than another tracer.
 std::optional<Error> find_obstacle(const LiveProcess& process);
 
+/// An obstacle as a recording tells of it.
+inline std::string as_note(const Error& obstacle) {
+  return std::string(obstacle.what()) + ". " + obstacle.remedy();
+}
+
+bool kernel_lists_children();
+
 /// The other process that traces the thread with this `status` file, or 0.
 pid_t tracer_of(const std::string& status);
 

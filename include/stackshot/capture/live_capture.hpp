@@ -1,0 +1,30 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "stackshot/capture/pause_totals.hpp"
+#include "stackshot/capture/source.hpp"
+
+namespace stackshot {
+
+/// The sources for live threads, put together.
+class LiveCapture {
+ public:
+  LiveCapture();
+  ~LiveCapture();
+
+  /// It works only from within a step of repeat().
+  SnapshotSource& source();
+  /// Calls `step` until it gives false, perhaps on another thread each time. A step must end soon after its
+  /// last snapshot. When this returns, no thread is held.
+  void repeat(const std::function<bool()>& step);
+
+  PauseTotals take_totals();
+
+ private:
+  struct Sources;
+  std::unique_ptr<Sources> sources_;
+};
+
+}  // namespace stackshot

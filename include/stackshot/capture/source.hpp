@@ -1,0 +1,78 @@
+#pragma once
+
+#include <span>
+
+#include "stackshot/capture/spared_calls.hpp"
+#include "stackshot/capture/stack_copier.hpp"
+
+namespace stackshot {
+
+class ThreadProbe;
+
+/// What is read beside the stack while a thread cannot run. All of it adds to a running thread's pause.
+class StillReader {
+ public:
+  /// The chance to read the mappings of a process that may soon be gone.
+  virtual void before_copy(Address sp, Time moment) = 0;
+  virtual bool wants_vector_registers() const = 0;
+  /// Asked before the snapshot has its stack bytes.
+  virtual bool needs_copy(const Snapshot& snapshot) const = 0;
+  virtual void copy(pid_t tid, Snapshot& snapshot) = 0;
+
+ protected:
+  ~StillReader() = default;
+};
+
+/// One thread, with what the sources remember of it from one snapshot to the next.
+struct CapturedThread {
+  pid_t tid = 0;
+  StackBounds bounds;
+  StillReader* reader = nullptr;
+  ThreadProbe* probe = nullptr;  // Null unless the thread is live.
+  SparedCalls spared;
+};
+
+struct SnapshotRequest {
+  enum class Want : std::uint8_t {
+    fresh,
+    changes,        // The caller still has the last snapshot's sample.
+    all_registers,  // Of a waiting thread, where a stop cannot disturb its wait.
+  };
+  enum class Outcome : std::uint8_t {
+    gone,
+    lost,  // It was there at the first look, and ended before it could be read.
+    taken,
+    unchanged,   // It has not run since its last snapshot, which still holds.
+    same_write,  // It has run, but only inside the write of its last snapshot. Of the snapshot, `waiting` is
+                 // set.
+    refused,     // Another tracer has it, or is about to.
+    stuck,       // It neither waits nor stops.
+    // From a source that takes threads in one state only:
+    running,
+    woke,  // It waited at the first look, and ran during the copy.
+    waiting,
+  };
+
+  CapturedThread* thread = nullptr;
+  Want want = Want::fresh;
+  Duration patience{};  // How long to watch for it to run.
+
+  Outcome outcome = Outcome::gone;
+  Snapshot snapshot;
+};
+
+/// One way to come by threads' snapshots.
+class SnapshotSource {
+ public:
+  virtual ~SnapshotSource() = default;
+
+  /// Sets each request's outcome, and its snapshot where that is `taken`.
+  virtual void take(std::span<SnapshotRequest* const> requests) = 0;
+
+  void take_one(SnapshotRequest& request) {
+    SnapshotRequest* const one = &request;
+    take({&one, 1});
+  }
+};
+
+}  // namespace stackshot
