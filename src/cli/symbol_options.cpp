@@ -26,11 +26,14 @@ OptionGroup symbol_options() {
            {"debuginfod", 0, "",
             "Fetch missing debug files from the servers in DEBUGINFOD_URLS. Nothing else uses the network."},
            {"stanc", 0, "PATH", "The Stan compiler that makes a model's header again, where that is gone."},
+           {"args", 0, "", "Keep the values of arguments in your own code. They may hold secrets."},
            {"no-source", 0, "", "Keep no source text."}}};
 }
 
 SymbolOptions symbols_from(const Arguments& arguments) {
-  SymbolOptions options{.debuginfod = arguments.has("debuginfod"), .source = !arguments.has("no-source")};
+  SymbolOptions options{.debuginfod = arguments.has("debuginfod"),
+                        .source = !arguments.has("no-source"),
+                        .arguments = arguments.has("args")};
   for (const std::string& folder : arguments.all("debug-dir")) {
     if (std::error_code ignored; !fs::is_directory(folder, ignored)) {
       throw UsageError(fmt::format("--debug-dir cannot be '{}': there is no such folder", folder),

@@ -41,6 +41,7 @@ std::vector<std::string> candidates(const Wanted& wanted, const SymbolOptions& o
   paths.push_back(wanted.beside / ".debug" / wanted.name);
   if (!wanted.name.ends_with(".debug")) paths.push_back(wanted.beside / (wanted.name + ".debug"));
   for (const std::string& folder : folders) {
+    if (wanted.name.starts_with('.')) paths.push_back(fmt::format("{}/{}", folder, wanted.name));
     for (const char* ending : {"", ".debug"}) {
       paths.push_back(folder + (wanted.beside / wanted.name).string() + ending);
       paths.push_back(fmt::format("{}/{}{}", folder, base_name(wanted.name), ending));
@@ -196,7 +197,17 @@ DebugFiles find_debug_files(const LoadedModule& module, const SymbolOptions& opt
 DebugFiles find_by_build_id(const std::string& path, const std::string& build_id,
                             const SymbolOptions& options) {
   const Wanted wanted{build_id, std::string(base_name(path)), std::nullopt, fs::path(path).parent_path()};
-  return find(wanted, {.path = path}, options);
+  DebugFiles found = find(wanted, {.path = path}, options);
+  // Without the module there is no debug link to tell the file's name.
+  for (const std::string& folder : options.debug_folders) {
+    std::error_code error;
+    for (fs::directory_iterator entry(folder, error), end; !found.separate && !error && entry != end;
+         entry.increment(error)) {
+      auto file = ElfFile::open(entry->path().string());
+      if (file && file->build_id() == build_id) found = {.separate = std::move(file), .path = entry->path()};
+    }
+  }
+  return found;
 }
 
 std::unique_ptr<ElfFile> mini_debug_file(const ElfFile& file) {

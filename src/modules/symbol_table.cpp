@@ -135,6 +135,14 @@ SymbolTable::SymbolTable(const std::vector<const ElfFile*>& files) {
 
 const Symbol* SymbolTable::find(Address address) const { return find_by_range(symbols_, address); }
 
+const Symbol* SymbolTable::named(std::string_view name) const {
+  for (const std::vector<Symbol>* list : {&symbols_, &synonyms_}) {
+    if (const auto found = std::ranges::find(*list, name, &Symbol::name); found != list->end())
+      return &*found;
+  }
+  return nullptr;
+}
+
 std::span<const Symbol> SymbolTable::names_at(Address address) const {
   return {std::ranges::lower_bound(synonyms_, address, {}, start),
           std::ranges::upper_bound(synonyms_, address, {}, start)};

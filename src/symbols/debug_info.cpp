@@ -52,8 +52,9 @@ class DebugInfo::Reader {
 
   SourceFrame callee_at(Address address) {
     const std::vector<Dwarf_Die> chain = units_.functions_at(address);
-    const auto call = chain.empty() ? std::nullopt : call_returning_to(chain[0], address + 1);
-    const auto callee = call ? callee_of(*call) : std::nullopt;
+    const std::vector<Dwarf_Die> parts = chain.empty() ? chain : parts_of(chain[0]);
+    const auto call = std::ranges::find(parts, std::optional(address + 1), return_address_of);
+    const auto callee = call != parts.end() ? callee_of(*call) : std::nullopt;
     return callee ? describe(*callee) : SourceFrame();
   }
 

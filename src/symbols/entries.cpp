@@ -8,6 +8,10 @@ std::optional<Dwarf_Die> origin_of(Dwarf_Die entry) {
   return target_of(origin ? origin : own_attribute(entry, DW_AT_specification));
 }
 
+bool is_call_site(Dwarf_Die entry) {
+  return tag_of(entry) == DW_TAG_call_site || tag_of(entry) == DW_TAG_GNU_call_site;
+}
+
 void add_parts(Dwarf_Die entry, std::vector<Dwarf_Die>& parts, int depth) {
   for (const Dwarf_Die& child : children_of(entry)) {
     const int tag = tag_of(child);
@@ -100,19 +104,11 @@ std::vector<AddressRange> ranges_of(Dwarf_Die entry) {
   return ranges;
 }
 
-bool is_call_site(Dwarf_Die entry) {
-  return tag_of(entry) == DW_TAG_call_site || tag_of(entry) == DW_TAG_GNU_call_site;
-}
-
-std::optional<Dwarf_Die> call_returning_to(Dwarf_Die function, Address return_address) {
-  for (const Dwarf_Die& part : parts_of(function)) {
-    if (!is_call_site(part)) continue;
-    auto place = own_attribute(part, tag_of(part) == DW_TAG_call_site ? DW_AT_call_return_pc : DW_AT_low_pc);
-    if (Dwarf_Addr address = 0;
-        place && ::dwarf_formaddr(&*place, &address) == 0 && address == return_address)
-      return part;
-  }
-  return std::nullopt;
+std::optional<Address> return_address_of(Dwarf_Die entry) {
+  if (!is_call_site(entry)) return std::nullopt;
+  auto place = own_attribute(entry, tag_of(entry) == DW_TAG_call_site ? DW_AT_call_return_pc : DW_AT_low_pc);
+  Dwarf_Addr address = 0;
+  return place && ::dwarf_formaddr(&*place, &address) == 0 ? std::optional(address) : std::nullopt;
 }
 
 std::optional<Dwarf_Die> callee_of(Dwarf_Die call_site) {

@@ -169,13 +169,9 @@ const SymbolTable& ModuleSymbols::symbol_table() {
   return *symbol_table_;
 }
 
-std::string overwritten_note(const std::string& module_path) {
-  return fmt::format("{} was overwritten in place, so its functions have no names.", module_path);
-}
-
 bool is_note_on_symbols(std::string_view note, const std::string& module_path) {
   return note.starts_with(unreadable_note_start(module_path)) || note.starts_with(kServerNote) ||
-         note == overwritten_note(module_path);
+         (note.starts_with(module_path + " ") && note.find("have no names") != std::string_view::npos);
 }
 
 }  // namespace stackshot

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <set>
 #include <tuple>
 
@@ -19,9 +20,11 @@ struct Use {
   std::set<std::uint32_t> lines;
   const LoadedModule* home = nullptr;  // One of a process that can reach the file.
   std::set<const LoadedModule*> compiled_into;
+  double last_sampled = 0;  // Seconds since 1970.
 };
 
 bool is_newer(const struct stat& source, const LoadedModule& module) {
+  if (!module.elf) return false;
   const timespec& built = module.elf->status().st_mtim;
   // A module read back from memory has no date.
   return built.tv_sec != 0 &&
@@ -39,8 +42,11 @@ std::optional<std::string> read_from_disk(SourceFile& file, const Use& use) {
   if (::fstat(opened.get(), &status) != 0) return std::nullopt;
   // Packages keep their own dates, which say nothing about what was compiled.
   const bool is_installed = file.path.starts_with("/usr/include/") || file.path.starts_with("/usr/lib/");
+  // Where source is added later, the program's file may be gone or a copy.
+  const bool is_after_run =
+      use.last_sampled != 0 && static_cast<double>(status.st_mtim.tv_sec) > use.last_sampled;
   for (const LoadedModule* module : use.compiled_into)
-    file.newer_than_program |= !is_installed && is_newer(status, *module);
+    file.newer_than_program |= !is_installed && (is_after_run || is_newer(status, *module));
   return read_all(opened.get(), kMostSourceBytes);
 }
 
@@ -72,11 +78,15 @@ std::string map_source_path(const std::string& path, const SymbolOptions& option
 void add_sources(Recording& recording, const std::map<Id, const LoadedModule*>& modules,
                  const Remarks& remarks, const SymbolOptions& options) {
   if (!options.source) return;
+  double last_sampled = 0;
+  for (const Window& window : recording.windows)
+    last_sampled = std::max(last_sampled, window.started + window.duration);
   std::map<Id, Use> uses;
   for (const Frame& frame : recording.frames) {
-    if (!frame.file) continue;
+    if (!frame.file || recording.files[*frame.file].checksum) continue;
     const Function& function = recording.functions[frame.function];
     Use& use = uses[*frame.file];
+    use.last_sampled = last_sampled;
     use.lines.insert(frame.line);
     if (function.file == frame.file && function.line != 0) use.lines.insert(function.line);
     use.home = modules.at(function.module);

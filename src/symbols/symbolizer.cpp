@@ -6,6 +6,7 @@
 #include "stackshot/symbols/module_symbols.hpp"
 #include "stackshot/symbols/sources.hpp"
 #include "stackshot/symbols/stan/stan.hpp"
+#include "stackshot/symbols/values/arguments.hpp"
 
 namespace stackshot {
 
@@ -53,7 +54,7 @@ void Symbolizer::open(const std::shared_ptr<const LoadedModule>& module, Recordi
   open.module = module;
   if (module->elf && !module->elf->is_intact()) {
     open.symbols.reset();
-    builder.add_note(overwritten_note(module->path));
+    builder.add_note(module->path + " was overwritten in place, so its functions have no names.");
   } else if (module->elf && !open.symbols) {
     open.symbols = std::make_unique<ModuleSymbols>(*module, options_);
   }
@@ -131,7 +132,11 @@ Id Symbolizer::add_frame(const ScriptFrame& script, const LoadedModule* host, Re
                            .line = has_line ? script.line : 0});
 }
 
-std::vector<RuntimeFinder> Symbolizer::runtime_finders() const { return usual_runtime_finders(); }
+std::vector<RuntimeFinder> Symbolizer::runtime_finders() const {
+  std::vector<RuntimeFinder> finders = usual_runtime_finders();
+  if (options_.arguments) finders.push_back(argument_finder(options_));
+  return finders;
+}
 
 Recording Symbolizer::finish(RecordingBuilder builder, std::span<const Observation> observations,
                              const Remarks& remarks) {
@@ -150,10 +155,17 @@ Recording Symbolizer::finish(RecordingBuilder builder, std::span<const Observati
   Recording recording = std::move(builder).finish();
   add_stan_lines(recording, observations, modules, options_);
   add_sources(recording, modules, remarks, options_);
+  if (options_.arguments)
+    add_arguments(recording, observations, [&](const RawFrame& raw) { return is_folded(raw); });
   frames_.clear();
   folded_frames_.clear();
   std::erase_if(modules_, [](const auto& entry) { return entry.second.module.use_count() == 1; });
   return recording;
+}
+
+bool Symbolizer::is_folded(const RawFrame& raw) const {
+  const auto named = frames_.find(raw);
+  return named != frames_.end() && !named->second.sharers.empty();
 }
 
 void Symbolizer::forget_units() {

@@ -37,8 +37,9 @@ Units::Units(const LoadedModule& module, const DebugFiles& files, const SymbolOp
 
 SectionBytes Units::load(DebugSections& sections, Locations locations) {
   SectionBytes bytes;
-  for (const char* name : {".debug_info", ".debug_types", ".debug_abbrev", ".debug_str", ".debug_line", ".debug_line_str",
-                           ".debug_str_offsets", ".debug_addr", ".debug_ranges", ".debug_rnglists"}) {
+  for (const char* name :
+       {".debug_info", ".debug_types", ".debug_abbrev", ".debug_str", ".debug_line", ".debug_line_str",
+        ".debug_str_offsets", ".debug_addr", ".debug_ranges", ".debug_rnglists"}) {
     bytes[name] = sections.get(name);
   }
   if (locations == Locations::needed) {

@@ -23,6 +23,8 @@ class SymbolTable {
 
   /// Of several names for one function, the one that callers write. Never a neighbour's name.
   const Symbol* find(Address address) const;
+  /// The function with this name, by a search of them all.
+  const Symbol* named(std::string_view name) const;
 
   /// Every name of the function that starts at an address, where it has several. The best comes first.
   std::span<const Symbol> names_at(Address address) const;

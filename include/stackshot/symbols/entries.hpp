@@ -43,8 +43,8 @@ bool has_code(Dwarf_Die entry);
 std::vector<AddressRange> ranges_of(Dwarf_Die entry);
 
 // Call sites are as in DWARF 5, section 3.4, or in the GNU form that came before.
-bool is_call_site(Dwarf_Die entry);
-std::optional<Dwarf_Die> call_returning_to(Dwarf_Die function, Address return_address);
+/// Nothing for an entry that is no call site.
+std::optional<Address> return_address_of(Dwarf_Die entry);
 std::optional<Dwarf_Die> callee_of(Dwarf_Die call_site);
 
 }  // namespace stackshot

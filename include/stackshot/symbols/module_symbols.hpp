@@ -56,6 +56,5 @@ class ModuleSymbols {
 
 /// Whether a note says that a module's names or lines could not be had, so that it goes once they are.
 bool is_note_on_symbols(std::string_view note, const std::string& module_path);
-std::string overwritten_note(const std::string& module_path);
 
 }  // namespace stackshot

@@ -12,7 +12,7 @@ namespace stackshot {
 /// A path with the first --source-map that fits it applied.
 std::string map_source_path(const std::string& path, const SymbolOptions& options);
 
-/// Does all that needs the source files, while they are still at hand. `modules` has each module by its id.
+/// Reads the text of each file that has none yet. `modules` has each module by its id.
 void add_sources(Recording& recording, const std::map<Id, const LoadedModule*>& modules,
                  const Remarks& remarks, const SymbolOptions& options);
 

@@ -55,6 +55,7 @@ class Symbolizer {
   const Named& name_by_caller(const RawFrame& raw, const RawFrame* caller, RecordingBuilder& builder);
   std::vector<Id> add_frames(const std::vector<SourceFrame>& sources, const RawFrame& raw,
                              RecordingBuilder& builder);
+  bool is_folded(const RawFrame& raw) const;
   Id add_frame(const ScriptFrame& script, const LoadedModule* host, RecordingBuilder& builder);
 
   SymbolOptions options_;
