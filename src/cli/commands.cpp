@@ -60,9 +60,9 @@ int dispatch(std::vector<std::string> words) {
 }  // namespace
 
 std::vector<Command> all_commands() {
-  std::vector<Command> commands = {record_command(),  report_command(),   samples_command(),
-                                   callers_command(), annotate_command(), diff_command(),
-                                   export_command(),  dump_command(),     top_command()};
+  std::vector<Command> commands = {
+      record_command(), report_command(),    samples_command(), callers_command(), annotate_command(),
+      diff_command(),   symbolize_command(), export_command(),  dump_command(),    top_command()};
   for (Command& command : commands) {
     command.groups.push_back(
         {"Finding faults",

@@ -15,6 +15,7 @@ Command samples_command();
 Command callers_command();
 Command annotate_command();
 Command diff_command();
+Command symbolize_command();
 
 Command export_command();
 Command top_command();
