@@ -27,7 +27,8 @@ int run_annotate(const Arguments& arguments) {
     throw Error("there is no line information for " + target.label,
                 "Build it with -g and record again. `stackshot callers` shows its calls without.");
   }
-  print(arguments.has("json") ? annotation_json(profile, target) : annotation_text(profile, target, style));
+  print(arguments.has("json") ? annotation_json(profile, target, print)
+                              : annotation_text(profile, target, style));
   return 0;
 }
 

@@ -16,11 +16,12 @@ int run_callers(const Arguments& arguments) {
                      "Give FILE:LINE or a function's name, then any recordings.");
   }
   const Selection selection = selection_from(arguments);
+  refuse_owner(selection, "callers");
   const TextStyle style = text_style_from(arguments);
   const Recording recording = load_recordings({operands.begin() + 1, operands.end()});
   const Profile profile = analyze(recording, selection);
   const SiteGroup target = find_site(profile, operands.front());
-  print(arguments.has("json") ? callers_json(profile, target) : callers_text(profile, target, style));
+  print(arguments.has("json") ? callers_json(profile, target, print) : callers_text(profile, target, style));
   return 0;
 }
 

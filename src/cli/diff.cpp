@@ -1,3 +1,4 @@
+#include "stackshot/analysis/query/diff.hpp"
 #include "stackshot/cli/commands.hpp"
 #include "stackshot/cli/report.hpp"
 #include "stackshot/cli/selection.hpp"
@@ -15,12 +16,12 @@ int run_diff(const Arguments& arguments) {
                      "Give the one from before the change, then the one from after.");
   }
   const Selection selection = selection_from(arguments);
+  refuse_owner(selection, "diff");
   const TextStyle style = text_style_from(arguments);
   const Recording before = load_recordings({arguments.operands[0]});
   const Recording after = load_recordings({arguments.operands[1]});
-  const Profile base = analyze(before, selection);
-  const Profile changed = analyze(after, selection);
-  print(arguments.has("json") ? diff_json(base, changed, style.top) : diff_text(base, changed, style));
+  const auto [base, changed] = analyze_alike(before, after, selection);
+  print(arguments.has("json") ? diff_json(base, changed, style.top, print) : diff_text(base, changed, style));
   return 0;
 }
 

@@ -29,10 +29,12 @@ std::vector<Id> given_samples(const Arguments& arguments) {
 
 /// Idle threads' samples are for scripts, and for a site that only they are on.
 std::vector<Id> chosen_samples(const Profile& profile, const SiteGroup& target, bool for_script) {
-  if (target.sites.empty()) return for_script || profile.matched.empty() ? profile.listed : profile.matched;
-  const std::vector<Id> counted =
-      for_script ? std::vector<Id>() : samples_on(profile, target, profile.matched);
-  return counted.empty() ? samples_on(profile, target, profile.listed) : counted;
+  if (!for_script) {
+    const Profile shown = as_shown_for(profile, target);
+    std::vector<Id> counted = target.sites.empty() ? shown.matched : samples_on(shown, target, shown.matched);
+    if (!counted.empty()) return counted;
+  }
+  return target.sites.empty() ? profile.listed : samples_on(profile, target, profile.listed);
 }
 
 int run_samples(const Arguments& arguments) {

@@ -16,6 +16,11 @@ bool is_template_library(std::string_view plain_name) {
   return library.matches(plain_name) || is_stan_library(plain_name);
 }
 
+bool is_fortran_source(std::string_view path) {
+  static const Pattern suffix(R"((?i)\.(f|for|ftn|fpp|f\d\d)$)");
+  return suffix.matches(path);
+}
+
 bool is_interpreter(const Module& module) {
   static const Pattern interpreter(R"(^((lib)?python[\d.]*[dmt]*(\.so.*)?|R|Rscript|libR\.so)$)");
   return interpreter.matches(module.name());

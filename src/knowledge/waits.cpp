@@ -4,6 +4,7 @@
 #include <map>
 #include <utility>
 
+#include "stackshot/knowledge/scripts.hpp"
 #include "stackshot/support/pattern.hpp"
 #include "stackshot/support/text.hpp"
 
@@ -25,8 +26,7 @@ WaitCall wait_call_of(std::string_view plain_name) {
   const auto names = [](const std::string& text) { return Pattern("^_*(GI_+)?(" + text + ")(@.*)?$"); };
   static const std::array<std::pair<WaitCall, Pattern>, 5> calls = {{
       {WaitCall::lock,
-       names(R"(pthread_(mutex|rwlock)_(timed|clock)?(rd|wr)?lock\w*|lll_lock_wait\w*|mtx_lock)"
-             R"(|\[waiting for the GIL\])")},
+       names(R"(pthread_(mutex|rwlock)_(timed|clock)?(rd|wr)?lock\w*|lll_lock_wait\w*|mtx_lock)")},
       {WaitCall::timed, names(R"((new_)?(pthread_cond|cnd|sem)_(timed|clock)wait\d*)"
                               R"(|std::__atomic_futex_unsigned_base::_M_futex_wait_until_steady)")},
       {WaitCall::condition, names(R"((new_)?(pthread_(cond|barrier)|cnd|sem)_wait)"
@@ -38,6 +38,7 @@ WaitCall wait_call_of(std::string_view plain_name) {
              R"(|kmpc_(critical\w*|ordered|omp_taskwait)|blas_thread_server|exec_blas_async_wait)"
              R"(|tbb::.*::(receive_or_steal_task|stealing_loop_backoff::pause))")},
   }};
+  if (plain_name == kGilWait) return WaitCall::lock;
   for (const auto& [call, pattern] : calls) {
     if (pattern.matches(plain_name)) return call;
   }

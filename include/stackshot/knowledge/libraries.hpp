@@ -12,6 +12,7 @@ namespace stackshot {
 bool is_runtime_module(const Module& module);
 /// Libraries that are compiled into the program, such as the standard containers, Eigen and Stan.
 bool is_template_library(std::string_view plain_name);
+bool is_fortran_source(std::string_view path);
 /// An interpreter's program or library.
 bool is_interpreter(const Module& module);
 /// Native code that an interpreter loads, which mostly passes calls on.

@@ -8,6 +8,7 @@
 #include <span>
 
 #include "name_parser.hpp"
+#include "stackshot/knowledge/libraries.hpp"
 
 namespace stackshot {
 namespace {
@@ -149,6 +150,10 @@ std::vector<FunctionName> name_functions(const Recording& recording) {
     if (function.name.empty()) {
       names[id].plain = fmt::format("{}+{:#x}", recording.modules[function.module].name(), function.address);
       names[id].distinct = names[id].plain;
+      continue;
+    }
+    if (is_script(function.language)) {
+      names[id] = {function.name, function.name};
       continue;
     }
     std::string number;

@@ -61,7 +61,7 @@ class Judge {
     }
   }
 
-  Activity run() && {
+  JobActivity run() && {
     activity_.doing.resize(recording_.samples.size());
     activity_.habits.resize(recording_.threads.size());
     describe_paths();
@@ -192,7 +192,7 @@ class Judge {
   const std::vector<Id>& samples_;
   std::set<std::pair<Id, int>> pids_, parents_;  // With their windows.
   std::set<std::pair<std::string_view, bool>> pipe_ends_;
-  Activity activity_;
+  JobActivity activity_;
 };
 
 }  // namespace
@@ -203,7 +203,7 @@ void find_wait_calls(Profile& profile) {
   for (Path& path : profile.paths) path.call = call_on(profile, path, clues);
 }
 
-Activity activity_of(const Profile& profile, const std::vector<Id>& samples) {
+JobActivity activity_of(const Profile& profile, const std::vector<Id>& samples) {
   return Judge(profile, samples).run();
 }
 

@@ -49,7 +49,7 @@ struct Habits {
   }
 };
 
-struct Activity {
+struct JobActivity {
   std::vector<Doing> doing;                   // By sample.
   std::vector<Habits> habits;                 // By thread.
   std::vector<bool> has_own_code, in_openmp;  // By path.
@@ -58,6 +58,6 @@ struct Activity {
 /// Sets Path::call.
 void find_wait_calls(Profile& profile);
 
-Activity activity_of(const Profile& profile, const std::vector<Id>& samples);
+JobActivity activity_of(const Profile& profile, const std::vector<Id>& samples);
 
 }  // namespace stackshot

@@ -39,7 +39,7 @@ double keep_best(std::vector<Entry>& entries, Merit merit_of) {
 
 class Claims {
  public:
-  Claims(const Profile& profile, const Activity& activity, const std::vector<std::optional<Id>>& holders)
+  Claims(const Profile& profile, const JobActivity& activity, const std::vector<std::optional<Id>>& holders)
       : profile_(profile),
         recording_(profile.recording),
         activity_(activity),
@@ -265,7 +265,7 @@ class Claims {
 
   const Profile& profile_;
   const Recording& recording_;
-  const Activity& activity_;
+  const JobActivity& activity_;
   std::vector<double> claims_;                    // By sample,
   std::vector<bool> is_awaited_, is_deadlocked_;  // as these are.
   std::vector<std::size_t> alone_;  // By thread, the instants at which only its wait explains others'.
@@ -274,7 +274,7 @@ class Claims {
 
 }  // namespace
 
-bool is_held_up(const Profile& profile, const Activity& activity, Id id) {
+bool is_held_up(const Profile& profile, const JobActivity& activity, Id id) {
   const Sample& sample = profile.recording.samples[id];
   const Habits& thread = activity.habits[sample.thread];
   return waits_for_job(activity.doing[id]) && !thread.in_launcher &&
@@ -282,7 +282,7 @@ bool is_held_up(const Profile& profile, const Activity& activity, Id id) {
           activity.doing[id] == Doing::mpi);
 }
 
-std::vector<double> find_claims(const Profile& profile, const Activity& activity,
+std::vector<double> find_claims(const Profile& profile, const JobActivity& activity,
                                 const std::vector<Instant>& instants,
                                 const std::vector<std::optional<Id>>& holders) {
   return Claims(profile, activity, holders).run(instants);

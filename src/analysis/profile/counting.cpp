@@ -186,8 +186,11 @@ Profile by_wall_clock(Profile profile) {
   if (profile.wall) return profile;
   const Recording& recording = profile.recording;
   const std::vector<Id> in_scope = samples_in_scope(recording, profile.selection);
-  const Activity activity = activity_of(profile, in_scope);
-  const WallClock& clock = profile.wall.emplace(divide_instants(profile, activity, in_scope));
+  // A thread is judged by all that it did, whatever part of the window is counted.
+  const std::vector<Id> all_times =
+      samples_in_scope(recording, {.threads = profile.selection.threads, .ranks = profile.selection.ranks});
+  const JobActivity activity = activity_of(profile, all_times);
+  const WallClock& clock = profile.wall.emplace(divide_instants(profile, activity, all_times));
 
   std::vector<bool> is_shown(recording.threads.size());
   for (const Id id : in_scope) {

@@ -1,9 +1,15 @@
 #include "stackshot/analysis/profile/overview.hpp"
 
 #include <algorithm>
+#include <map>
 #include <set>
 
+#include "stackshot/analysis/profile/holders.hpp"
 #include "stackshot/analysis/profile/threads.hpp"
+#include "stackshot/knowledge/launchers.hpp"
+#include "stackshot/knowledge/libraries.hpp"
+#include "stackshot/knowledge/signals.hpp"
+#include "stackshot/knowledge/stan.hpp"
 
 namespace stackshot {
 namespace {
@@ -53,20 +59,36 @@ void count_stack_ends(const Profile& profile, Overview& overview) {
 }
 
 void check_sources(const Profile& profile, Overview& overview) {
-  std::set<Id> sites;
-  for (const Trace& trace : profile.traces)
-    sites.insert(profile.path_of(trace).sites.begin(), profile.path_of(trace).sites.end());
+  std::vector<bool> is_seen(profile.sites.size());
+  std::vector<Id> sites;
+  for (const Trace& trace : profile.traces) {
+    for (const Id site : profile.path_of(trace).sites) {
+      if (!is_seen[site]) sites.push_back(site);
+      is_seen[site] = true;
+    }
+  }
   std::set<Id> programs;
   for (const Id id : sites) {
     const Module& module = profile.recording.modules[profile.sites[id].module];
     if (module.is_program && !module.has_lines) programs.insert(profile.sites[id].module);
   }
+  // Nobody wants to rebuild an interpreter, or a shell.
+  for (const Frame& frame : profile.recording.frames) {
+    if (frame.role == FrameRole::interpreter)
+      programs.erase(profile.recording.functions[frame.function].module);
+  }
+  std::erase_if(programs, [&](Id id) {
+    const Module& module = profile.recording.modules[id];
+    return is_interpreter(module) || (profile.recording.processes.size() > 1 && is_launcher(module.name())) ||
+           is_stan_program(profile.recording, id);
+  });
   overview.programs_without_lines.assign(programs.begin(), programs.end());
-  overview.newer_sources = newer_sources(profile, {sites.begin(), sites.end()});
+  overview.newer_sources = newer_sources(profile, sites);
 }
 
 std::size_t brief_idle_threads(const Profile& profile) {
   constexpr std::size_t kLeastPercentOfCounted = 20;
+  if (profile.wall) return 0;
   const Recording& recording = profile.recording;
   std::vector<std::size_t> samples_of(recording.threads.size());
   for (const Sample& sample : recording.samples) ++samples_of[sample.thread];
@@ -111,16 +133,79 @@ std::size_t instants_between_from_and_to(const Profile& profile) {
   return instants.size();
 }
 
-/// Threads that take turns, as the programs of a script do, are as good as one.
-bool is_serial(const Profile& profile, const Overview& overview) {
+bool counts_whole_job(const Profile& profile, const Overview& overview) {
   const Selection& selection = profile.selection;
   const bool counts_a_part = selection.state || selection.relative || !selection.ignore.empty() ||
                              !selection.threads.empty() || !selection.ranks.empty();
-  const bool is_one_of_many = std::ranges::any_of(
-      overview.processes, [&](Id process) { return profile.recording.processes[process].rank.has_value(); });
-  return !counts_a_part && overview.covers_window && !is_one_of_many && !profile.all_idle &&
-         profile.counted.size() * 100 <= profile.instants * kMostSerialPercent &&
-         profile.total_weight <= overview.window.duration * 1.5;
+  const bool has_all_ranks = profile.weight_by_rank.empty() ||
+                             (profile.weight_by_rank.size() > 1 && overview.missing_ranks.empty() &&
+                              profile.recording.windows.size() == 1);
+  return !counts_a_part && overview.covers_window && has_all_ranks && !profile.all_idle;
+}
+
+/// Threads that take turns, as the programs of a script do, are as good as one.
+bool is_serial(const Profile& profile, const Overview& overview) {
+  return overview.counts_whole_job && profile.weight_by_rank.empty() &&
+         (profile.wall ? !profile.wall->is_parallel
+                       : profile.counted.size() * 100 <= profile.instants * kMostSerialPercent);
+}
+
+void add_up_usage(const Profile& profile, std::set<Id> threads, Overview& overview) {
+  const Recording& recording = profile.recording;
+  std::map<std::pair<Id, std::uint32_t>, std::size_t> running;
+  for (const Id id : profile.listed) {
+    const Sample& sample = recording.samples[id];
+    if (profile.wall && profile.wall->parts[id].waits) threads.insert(sample.thread);
+    if (sample.state == ThreadState::running)
+      overview.most_running =
+          std::max(overview.most_running, ++running[{recording.process_of(sample).window, sample.instant}]);
+  }
+  for (const Id id : threads) {
+    const Usage usage = recording.threads[id].usage.value_or(Usage());
+    overview.usage.user += usage.user;
+    overview.usage.kernel += usage.kernel;
+    overview.usage.queued += usage.queued;
+    overview.usage.page_faults += usage.page_faults;
+  }
+}
+
+void find_ends(const Recording& recording, Overview& overview) {
+  std::set<std::pair<Id, int>> pids;
+  for (const Process& process : recording.processes) pids.emplace(process.window, process.pid);
+  for (Id id = 0; id < recording.processes.size(); ++id) {
+    const Process& process = recording.processes[id];
+    const bool is_command = !pids.contains({process.window, process.parent_pid});
+    if (is_command) overview.commands.push_back(id);
+    if (!process.exit) continue;
+    const Exit& exit = *process.exit;
+    if (exit.signal ? is_command || is_crash(*exit.signal) : is_command && exit.status.value_or(0) != 0)
+      overview.bad_ends.push_back(id);
+  }
+}
+
+/// Threads are read one after another, so a cycle counts only where it lasts.
+std::vector<Id> lasting_deadlock(const Recording& recording) {
+  std::map<Id, std::uint32_t> last;  // By thread.
+  const std::vector<std::vector<Id>> cycles = find_deadlocks(recording);
+  if (cycles.empty()) return {};
+  for (const Sample& sample : recording.samples) last[sample.thread] = sample.instant;
+  std::set<Id> seen;
+  for (const std::vector<Id>& cycle : cycles) {
+    const Sample& first = recording.samples[cycle.front()];
+    const bool is_repeat = !seen.insert(first.thread).second;
+    if (first.instant == last[first.thread] && (is_repeat || first.instant == 0)) return cycle;
+  }
+  return {};
+}
+
+bool waits_for_unseen_children(const Profile& profile, const Overview& overview) {
+  const Recording& recording = profile.recording;
+  if (overview.commands.size() < recording.processes.size()) return false;
+  const auto waits = std::ranges::count_if(profile.counted, [&](Id id) {
+    return recording.samples[id].state == ThreadState::blocked &&
+           blocker_of(recording, recording.samples[id]) == Blocker::child;
+  });
+  return 2 * waits > std::ssize(profile.counted);
 }
 
 }  // namespace
@@ -151,8 +236,31 @@ Overview overview_of(const Profile& profile) {
   overview.missing_ranks = missing_ranks(recording);
   overview.all_instants = instants_between_from_and_to(profile);
   overview.covers_window = profile.instants * 100 >= overview.all_instants * kLeastCoveredPercent;
+  // Recordings of unrelated jobs that ran at once have no clock in common.
+  const bool has_one_clock = profile.total_weight <= overview.window.duration * 1.5;
+  overview.counts_whole_job = has_one_clock && counts_whole_job(profile, overview);
   overview.is_serial = is_serial(profile, overview);
+  add_up_usage(profile, std::move(threads), overview);
+  find_ends(recording, overview);
+  overview.deadlock = lasting_deadlock(recording);
+  overview.waits_for_unseen_children = waits_for_unseen_children(profile, overview);
   return overview;
+}
+
+double missed_part(const Recording& recording) {
+  std::map<std::pair<Id, std::uint32_t>, double> instants;
+  double all = 0;
+  double missed = 0;
+  for (const Window& window : recording.windows) {
+    all += window.duration;
+    if (window.missed > 0) missed += window.duration;
+  }
+  for (const Sample& sample : recording.samples) {
+    const Id window = recording.process_of(sample).window;
+    if (recording.windows[window].missed > 0) instants[{window, sample.instant}] = sample.weight;
+  }
+  for (const auto& [instant, weight] : instants) missed -= weight;
+  return missed > 0 ? missed / all : 0;
 }
 
 }  // namespace stackshot

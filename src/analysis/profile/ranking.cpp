@@ -34,6 +34,14 @@ std::vector<Row> rank_sites(const Profile& profile) {
   return rows;
 }
 
+void add_missing_rows(std::vector<Row>& rows, const Profile& profile, const std::vector<Row>& others) {
+  std::vector<bool> is_there(profile.sites.size());
+  for (const Row& row : rows) is_there[row.site] = true;
+  for (const Row& other : others) {
+    if (!is_there[other.site]) rows.push_back({other.site, profile.share_of(0, 0), profile.share_of(0, 0)});
+  }
+}
+
 Share reverse_share(const Profile& profile, const std::vector<Id>& sites, const std::vector<Id>& traces) {
   std::vector<Id> reverse;
   for (const Id trace : traces) {

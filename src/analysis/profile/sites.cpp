@@ -2,9 +2,13 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <map>
 #include <set>
 #include <tuple>
 
+#include "stackshot/knowledge/libraries.hpp"
+#include "stackshot/knowledge/openmp.hpp"
 #include "stackshot/knowledge/ownership.hpp"
 #include "stackshot/knowledge/stan.hpp"
 #include "stackshot/support/interner.hpp"
@@ -20,8 +24,9 @@ std::vector<Id> canonical_functions(const Recording& recording) {
   std::vector<Id> canonical;
   for (const Function& function : recording.functions) {
     const std::string_view file = function.file ? recording.files[*function.file].path : std::string_view();
-    const auto key = std::tuple(without_clone_suffix(function.name),
-                                recording.modules[function.module].name(), file, function.address);
+    const auto key =
+        std::tuple(is_script(function.language) ? function.name : without_clone_suffix(function.name),
+                   recording.modules[function.module].name(), file, function.address);
     canonical.push_back(first.emplace(key, static_cast<Id>(canonical.size())).first->second);
   }
   return canonical;
@@ -29,8 +34,14 @@ std::vector<Id> canonical_functions(const Recording& recording) {
 
 Site site_for(const Recording& recording, const Frame& frame, Id function_id, RankBy by) {
   const Function& function = recording.functions[frame.function];
-  if (by == RankBy::module) return {.module = function.module};
-  Site site{.function = function_id, .module = function.module, .file = frame.file, .line = frame.line};
+  if (by == RankBy::module)
+    return {.module = function.module,
+            .language = is_script(function.language) ? function.language : Language::native};
+  Site site{.function = function_id,
+            .module = function.module,
+            .file = frame.file,
+            .line = frame.line,
+            .language = function.language};
   if (by == RankBy::function) {
     site.file = function.file ? function.file : frame.file;
     site.line = function.file ? function.line : 0;
@@ -47,7 +58,30 @@ auto key_of(const Recording& recording, const Site& site, RankBy by) {
   const bool has_place = site.file && by != RankBy::function;
   return std::tuple(site.function, site.address ? build : module.name(),
                     has_place ? recording.files[*site.file].path : std::string_view(),
-                    has_place ? site.line : 0, site.address);
+                    has_place ? site.line : 0, site.address, site.language);
+}
+
+/// By frame, for the calls that start OpenMP regions, the line of the region's directive. gfortran gives such
+/// a call the line of some statement nearby, but defines the region's body where the directive is.
+std::map<Id, std::uint32_t> lines_of_regions(const Recording& recording) {
+  std::vector<bool> is_fork;
+  for (const Function& function : recording.functions)
+    is_fork.push_back(function.name.starts_with("GOMP_") &&
+                      openmp_role(recording, function) == OpenMpRole::fork);
+  std::map<Id, std::uint32_t> lines;
+  if (std::ranges::find(is_fork, true) == is_fork.end()) return lines;
+  for (const Stack& stack : recording.stacks) {
+    for (std::size_t index = 1; index + 1 < stack.frames.size(); ++index) {
+      if (!is_fork[recording.frames[stack.frames[index]].function]) continue;
+      const Function& body = recording.functions[recording.frames[stack.frames[index - 1]].function];
+      const Id call = stack.frames[index + 1];
+      if (body.file && body.file == recording.frames[call].file && body.line != 0 &&
+          is_openmp_body(body.name) && is_fortran_source(recording.files[*body.file].path)) {
+        lines[call] = body.line;
+      }
+    }
+  }
+  return lines;
 }
 
 std::vector<std::string> shortest_file_names(const Recording& recording) {
@@ -78,9 +112,11 @@ void find_sites(Profile& profile) {
   const RankBy by = profile.selection.by;
   const std::vector<Id> canonical = canonical_functions(recording);
   profile.own_frames = find_own_frames(recording, profile.selection.mine);
+  const std::map<Id, std::uint32_t> regions = lines_of_regions(recording);
   Interner<decltype(key_of(recording, {}, by))> known;
   for (Id id = 0; id < recording.frames.size(); ++id) {
-    const Frame& frame = recording.frames[id];
+    Frame frame = recording.frames[id];
+    if (const auto region = regions.find(id); region != regions.end()) frame.line = region->second;
     const Site site = site_for(recording, frame, canonical[frame.function], by);
     const Id site_id = known.intern(profile.sites, key_of(recording, site, by), [&] { return site; });
     profile.sites[site_id].mine |= profile.own_frames[id];
@@ -95,11 +131,18 @@ const std::string& Profile::function_name(Id function) const {
 }
 
 std::string_view Profile::name_of(const Site& site) const {
-  return site.function ? function_name(*site.function) : recording.modules[site.module].name();
+  return site.function ? function_name(*site.function) : module_of(site);
+}
+
+std::string_view Profile::module_of(const Site& site) const {
+  if (is_script(site.language)) return site.language == Language::python ? "Python" : "R";
+  return recording.modules[site.module].name();
 }
 
 std::string Profile::place_of(const Site& site) const {
-  const std::string_view module = recording.modules[site.module].name();
+  const std::string_view module = module_of(site);
+  if (!site.file && site.function && is_script(site.language) && recording.functions[*site.function].file)
+    return file_names[*recording.functions[*site.function].file];
   if (site.address) return fmt::format("{}+{:#x}", module, *site.address);
   if (!site.file) return std::string(module);
   const std::string& file = selection.full_names ? recording.files[*site.file].path : file_names[*site.file];
@@ -107,8 +150,7 @@ std::string Profile::place_of(const Site& site) const {
 }
 
 bool Profile::is_stan_line(const Site& site) const {
-  return (site.function && recording.functions[*site.function].language == Language::stan) ||
-         (site.file && is_stan_model(recording.files[*site.file].path));
+  return site.language == Language::stan || (site.file && is_stan_model(recording.files[*site.file].path));
 }
 
 std::string_view Profile::source_of(const Site& site) const {

@@ -31,9 +31,15 @@ std::vector<Instant> group_into_instants(const Recording& recording, std::vector
   return instants;
 }
 
+/// A thread that starts others and waits for their end has nothing better to do.
+bool only_supervises(const Profile& profile, const JobActivity& activity, Id id) {
+  return (activity.doing[id] == Doing::join || activity.doing[id] == Doing::child) &&
+         activity.habits[profile.recording.samples[id].thread].part(Doing::work) < kFewThreads;
+}
+
 class Divider {
  public:
-  Divider(const Profile& profile, const Activity& activity, const std::vector<Instant>& instants)
+  Divider(const Profile& profile, const JobActivity& activity, const std::vector<Instant>& instants)
       : profile_(profile),
         activity_(activity),
         holders_(find_holders(profile.recording)),
@@ -52,9 +58,8 @@ class Divider {
         claims += claims_[id];
         parts[id].waits = claims_[id] == 0 && is_held_up(profile_, activity_, id);
         if (!parts[id].waits) continue;
-        // A join waits for the rest of the work, whichever thread it names now.
-        const bool has_holder =
-            holders_[id] && claims_[*holders_[id]] > 0 && activity_.doing[id] != Doing::join;
+        if (only_supervises(profile_, activity_, id)) continue;
+        const bool has_holder = holders_[id] && claims_[*holders_[id]] > 0;
         (has_holder ? parts[*holders_[id]].waiting_caused : waiting) += profile_.thread_time_of(id);
       }
       job_claims += claims;
@@ -74,23 +79,24 @@ class Divider {
 
  private:
   const Profile& profile_;
-  const Activity& activity_;
+  const JobActivity& activity_;
   std::vector<std::optional<Id>> holders_;
   std::vector<double> claims_;
 };
 
 /// A pool that is never used, or a main thread that only joins, does not make a program parallel.
-bool is_telling_wait(const Profile& profile, const Activity& activity, Id id) {
+bool is_telling_wait(const Profile& profile, const JobActivity& activity, Id id) {
   const Sample& sample = profile.recording.samples[id];
   const Habits& thread = activity.habits[sample.thread];
   const Doing doing = activity.doing[id];
-  if (doing == Doing::join || doing == Doing::child) return thread.part(Doing::work) >= kFewThreads;
+  if (only_supervises(profile, activity, id)) return false;
   return thread.role_works || doing == Doing::lock || doing == Doing::mpi || profile.all_idle;
 }
 
 }  // namespace
 
-WallClock divide_instants(const Profile& profile, const Activity& activity, const std::vector<Id>& samples) {
+WallClock divide_instants(const Profile& profile, const JobActivity& activity,
+                          const std::vector<Id>& samples) {
   const Recording& recording = profile.recording;
   std::vector<Id> sorted = samples;
   const std::vector<Instant> instants = group_into_instants(recording, sorted);
@@ -104,11 +110,13 @@ WallClock divide_instants(const Profile& profile, const Activity& activity, cons
   double telling = 0;
   std::vector<bool> takes_part(recording.threads.size());
   for (const Id id : samples) {
-    const WallPart& part = clock.parts[id];
+    WallPart& part = clock.parts[id];
     const double time = profile.thread_time_of(id);
+    if (!waits_for_job(activity.doing[id])) part.working = divider.claim(id) * time;
+    if (!profile.selection.includes_time(recording.samples[id].time)) continue;
     seconds += part.seconds;
     sharing += divider.claim(id) * time;
-    if (!waits_for_job(activity.doing[id])) clock.working += divider.claim(id) * time;
+    clock.working += part.working;
     if (part.waits) clock.waiting += time;
     if (part.waits && is_telling_wait(profile, activity, id)) telling += time;
     if (part.waits || part.seconds > 0) takes_part[recording.samples[id].thread] = true;

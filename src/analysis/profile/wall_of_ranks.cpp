@@ -56,8 +56,8 @@ double busiest_rank(const Load& load, double ranks, double duration) {
 
 }  // namespace
 
-void share_clock_among_ranks(const Profile& profile, const Activity& activity, const std::vector<Id>& samples,
-                             std::vector<WallPart>& parts) {
+void share_clock_among_ranks(const Profile& profile, const JobActivity& activity,
+                             const std::vector<Id>& samples, std::vector<WallPart>& parts) {
   const Recording& recording = profile.recording;
   const std::map<Id, int> ranks = ranks_of_windows(recording, samples);
   if (ranks.size() < 2) return;

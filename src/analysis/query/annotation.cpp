@@ -17,7 +17,8 @@ std::vector<Annotation> annotate(const Profile& profile, const SiteGroup& target
   for (Id trace = 0; trace < profile.traces.size(); ++trace) {
     const Path& path = profile.path_of(profile.traces[trace]);
     for (std::size_t index = 0; index < path.frames.size(); ++index) {
-      const Frame& frame = recording.frames[path.frames[index]];
+      Frame frame = recording.frames[path.frames[index]];
+      if (profile.selection.by == RankBy::site) frame.line = profile.sites[path.sites[index]].line;
       if (!frame.file || !target.has(path.sites[index])) continue;
       files.add(*frame.file, trace);
       lines.add({*frame.file, frame.line}, trace);

@@ -246,4 +246,12 @@ std::vector<Id> samples_on(const Profile& profile, const SiteGroup& target, cons
   return result;
 }
 
+Profile as_shown_for(const Profile& profile, const SiteGroup& target) {
+  Profile shown = as_shown(profile);
+  if (is_mostly_waiting(samples_on(profile, target, profile.matched).size(),
+                        samples_on(shown, target, shown.matched).size()))
+    return profile;
+  return shown;
+}
+
 }  // namespace stackshot

@@ -1,5 +1,7 @@
 #include "stackshot/analysis/query/values.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <functional>
 #include <map>
@@ -36,6 +38,12 @@ std::string arguments_text(const std::vector<const Argument*>& arguments) {
     if (argument->value && argument->read_later) text += " (read later)";
   }
   return text;
+}
+
+std::string call_text(const std::string& syscall, const Object& object) {
+  if (!object.bytes) return syscall + " " + object.name;
+  return fmt::format("{} of {} byte{} {} {}", syscall, *object.bytes, *object.bytes == 1 ? "" : "s",
+                     is_input_call(syscall) ? "from" : "to", object.name);
 }
 
 std::vector<CommonValues> common_values(const Profile& profile, const SiteGroup& target) {

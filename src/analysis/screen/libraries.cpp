@@ -29,15 +29,15 @@ struct Node {
 
 class Libraries {
  public:
-  Libraries(const Profile& profile, const Screen& screen, const std::vector<Id>& explained)
-      : profile_(profile) {
+  Libraries(const Profile& profile, const Screen& screen, const std::vector<Id>& explained,
+            bool shows_unnamed)
+      : profile_(profile), shows_unnamed_(shows_unnamed) {
     for (const ScreenRow& row : screen.own) own_rows_.insert(row.sites.begin(), row.sites.end());
     Interner<std::pair<std::string_view, std::string_view>> known;
     for (Id id = 0; id < profile.sites.size(); ++id) {
       const Site& site = profile.sites[id];
       node_of_site_.push_back(
-          known.intern(nodes_, {profile.name_of(site), profile.recording.modules[site.module].name()},
-                       [&] { return Node{id}; }));
+          known.intern(nodes_, {profile.name_of(site), profile.module_of(site)}, [&] { return Node{id}; }));
       is_runtime_.push_back(is_runtime_module(profile.recording.modules[site.module]));
       is_startup_.push_back(is_startup(profile, site));
       is_template_.push_back(is_template_library(profile.names[*site.function].plain));
@@ -86,7 +86,7 @@ class Libraries {
 
       if (index != leaf && is_startup_[id]) continue;
       if (!sites.empty()) {
-        const bool is_inside_library = is_unnamed(id) &&
+        const bool is_inside_library = !shows_unnamed_ && is_unnamed(id) &&
                                        !profile_.recording.modules[site.module].is_program &&
                                        profile_.sites[sites.back()].module == site.module;
         if (is_inside_library || (is_template_[id] && is_template_[sites.back()])) continue;
@@ -200,6 +200,7 @@ class Libraries {
   }
 
   const Profile& profile_;
+  bool shows_unnamed_;
   std::set<Id> own_rows_;
   std::vector<Node> nodes_;
   std::vector<Id> node_of_site_;
@@ -212,7 +213,12 @@ class Libraries {
 
 std::vector<ScreenRow> library_rows(const Profile& profile, const Screen& screen,
                                     const std::vector<Id>& explained) {
-  return Libraries(profile, screen, explained).rows();
+  std::vector<ScreenRow> rows = Libraries(profile, screen, explained, false).rows();
+  // Where one call into a stripped library is all that there is to show, its nameless functions are better
+  // than nothing.
+  const bool is_bare = screen.own.empty() && !rows.empty() &&
+                       part_of_matched(profile, rows[0].share) >= kNearlyAll && rows.size() == 1;
+  return is_bare ? Libraries(profile, screen, explained, true).rows() : rows;
 }
 
 }  // namespace stackshot

@@ -5,7 +5,6 @@
 
 #include "stackshot/analysis/profile/tally.hpp"
 #include "stackshot/analysis/screen/parts.hpp"
-#include "stackshot/knowledge/openmp.hpp"
 
 namespace stackshot {
 namespace {
@@ -18,6 +17,8 @@ constexpr double kHot = 0.2;
 constexpr double kExecuting = 0.05;
 /// or where it is the user's innermost for this much.
 constexpr double kMostlyInnermost = 0.5;
+/// unless a library under it calls the user's code for this much.
+constexpr double kCalledBack = 0.05;
 
 class OwnCode {
  public:
@@ -51,7 +52,7 @@ class OwnCode {
   bool is_mine(Id site) const { return profile_.sites[site].mine; }
 
   bool share_a_line(Id first, Id second) const {
-    return profile_.sites[first].file == profile_.sites[second].file &&
+    return profile_.sites[first].file && profile_.sites[first].file == profile_.sites[second].file &&
            profile_.sites[first].line == profile_.sites[second].line;
   }
 
@@ -82,7 +83,24 @@ class OwnCode {
     const auto innermost = innermost_weight_.find(site);
     return part_of_matched(profile_, rows_[site]->self) >= kExecuting ||
            (innermost != innermost_weight_.end() &&
-            innermost->second >= kMostlyInnermost * profile_.focus.seconds);
+            innermost->second >= kMostlyInnermost * profile_.focus.seconds && !starts_the_job(site));
+  }
+
+  /// A line that hands the whole job to a solver, which then calls the user's code, is context. One that
+  /// calls std::sort or qsort is not.
+  bool starts_the_job(Id site) const {
+    double called_back = 0;
+    for (const Id trace : rows_[site]->traces) {
+      const Path& path = profile_.path_of(profile_.traces[trace]);
+      const auto index = static_cast<std::size_t>(std::ranges::find(path.sites, site) - path.sites.begin());
+      if (library_depth(profile_, path) >= index) continue;
+      const Site& callee = profile_.sites[path.sites[index - 1]];
+      if (!callee.mine && !is_runtime_module(profile_.recording.modules[callee.module]) &&
+          !is_template_library(profile_.names[*callee.function].plain)) {
+        called_back += profile_.traces[trace].weight;
+      }
+    }
+    return called_back >= kCalledBack * profile_.focus.seconds;
   }
 
   std::vector<Id> trunk() const {
@@ -97,6 +115,7 @@ class OwnCode {
         has_hot_line |= is_common(site);
         break;
       }
+      has_hot_line = has_hot_line || (innermost_weight_.contains(site) && starts_the_job(site));
       if (is_common(site) && seen.insert(site).second) sites.push_back(site);
     }
     if (!has_hot_line) {
@@ -156,74 +175,8 @@ class OwnCode {
   std::map<Id, double> innermost_weight_;  // The time for which a site is the user's innermost.
 };
 
-/// All instances of a container's method are one call to its user.
-std::string call_name(const Profile& profile, const Site& site) {
-  const Id function = *site.function;
-  if (profile.recording.functions[function].name.empty()) {
-    return std::string(profile.recording.modules[site.module].name());
-  }
-  const std::string& plain = profile.names[function].plain;
-  return is_template_library(plain) && !profile.selection.full_names ? plain
-                                                                     : profile.function_name(function);
-}
-
-/// The index of the first library frame inside the innermost frame of `site`. OpenMP's runtime does not
-/// count where it only leads to a region's body.
-std::optional<std::size_t> first_library_frame(const Profile& profile, const Path& path, Id site) {
-  auto index = static_cast<std::size_t>(std::ranges::find(path.sites, site) - path.sites.begin());
-  const std::size_t depth = library_depth(profile, path);
-  while (index-- > 0) {
-    const Site& inner = profile.sites[path.sites[index]];
-    if (inner.mine) continue;
-    if (index < depth || !is_openmp_runtime(profile.recording, profile.recording.functions[*inner.function]))
-      return index;
-  }
-  return std::nullopt;
-}
-
-/// Where template code leaves itself for a real library, on most of these traces.
-std::optional<Part> inner_call(const Profile& profile, Id site, const std::vector<Id>& traces,
-                               const Share& whole) {
-  Tally<std::string> calls;
-  for (const Id trace : traces) {
-    const Path& path = profile.path_of(profile.traces[trace]);
-    for (std::size_t index = *first_library_frame(profile, path, site); index-- > 0;) {
-      const Site& inner = profile.sites[path.sites[index]];
-      if (inner.mine) break;
-      if (is_template_library(profile.names[*inner.function].plain)) continue;
-      calls.add(call_name(profile, inner), trace);
-      break;
-    }
-  }
-  const auto ranked = calls.ranked(profile);
-  if (ranked.empty() || !is_seen_enough(profile, ranked[0].share) ||
-      ranked[0].share.seconds < 0.4 * whole.seconds)
-    return std::nullopt;
-  return Part{ranked[0].key, ranked[0].share, ranked[0].traces};
-}
-
 }  // namespace
 
 void fold_own_code(const Profile& profile, Screen& screen) { OwnCode(profile).fold(screen); }
-
-std::vector<LibraryCall> library_calls(const Profile& profile, Id site, const std::vector<Id>& traces) {
-  Tally<std::string> firsts;
-  for (const Id trace : traces) {
-    const Path& path = profile.path_of(profile.traces[trace]);
-    const auto first = first_library_frame(profile, path, site);
-    if (!first) continue;
-    const bool is_barrier = path.wait != OpenMpWait::none && *first + 1 == library_depth(profile, path);
-    firsts.add(is_barrier ? "waiting in OpenMP" : call_name(profile, profile.sites[path.sites[*first]]),
-               trace);
-  }
-  std::vector<LibraryCall> calls;
-  for (const auto& first : firsts.ranked(profile)) {
-    if (!is_seen_enough(profile, first.share)) break;
-    calls.push_back({{first.key, first.share, first.traces}});
-    if (is_template_library(first.key))
-      calls.back().inner = inner_call(profile, site, first.traces, first.share);
-  }
-  return calls;
-}
 
 }  // namespace stackshot

@@ -4,88 +4,26 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
+#include <set>
 #include <utility>
 
-#include "stackshot/analysis/profile/holders.hpp"
 #include "stackshot/analysis/profile/overview.hpp"
 #include "stackshot/analysis/profile/ranking.hpp"
-#include "stackshot/analysis/profile/threads.hpp"
+
+#include "json_parts.hpp"
 #include "stackshot/analysis/query/annotation.hpp"
 #include "stackshot/analysis/query/diff.hpp"
 #include "stackshot/analysis/query/neighbours.hpp"
+#include "stackshot/analysis/query/owners.hpp"
 #include "stackshot/analysis/query/values.hpp"
-#include "stackshot/support/json.hpp"
+#include "stackshot/views/text/layout.hpp"
 
 namespace stackshot {
 namespace {
 
-constexpr int kVersion = 1;
-
 /// Drops the digits that only summing put there, so that 64 of 100 is 0.64.
 double tidy(double number) { return std::round(number * 1e9) / 1e9; }
-
-/// One object, whose lists are written an entry at a time.
-class JsonWriter {
- public:
-  JsonWriter(const Json& keys, const Spill& spill) : spill_(spill) { open_object(keys); }
-
-  /// `keys` must not be empty, and a list must follow.
-  void open_object(const Json& keys) {
-    add_text(text_of(keys));
-    text_.pop_back();
-  }
-  void open_list(std::string_view key) {
-    text_ += fmt::format(R"(,"{}":[)", key);
-    is_first_ = true;
-  }
-  void add(const Json& entry) { add_text(text_of(entry)); }
-  void add_text(std::string_view entry) {
-    spill_if_long(text_, spill_);
-    if (!std::exchange(is_first_, false)) text_ += ',';
-    text_ += entry;
-  }
-  void close(std::string_view brackets) {
-    text_ += brackets;
-    is_first_ = false;
-  }
-  std::string finish() { return text_ + "]}\n"; }
-
- private:
-  const Spill& spill_;
-  std::string text_;
-  bool is_first_ = true;
-};
-
-Json language_json(const Profile& profile, const Site& site) {
-  const Language language =
-      site.function ? profile.recording.functions[*site.function].language : Language::native;
-  if (language != Language::native) return to_string(language);
-  return profile.is_stan_line(site) ? Json(to_string(Language::stan)) : Json();
-}
-
-Json exit_json(const Process& process) {
-  if (process.exit && process.exit->signal) return {{"signal", *process.exit->signal}};
-  return process.exit && process.exit->status ? Json{{"status", *process.exit->status}} : Json();
-}
-
-Json process_json(const Process& process) {
-  return {{"pid", process.pid},
-          {"command", process.command},
-          {"host", process.host},
-          {"rank", or_null(process.rank)},
-          {"exit", exit_json(process)},
-          {"core", process.exit && !process.exit->core.empty() ? Json(process.exit->core) : Json()}};
-}
-
-Json site_json(const Profile& profile, const Site& site) {
-  const Recording& recording = profile.recording;
-  const bool is_named = site.function && !recording.functions[*site.function].name.empty();
-  return {{"function", is_named ? Json(profile.function_name(*site.function)) : Json()},
-          {"file", site.file ? Json(recording.files[*site.file].path) : Json()},
-          {"line", site.line != 0 ? Json(site.line) : Json()},
-          {"module", recording.modules[site.module].name()},
-          {"language", language_json(profile, site)}};
-}
 
 /// The address that tells the site from others of its function, or its function from others without a name.
 Json address_json(const Profile& profile, const Site& site) {
@@ -110,9 +48,10 @@ Json described_site(const Profile& profile, Id id) {
   return json;
 }
 
-Json row_json(const Profile& profile, const Row& row) {
+Json row_json(const Profile& profile, const Row& row, double wall) {
   Json json = described_site(profile, row.site);
   add_share(json, row.share);
+  json["wall"] = tidy(wall);
   json["reverse"] = profile.is_stan_line(profile.sites[row.site])
                         ? Json(tidy(reverse_share(profile, {row.site}, row.traces).value))
                         : Json();
@@ -126,205 +65,206 @@ Json row_json(const Profile& profile, const Row& row) {
   return json;
 }
 
-Json overview_json(const Profile& profile) {
+/// Both weighings' rows, in the order of the first. A thread that is idle by the one may hold the job up by
+/// the other.
+void add_rows(JsonWriter& out, const Profile& profile, std::vector<Row> rows, const std::vector<Row>& by_wall,
+              bool with_self, std::optional<std::size_t> top = std::nullopt) {
+  std::vector<double> walls(profile.sites.size());
+  for (const Row& row : by_wall) walls[row.site] = row.share.value;
+  add_missing_rows(rows, profile, by_wall);
+  for (std::size_t index = 0; index < std::min(rows.size(), top.value_or(rows.size())); ++index) {
+    Json site = row_json(profile, rows[index], walls[rows[index].site]);
+    if (with_self) site["self"] = rows[index].self.hits;
+    out.add(site);
+  }
+}
+
+void add_owners(JsonWriter& out, const Profile& profile, const Profile& wall,
+                std::optional<std::size_t> top) {
+  const Recording& recording = profile.recording;
+  std::map<std::pair<Id, std::optional<Id>>, double> walls;
+  std::vector<OwnerRow> rows = rank_owners(profile, *profile.selection.owner);
+  std::set<std::pair<Id, std::optional<Id>>> known;
+  for (const OwnerRow& row : rows) known.emplace(row.process, row.thread);
+  for (const OwnerRow& row : rank_owners(wall, *profile.selection.owner)) {
+    walls[{row.process, row.thread}] = row.share.value;
+    if (!known.contains({row.process, row.thread}))
+      rows.push_back({row.process, row.thread, profile.share_of(0, 0)});
+  }
+  rows.resize(std::min(rows.size(), top.value_or(rows.size())));
+  for (const OwnerRow& row : rows) {
+    const Process& process = recording.processes[row.process];
+    Json json = process_json(process);
+    json["command_line"] = joined(process.arguments, " ");
+    if (row.thread)
+      json.update(
+          {{"tid", recording.threads[*row.thread].tid}, {"thread", recording.threads[*row.thread].name}});
+    add_share(json, row.share);
+    json["wall"] = tidy(walls[{row.process, row.thread}]);
+    out.add(json);
+  }
+}
+
+Json overview_json(const Profile& profile, const Profile& wall) {
   const Recording& recording = profile.recording;
   const Overview overview = overview_of(profile);
-  Json json = {{"version", kVersion},
-               {"instants", profile.instants},
-               {"samples", profile.counted.size()},
-               {"matched", profile.matched.size()},
-               {"cut", overview.cut},
-               {"inferred", overview.inferred},
-               {"joined", overview.joined},
-               {"threads", overview.threads},
-               {"idle_threads", overview.idle_threads},
-               {"duration", tidy(overview.window.duration)},
-               {"paused", tidy(overview.window.paused)},
-               {"missed", overview.window.missed},
-               {"late", overview.window.late},
-               {"slowed", overview.window.slowed},
-               {"short_transfers", overview.window.short_transfers},
-               {"disturbed", overview.window.disturbed},
-               {"unseen", tidy(overview.window.unseen)},
-               {"throttled", tidy(overview.window.throttled)},
-               {"notes", recording.notes},
-               {"processes", Json::array()}};
+  Json json = {
+      {"version", kJsonVersion},
+      {"instants", profile.instants},
+      {"samples", profile.counted.size()},
+      {"matched", profile.matched.size()},
+      {"cut", overview.cut},
+      {"inferred", overview.inferred},
+      {"joined", overview.joined},
+      {"threads", overview.threads},
+      {"idle_threads", overview.idle_threads},
+      {"duration", tidy(overview.window.duration)},
+      {"paused", tidy(overview.window.paused)},
+      {"missed", overview.window.missed},
+      {"late", overview.window.late},
+      {"slowed", overview.window.slowed},
+      {"short_transfers", overview.window.short_transfers},
+      {"disturbed", overview.window.disturbed},
+      {"unseen", tidy(overview.window.unseen)},
+      {"throttled", tidy(overview.window.throttled)},
+      {"working", tidy(wall.wall->working)},
+      {"waiting", tidy(wall.wall->waiting)},
+      {"exit", overview.commands.empty()
+                   ? Json()
+                   : exit_json(recording.processes[overview.bad_ends.empty() ? overview.commands.back()
+                                                                             : overview.bad_ends.front()])},
+      {"notes", recording.notes},
+      {"processes", Json::array()}};
   for (const Id id : overview.processes) json["processes"].push_back(process_json(recording.processes[id]));
-  if (!profile.selection.focus.empty()) add_share(json["focus"], profile.focus);
-  return json;
-}
-
-Json frame_json(const Profile& profile, const Frame& frame) {
-  Json json = site_json(
-      profile, {frame.function, profile.recording.functions[frame.function].module, frame.file, frame.line});
-  json["address"] = hex(frame.address);
-  json["inlined"] = frame.inlined;
-  if (frame.role == FrameRole::reverse) json["reverse_pass"] = true;
-  return json;
-}
-
-/// All but the frames.
-Json sample_json(const Profile& profile, Id id) {
-  const Recording& recording = profile.recording;
-  const Sample& sample = recording.samples[id];
-  const Stack& stack = recording.stacks[sample.stack];
-  Json json = {{"id", id + 1},
-               {"instant", sample.instant},
-               {"time", sample.time},
-               {"weight", sample.weight},
-               {"pid", recording.process_of(sample).pid},
-               {"tid", recording.threads[sample.thread].tid},
-               {"thread", recording.threads[sample.thread].name},
-               {"rank", or_null(recording.process_of(sample).rank)},
-               {"state", to_string(sample.state)},
-               {"syscall", sample.syscall ? Json(recording.syscalls[*sample.syscall]) : Json()},
-               {"object", sample.object ? Json(recording.objects[*sample.object].name) : Json()},
-               {"bytes", sample.object ? or_null(recording.objects[*sample.object].bytes) : Json()},
-               {"waits_for", or_null(sample.waits_for)},
-               {"page_fault", sample.in_page_fault},
-               {"end", to_string(stack.end)}};
-  if (stack.end != StackEnd::complete) json["reason"] = stack.reason;
-  if (const auto joined_at = profile.paths[profile.path_of_sample[id]].joined_at)
-    json["joined_at"] = *joined_at;
-  return json;
-}
-
-Json arguments_json(const std::vector<const Argument*>& arguments) {
-  Json list = Json::array();
-  for (const Argument* argument : arguments) {
-    list.push_back({{"name", argument->name}, {"value", or_null(argument->value)}});
-    if (argument->read_later) list.back()["read_later"] = true;
+  if (std::ranges::any_of(recording.threads, [](const Thread& thread) { return thread.usage.has_value(); })) {
+    const Usage& usage = overview.usage;
+    json["usage"] = {{"user", tidy(usage.user)},
+                     {"kernel", tidy(usage.kernel)},
+                     {"queued", tidy(usage.queued)},
+                     {"page_faults", usage.page_faults}};
   }
-  return list;
-}
-
-std::string samples_after(const Json& keys, const Profile& profile, const std::vector<Id>& samples,
-                          const Spill& spill) {
-  constexpr std::size_t kLongestKept = 2000;
-  const Recording& recording = profile.recording;
-  std::vector<std::string> texts(recording.frames.size());  // Most frames are on many stacks.
-  JsonWriter out(keys, spill);
-  out.open_list("samples");
-  for (const Id id : samples) {
-    out.open_object(sample_json(profile, id));
-    out.open_list("frames");
-    const std::vector<Id>& frames = profile.paths[profile.path_of_sample[id]].frames;
-    const auto arguments = arguments_by_frame(profile, id);
-    for (std::size_t index = 0; index < frames.size(); ++index) {
-      const Frame& frame = recording.frames[frames[index]];
-      if (!arguments.empty() && (!arguments[index].empty() || profile.own_frames[frames[index]])) {
-        Json json = frame_json(profile, frame);
-        json["arguments"] = arguments_json(arguments[index]);
-        out.add(json);
-        continue;
-      }
-      std::string& text = texts[frames[index]];
-      if (text.empty()) text = text_of(frame_json(profile, frame));
-      out.add_text(text);
-      if (text.size() > kLongestKept) std::string().swap(text);
-    }
-    out.close("]}");
+  if (!profile.selection.focus.empty()) {
+    add_share(json["focus"], profile.focus);
+    json["focus"]["wall"] = tidy(wall.focus.value);
   }
-  return out.finish();
+  return json;
 }
 
 }  // namespace
 
 std::string report_json(const Profile& profile, std::optional<std::size_t> top, const Spill& spill) {
-  JsonWriter out(overview_json(profile), spill);
+  const Profile wall = by_wall_clock(profile);
+  JsonWriter out(overview_json(profile, wall), spill);
   out.open_list("sites");
-  std::size_t count = 0;
-  for (const Row& row : rank_sites(profile)) {
-    if (count++ == top) break;
-    Json site = row_json(profile, row);
-    site["self"] = row.self.hits;
-    out.add(site);
+  if (profile.selection.owner) {
+    add_owners(out, profile, wall, top);
+  } else {
+    add_rows(out, profile, rank_sites(profile), rank_sites(wall), true, top);
   }
   return out.finish();
 }
 
-std::string callers_json(const Profile& profile, const SiteGroup& target, const Spill&) {
+std::string callers_json(const Profile& profile, const SiteGroup& target, const Spill& spill) {
+  const Profile wall = by_wall_clock(profile);
   const Neighbours neighbours = find_neighbours(profile, target);
-  Json json = {{"version", kVersion}, {"samples", profile.counted.size()}, {"site", target.label}};
+  const Neighbours by_wall = find_neighbours(wall, target);
+  Json json = {{"version", kJsonVersion}, {"samples", profile.counted.size()}, {"site", target.label}};
   add_share(json, neighbours.share);
+  json["wall"] = tidy(by_wall.share.value);
   json["self"] = neighbours.self.hits;
-  for (const auto& [key, rows] : {std::pair("callers", &neighbours.callers),
-                                  {"own_callers", &neighbours.own_callers},
-                                  {"lines", &neighbours.lines},
-                                  {"callees", &neighbours.callees}}) {
-    Json& list = json[key] = Json::array();
-    for (const Row& row : *rows) list.push_back(row_json(profile, row));
+  for (const auto& [name, values] : common_values(neighbours.share.hits > 0 ? profile : wall, target)) {
+    for (const auto& [argument, samples] : values)
+      json["values"].push_back({{"name", name}, {"value", or_null(argument->value)}, {"hits", samples}});
   }
-  return text_of(json) + "\n";
+  JsonWriter out(json, spill);
+  for (const auto& [key, rows] : {std::pair("callers", &Neighbours::callers),
+                                  {"own_callers", &Neighbours::own_callers},
+                                  {"lines", &Neighbours::lines},
+                                  {"callees", &Neighbours::callees}}) {
+    if (rows != &Neighbours::callers) out.close("]");
+    out.open_list(key);
+    add_rows(out, profile, neighbours.*rows, by_wall.*rows, false);
+  }
+  return out.finish();
 }
 
-std::string annotation_json(const Profile& profile, const SiteGroup& target, const Spill&) {
-  Json json = {{"version", kVersion}, {"samples", profile.counted.size()}, {"lines", Json::array()}};
-  for (const Annotation& annotation : annotate(profile, target)) {
+std::string annotation_json(const Profile& profile, const SiteGroup& target, const Spill& spill) {
+  std::vector<Annotation> annotations = annotate(profile, target);
+  std::map<std::pair<Id, std::uint32_t>, double> walls;
+  for (const Annotation& by_wall : annotate(by_wall_clock(profile), target)) {
+    auto same = std::ranges::find(annotations, by_wall.file, &Annotation::file);
+    if (same == annotations.end()) same = annotations.insert(same, {by_wall.file});
+    for (const auto& [number, shares] : by_wall.lines) {
+      walls[{by_wall.file, number}] = shares.share.value;
+      same->lines.try_emplace(number, LineShare{profile.share_of(0, 0)});
+    }
+  }
+  JsonWriter out({{"version", kJsonVersion}, {"samples", profile.counted.size()}}, spill);
+  out.open_list("lines");
+  for (const Annotation& annotation : annotations) {
     const SourceFile& file = profile.recording.files[annotation.file];
+    const bool is_model = profile.is_stan_line({.file = annotation.file});
     for (const auto& [number, shares] : annotation.lines) {
       Json line = {{"file", file.path},
                    {"line", number},
                    {"source", file.lines.contains(number) ? Json(file.lines.at(number)) : Json()},
                    {"self", shares.self.hits}};
       add_share(line, shares.share);
-      json["lines"].push_back(std::move(line));
+      line["wall"] = tidy(walls[{annotation.file, number}]);
+      line["reverse"] = is_model || shares.reverse.hits > 0 ? Json(tidy(shares.reverse.value)) : Json();
+      out.add(line);
     }
   }
-  return text_of(json) + "\n";
+  return out.finish();
 }
 
 std::string diff_json(const Profile& base, const Profile& changed, std::optional<std::size_t> top,
-                      const Spill&) {
+                      const Spill& spill) {
   const Window before = overview_of(base).window;
   const Window after = overview_of(changed).window;
-  const auto seconds = [&](double value) {
-    return before.whole_run && after.whole_run ? Json(tidy(value)) : Json();
+  const auto duration = [&](const Window& window) {
+    return before.whole_run && after.whole_run ? Json(tidy(window.duration)) : Json();
+  };
+  const std::optional<double> base_scale = scale_to_seconds(base.recording);
+  const std::optional<double> new_scale = scale_to_seconds(changed.recording);
+  const auto seconds = [&](const Share& share, std::optional<double> scale) {
+    return base_scale && new_scale ? Json(tidy(share.seconds * *scale)) : Json();
   };
   const auto line = [](const Profile& profile, std::optional<Id> site) {
     return site && profile.sites[*site].line != 0 ? Json(profile.sites[*site].line) : Json();
   };
-  Json json = {{"version", kVersion},
-               {"base_samples", base.counted.size()},
-               {"new_samples", changed.counted.size()},
-               {"base_seconds", seconds(before.duration)},
-               {"new_seconds", seconds(after.duration)},
-               {"sites", Json::array()}};
-  for (const Change& change : compare(base, changed)) {
-    if (json["sites"].size() == top) break;
-    Json site =
-        change.new_site ? described_site(changed, *change.new_site) : described_site(base, *change.base_site);
+  JsonWriter out({{"version", kJsonVersion},
+                  {"base_samples", base.counted.size()},
+                  {"new_samples", changed.counted.size()},
+                  {"base_seconds", duration(before)},
+                  {"new_seconds", duration(after)},
+                  {"base_missed", before.missed},
+                  {"new_missed", after.missed}},
+                 spill);
+  out.open_list("sites");
+  std::size_t count = 0;
+  for (const auto& [change, wall_before, wall_after] : compare_both_ways(base, changed)) {
+    if (count++ == top) break;
+    const Profile& profile = change.new_site ? changed : base;
+    const Id id = change.new_site ? *change.new_site : *change.base_site;
+    const auto reverse = [&](const Share& share) {
+      return profile.is_stan_line(profile.sites[id]) ? Json(tidy(share.value)) : Json();
+    };
+    Json site = described_site(profile, id);
     site.update({{"base", tidy(change.before.value)},
                  {"new", tidy(change.after.value)},
                  {"significant", change.significant},
                  {"base_line", line(base, change.base_site)},
                  {"new_line", line(changed, change.new_site)},
-                 {"base_seconds", seconds(change.before.seconds)},
-                 {"new_seconds", seconds(change.after.seconds)}});
-    json["sites"].push_back(std::move(site));
+                 {"base_seconds", seconds(change.before, base_scale)},
+                 {"new_seconds", seconds(change.after, new_scale)},
+                 {"base_wall", tidy(wall_before)},
+                 {"new_wall", tidy(wall_after)},
+                 {"base_reverse", reverse(change.reverse_before)},
+                 {"new_reverse", reverse(change.reverse_after)}});
+    out.add(site);
   }
-  return text_of(json) + "\n";
-}
-
-std::string samples_json(const Profile& profile, const std::vector<Id>& samples, const Spill& spill) {
-  return samples_after({{"version", kVersion}}, profile, samples, spill);
-}
-
-std::string dump_json(const Profile& profile, const Spill& spill) {
-  const Recording& recording = profile.recording;
-  Json json = {{"version", kVersion},
-               {"deadlocks", Json::array()},
-               {"processes", Json::array()},
-               {"notes", recording.notes}};
-  for (const std::vector<Id>& cycle : find_deadlocks(recording)) {
-    Json& tids = json["deadlocks"].emplace_back();
-    for (const Id sample : cycle) tids.push_back(recording.threads[recording.samples[sample].thread].tid);
-  }
-  for (const Process& process : recording.processes) json["processes"].push_back(process_json(process));
-  std::vector<Id> samples = profile.listed;
-  std::stable_partition(samples.begin(), samples.end(),
-                        [&](Id id) { return got_fatal_signal(recording, recording.samples[id].thread); });
-  return samples_after(json, profile, samples, spill);
+  return out.finish();
 }
 
 }  // namespace stackshot

@@ -72,24 +72,33 @@ void print_file(TextLines& out, const Profile& profile, const SiteGroup& target,
   for (const auto& sampled : annotation.lines) lines.try_emplace(sampled.first);
 
   const std::string of = target.kind == SiteGroup::Kind::function ? target.label + " in " : "";
-  out.paragraph(fmt::format("{}{}: {}, on {} of {}", of, file.path, share_text(annotation.share),
-                            annotation.share.hits, counted(profile.counted.size(), "sample")),
-                Ink::strong);
+  out.paragraph(
+      fmt::format("{}{}: {}{}, on {} of {}", of, file.path, share_text(annotation.share), of_what(profile),
+                  annotation.share.hits, counted(profile.counted.size(), "sample")),
+      Ink::strong);
   if (file.newer_than_program)
     out.paragraph("The source is newer than the program, so its lines may not match.", Ink::warning);
   if (!has_text)
     out.paragraph("The recording has none of its text. Record where the source is, or with --source-map.",
                   Ink::warning);
-  out.line(" share  self   line", Ink::faint);
+  const bool has_passes =
+      std::ranges::any_of(annotation.lines, [](const auto& line) { return line.second.reverse.hits > 0; });
+  out.line(fmt::format("{:>6}{}   line", is_parallel(profile) ? "wall" : "share",
+                       has_passes ? "  forward  reverse" : "  self"),
+           Ink::faint);
   std::uint32_t next = lines.begin()->first;
   for (const auto& [number, text] : lines) {
-    if (number != next) out.line(fmt::format("{:>19}", "..."), Ink::faint);
+    if (number != next) out.line(fmt::format("{:>{}}", "...", has_passes ? 31 : 19), Ink::faint);
     next = number + 1;
     const auto sampled = annotation.lines.find(number);
     const bool is_sampled = sampled != annotation.lines.end();
     const auto percent = [](const Share& share) { return share.hits == 0 ? "" : points(share.value) + "%"; };
     const LineShare shares = is_sampled ? sampled->second : LineShare();
-    out.line({{fmt::format("{:>6}{:>6}", percent(shares.share), percent(shares.self))},
+    const Share forward{.hits = shares.share.hits - shares.reverse.hits,
+                        .value = shares.share.value - shares.reverse.value};
+    out.line({{has_passes ? fmt::format("{:>6}{:>9}{:>9}", percent(shares.share), percent(forward),
+                                        percent(shares.reverse))
+                          : fmt::format("{:>6}{:>6}", percent(shares.share), percent(shares.self))},
               {fmt::format("{:>7}  ", number), Ink::faint},
               {expand_tabs(text), is_sampled ? Ink::strong : Ink::plain}});
   }
@@ -97,7 +106,8 @@ void print_file(TextLines& out, const Profile& profile, const SiteGroup& target,
 
 }  // namespace
 
-std::string annotation_text(const Profile& profile, const SiteGroup& target, const TextStyle& style) {
+std::string annotation_text(const Profile& given, const SiteGroup& target, const TextStyle& style) {
+  const Profile profile = as_shown_for(given, target);
   TextLines out(style, style.spill);
   for (const Annotation& annotation : annotate(profile, target)) {
     if (out.height() > 0) out.line();

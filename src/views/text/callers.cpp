@@ -6,11 +6,31 @@
 
 #include "parts.hpp"
 #include "stackshot/analysis/query/neighbours.hpp"
+#include "stackshot/analysis/query/values.hpp"
 #include "stackshot/views/text/text.hpp"
 
 namespace stackshot {
 
-std::string callers_text(const Profile& profile, const SiteGroup& target, const TextStyle& style) {
+namespace {
+
+void print_values(TextLines& out, const std::vector<CommonValues>& arguments) {
+  if (!arguments.empty()) out.line("Its commonest arguments, with their numbers of samples", Ink::strong);
+  for (const auto& [name, values] : arguments) {
+    const std::size_t shown =
+        std::min(values.size(), out.style().top.value_or(out.style().unfolded ? values.size() : kMostListed));
+    std::vector<std::string> texts;
+    for (std::size_t index = 0; index < shown; ++index)
+      texts.push_back(
+          fmt::format("{} in {}", arguments_text({values[index].argument}), values[index].samples));
+    if (shown < values.size()) texts.push_back(counted(values.size() - shown, "other value"));
+    out.paragraph(joined(texts, ", "), Ink::plain, 2);
+  }
+}
+
+}  // namespace
+
+std::string callers_text(const Profile& given, const SiteGroup& target, const TextStyle& style) {
+  const Profile profile = as_shown_for(given, target);
   constexpr std::size_t kDefaultRows = 8;
   Neighbours neighbours = find_neighbours(profile, target);
   if (!style.unfolded)
@@ -30,10 +50,10 @@ std::string callers_text(const Profile& profile, const SiteGroup& target, const 
   const SiteColumns site_columns(profile, sites, style.width - indent);
 
   TextLines out(style, style.spill);
-  out.paragraph(
-      fmt::format("{}: {}, on {} of {} and innermost on {}", target.label, share_text(neighbours.share),
-                  neighbours.share.hits, counted(profile.counted.size(), "sample"), neighbours.self.hits),
-      Ink::strong);
+  out.paragraph(fmt::format("{}: {}{}, on {} of {} and innermost on {}", target.label,
+                            share_text(neighbours.share), of_what(profile), neighbours.share.hits,
+                            counted(profile.counted.size(), "sample"), neighbours.self.hits),
+                Ink::strong);
   if (target.kind == SiteGroup::Kind::line) {
     out.line(SiteColumns(profile, {}, style.width - 2).after({{"  "}}, target.sites[0]));
     if (target.sites.size() > 1) {
@@ -46,12 +66,13 @@ std::string callers_text(const Profile& profile, const SiteGroup& target, const 
     if (rows->empty()) continue;
     if (is_first) out.line();
     out.line(title, Ink::strong);
-    if (std::exchange(is_first, false)) out.line(fmt::format("{} site", kShareHeading), Ink::faint);
+    if (std::exchange(is_first, false)) out.line(fmt::format("{} site", share_heading(profile)), Ink::faint);
     for (std::size_t index = 0; index < shown(*rows); ++index) {
       out.line(site_columns.after({{share_columns((*rows)[index].share) + " "}}, (*rows)[index].site));
     }
     print_left_out(out, indent, rows->size() - shown(*rows));
   }
+  print_values(out, common_values(profile, target));
   sites.insert(sites.end(), target.sites.begin(), target.sites.end());
   warn_of_newer_source(out, profile, sites);
   return out.text();

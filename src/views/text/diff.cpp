@@ -21,17 +21,24 @@ class DiffView {
         changed_(changed),
         before_(overview_of(base)),
         after_(overview_of(changed)),
+        base_scale_(scale_to_seconds(base.recording)),
+        new_scale_(scale_to_seconds(changed.recording)),
         out_(style, style.spill) {}
 
   std::string text() && {
     print_side("Base", base_, before_);
     print_side("New ", changed_, after_);
-    if (has_seconds() && before_.window.duration > 0 && after_.window.duration > 0) {
+    const bool has_whole_runs = before_.window.whole_run && after_.window.whole_run;
+    if (has_whole_runs && before_.window.duration > 0 && after_.window.duration > 0) {
       const double ratio = before_.window.duration / after_.window.duration;
       out_.line(fmt::format("The new run is {:.2f}x {}.", std::max(ratio, 1 / ratio),
                             ratio >= 1 ? "as fast" : "as long"),
                 Ink::strong);
     }
+    if (has_whole_runs && !has_seconds())
+      out_.paragraph("The missed instants may belong to any site, so no site's seconds are given.",
+                     Ink::warning);
+    if (is_parallel(base_) || is_parallel(changed_)) out_.paragraph("Shares are of the wall clock.");
     const std::vector<Change> changes = compare(base_, changed_);
     if (out_.style().unfolded) {
       print_rows("All sites", changes, changes.size());
@@ -49,7 +56,7 @@ class DiffView {
   }
 
  private:
-  bool has_seconds() const { return before_.window.whole_run && after_.window.whole_run; }
+  bool has_seconds() const { return base_scale_ && new_scale_; }
   const Profile& profile_of(const Change& change) const { return change.new_site ? changed_ : base_; }
   static Id site_of(const Change& change) { return change.new_site ? *change.new_site : *change.base_site; }
 
@@ -60,8 +67,15 @@ class DiffView {
     if (profile.counted.empty()) text = fmt::format("{}  no samples", title);
     if (!profile.selection.focus.empty()) text += ", focus " + share_text(profile.focus);
     if (overview.cut > 0) text += fmt::format(", {} cut", counted(overview.cut, "stack"));
+    if (is_parallel(profile)) text += fmt::format(", {:.1f} threads at work", profile.wall->working);
     if (profile.instants < kFewInstants) text += "; the evidence is thin";
     out_.paragraph(text, Ink::strong);
+    for (const auto& lines :
+         {run_warnings(profile, overview), usage_lines(overview), note_lines(profile.recording.notes)}) {
+      for (const HeaderLine& line : lines) {
+        if (line.kind != HeaderLine::Kind::command) out_.paragraph(line.text, Ink::warning, title.size() + 2);
+      }
+    }
   }
 
   /// One row for each set of samples: the innermost own site, or the outermost library site that no own
@@ -111,8 +125,15 @@ class DiffView {
                        change.significant ? '*' : ' '),
            change.significant ? Ink::warning : Ink::plain}};
       if (has_seconds())
-        spans.push_back({fmt::format("{:8.2f}{:8.2f}  ", change.before.seconds, change.after.seconds)});
+        spans.push_back({fmt::format("{:8.2f}{:8.2f}  ", change.before.seconds * *base_scale_,
+                                     change.after.seconds * *new_scale_)});
       out_.line((change.new_site ? new_columns : base_columns).after(spans, site_of(change)));
+      if (change.reverse_before.hits + change.reverse_after.hits > 0) {
+        out_.line(
+            fmt::format("{:>5}%{:>5}%{:{}}of which the reverse pass", points(change.reverse_before.value),
+                        points(change.reverse_after.value), "", heading.size() - 10),
+            Ink::faint);
+      }
     }
     print_left_out(out_, heading.size(), all - rows.size());
     warn_of_newer_source(out_, base_, base_sites);
@@ -123,13 +144,17 @@ class DiffView {
   const Profile& changed_;
   Overview before_;
   Overview after_;
+  std::optional<double> base_scale_, new_scale_;
   TextLines out_;
 };
 
 }  // namespace
 
 std::string diff_text(const Profile& base, const Profile& changed, const TextStyle& style) {
-  return DiffView(base, changed, style).text();
+  const Profile before = as_shown(base);
+  const Profile after = as_shown(changed);
+  if (before.wall.has_value() != after.wall.has_value()) return DiffView(base, changed, style).text();
+  return DiffView(before, after, style).text();
 }
 
 }  // namespace stackshot

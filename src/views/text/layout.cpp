@@ -64,10 +64,14 @@ std::string clip_start(std::string_view text, std::size_t width) {
   if (columns(shown) <= width) return shown;
   std::string_view rest = shown;
   int nesting = 0;
-  for (std::size_t at = 0; at < shown.size() && columns(rest) > width; ++at) {
+  std::size_t left = columns(rest);
+  for (std::size_t at = 0; at < shown.size() && left > width; ++at) {
     nesting += shown[at] == '<' ? 1 : shown[at] == '>' ? -1 : 0;
     const bool ends_scope = shown[at] == '/' || (at > 0 && shown[at - 1] == ':' && shown[at] == ':');
-    if (ends_scope && nesting == 0) rest = std::string_view(shown).substr(at + 1);
+    if (!ends_scope || nesting != 0) continue;
+    const std::string_view scope = rest.substr(0, rest.size() - (shown.size() - at - 1));
+    left -= columns(scope);
+    rest.remove_prefix(scope.size());
   }
   return clip(rest, width);
 }
@@ -90,10 +94,10 @@ void TextLines::line(const std::vector<Span>& spans) {
   spill_if_long(text_, spill_);
 }
 
-void TextLines::paragraph(std::string_view text, Ink ink) {
+void TextLines::paragraph(std::string_view text, Ink ink, std::size_t margin) {
   const std::string shown = printable(text);
   std::string_view rest = shown;
-  for (std::string indent; !rest.empty(); indent = "  ") {
+  for (std::string indent(margin, ' '); !rest.empty(); indent.assign(margin + 2, ' ')) {
     std::size_t end = fitting(rest, style_.width - indent.size());
     if (end < rest.size()) end = after_last_break(rest, end);
     line(indent + std::string(trim(rest.substr(0, end))), ink);

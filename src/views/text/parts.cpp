@@ -7,7 +7,6 @@
 #include <map>
 #include <set>
 
-#include "stackshot/analysis/profile/statistics.hpp"
 #include "stackshot/analysis/profile/threads.hpp"
 #include "stackshot/support/text.hpp"
 #include "stackshot/views/text/text.hpp"
@@ -15,111 +14,10 @@
 namespace stackshot {
 namespace {
 
-constexpr std::size_t kMostListed = 3;
 constexpr std::size_t kShortestCutName = 8;
+constexpr std::string_view kArrow = " > ";
 
-std::string summary(const Profile& profile, const Overview& overview) {
-  std::string samples = counted(profile.counted.size(), "sample");
-  if (!overview.covers_window) {
-    samples += fmt::format(" at {} of {}", profile.instants, counted(overview.all_instants, "instant"));
-  } else if (profile.instants != profile.counted.size()) {
-    samples += " at " + counted(profile.instants, "instant");
-  }
-  std::vector<std::string> ends;
-  if (overview.cut > 0) ends.push_back(counted(overview.cut, "stack") + " cut");
-  if (overview.cut == 0) ends.emplace_back("all stacks whole");
-  if (overview.inferred > 0) ends.push_back(fmt::format("{} inferred", overview.inferred));
-  if (overview.joined > 0) ends.push_back(fmt::format("{} joined (OpenMP)", overview.joined));
-  return fmt::format("{}: {} over {}, {}, {}; paused {} in all",
-                     processes_text(profile.recording, overview.processes), samples,
-                     duration_text(overview.window.duration), counted(overview.threads, "thread"),
-                     joined(ends, ", "), duration_text(overview.window.paused));
-}
-
-std::string thread_choices(const Recording& recording) {
-  constexpr std::size_t kMostNames = 20;
-  std::set<std::string> names;
-  for (const Thread& thread : recording.threads) {
-    if (names.size() < kMostNames) names.insert(printable(thread.name));
-  }
-  return fmt::format("--thread takes an id, or a name such as: {}",
-                     joined({names.begin(), names.end()}, ", "));
-}
-
-std::string focus_text(const Profile& profile) {
-  std::vector<std::string> patterns;
-  for (const Pattern& pattern : profile.selection.focus) patterns.push_back(pattern.text());
-  return fmt::format("Focus {}: {}, {} of {}; shares are of {}", joined(patterns, " > "),
-                     share_text(profile.focus), profile.focus.hits, counted(profile.counted.size(), "sample"),
-                     profile.selection.relative ? "these" : "all");
-}
-
-std::vector<std::string> sampling_warnings(const Profile& profile, const Overview& overview) {
-  const Window& window = overview.window;
-  std::vector<std::string> warnings;
-  std::vector<std::string> timing;
-  if (window.missed > 0) timing.push_back(counted(window.missed, "instant") + " missed");
-  if (window.late > 0) timing.push_back(counted(window.late, "instant") + " late");
-  if (window.slowed) timing.emplace_back("the rate was lowered, since an instant took longer than its slot");
-  if (!timing.empty()) warnings.push_back(fmt::format("Sampling: {}.", joined(timing, ", ")));
-  if (window.short_transfers > 0) {
-    warnings.push_back(fmt::format("{} may have cut a read or write short, as Ctrl-Z and fg would.",
-                                   counted(window.short_transfers, "pause")));
-  }
-  std::vector<std::string> ranks;
-  for (const auto& [first, last] : overview.missing_ranks) {
-    ranks.push_back(first == last ? std::to_string(first) : fmt::format("{}-{}", first, last));
-  }
-  if (!ranks.empty()) warnings.push_back(fmt::format("Ranks with no samples here: {}.", some_of(ranks)));
-  if (overview.brief_idle_threads > 0) {
-    warnings.push_back(fmt::format(
-        "{} came and went and {} left out as idle. If that waiting is what is slow, count it with --idle.",
-        counted(overview.brief_idle_threads, "thread"), overview.brief_idle_threads == 1 ? "is" : "are"));
-  }
-  if (profile.all_idle) warnings.emplace_back("Every thread is idle, as in a hang, so all are counted.");
-  return warnings;
-}
-
-std::vector<std::string> fault_warnings(const Overview& overview) {
-  std::vector<std::string> warnings;
-  warnings.reserve(overview.faults.size());
-  for (const StackFault& fault : overview.faults) {
-    warnings.push_back(
-        fmt::format("{} {}: {}", counted(fault.samples, "stack"), to_string(fault.end), fault.reason));
-  }
-  return warnings;
-}
-
-std::string newer_source_text(const Profile& profile, const std::vector<Id>& files) {
-  std::vector<std::string> names;
-  names.reserve(files.size());
-  for (const Id id : files) names.push_back(profile.file_names[id]);
-  return fmt::format("Source newer than the program, so its lines may not match: {}", some_of(names));
-}
-
-std::vector<std::string> source_warnings(const Profile& profile, const Overview& overview) {
-  std::vector<std::string> warnings;
-  std::vector<std::string> programs;
-  for (const Id id : overview.programs_without_lines)
-    programs.emplace_back(profile.recording.modules[id].name());
-  if (!programs.empty()) {
-    warnings.push_back(
-        fmt::format("No line information in {}: build with -g, or record with --debug-dir or --debuginfod.",
-                    some_of(programs)));
-  }
-  if (!overview.newer_sources.empty()) warnings.push_back(newer_source_text(profile, overview.newer_sources));
-  return warnings;
-}
-
-/// Prints at most kMostListed of them unless the style is unfolded.
-void print_some(TextLines& out, const std::vector<std::string>& lines, std::string_view noun) {
-  const bool all = out.style().unfolded || lines.size() <= kMostListed + 1;
-  for (std::size_t index = 0; index < (all ? lines.size() : kMostListed); ++index) {
-    out.paragraph(out.style().unfolded ? lines[index] : clip(lines[index], out.style().width * 2 - 20),
-                  Ink::warning);
-  }
-  if (!all) out.line(fmt::format("--all shows {} more {}.", lines.size() - kMostListed, noun), Ink::warning);
-}
+}  // namespace
 
 std::string idle_text(const Profile& profile, const IdleRow& row) {
   const Recording& recording = profile.recording;
@@ -136,60 +34,10 @@ std::string idle_text(const Profile& profile, const IdleRow& row) {
   if (row.site) {
     const Site& site = profile.sites[*row.site];
     const bool is_named = site.function && !recording.functions[*site.function].name.empty();
-    text += fmt::format(" in {}", is_named ? profile.name_of(site) : recording.modules[site.module].name());
-    if (is_named)
-      text +=
-          fmt::format(" ({})", site.file ? profile.place_of(site) : recording.modules[site.module].name());
+    text += fmt::format(" in {}", is_named ? profile.name_of(site) : profile.module_of(site));
+    if (is_named) text += fmt::format(" ({})", site.file ? profile.place_of(site) : profile.module_of(site));
   }
   return row.syscall ? text + ", " + recording.syscalls[*row.syscall] : text;
-}
-
-}  // namespace
-
-void print_header(TextLines& out, const Profile& profile, const Overview& overview) {
-  if (profile.recording.samples.empty()) {
-    out.paragraph(overview.window.missed > 0
-                      ? "No samples: every instant was missed."
-                      : "No samples: the window closed, or the program ended, before the first instant.",
-                  Ink::strong);
-  } else if (profile.counted.empty()) {
-    out.paragraph(fmt::format("No samples: the options leave out all {} of the recording's.",
-                              profile.recording.samples.size()),
-                  Ink::strong);
-    if (!profile.selection.threads.empty()) out.paragraph(thread_choices(profile.recording));
-  } else {
-    out.paragraph(summary(profile, overview), Ink::strong);
-    if (!profile.selection.focus.empty()) out.paragraph(focus_text(profile), Ink::strong);
-    if (!profile.selection.focus.empty() && profile.focus.hits == 0) {
-      out.paragraph(
-          "A pattern matches a function, file or module, and no line number. For a line, use `callers "
-          "FILE:LINE`.");
-    }
-  }
-  if (!profile.counted.empty() && profile.instants < kFewInstants) {
-    out.paragraph(fmt::format("The evidence is thin: only {}. Trust the intervals, or take {} or more.",
-                              counted(profile.instants, "instant"), kFewInstants),
-                  Ink::warning);
-  }
-  for (const std::string& warning : sampling_warnings(profile, overview))
-    out.paragraph(warning, Ink::warning);
-  print_some(out, fault_warnings(overview), "reasons");
-  for (const std::string& warning : source_warnings(profile, overview)) out.paragraph(warning, Ink::warning);
-  print_some(out, profile.recording.notes, "notes");
-}
-
-std::vector<std::string> header_warnings(const Profile& profile, const Overview& overview) {
-  std::vector<std::string> warnings = sampling_warnings(profile, overview);
-  for (const auto& more :
-       {fault_warnings(overview), source_warnings(profile, overview), profile.recording.notes}) {
-    warnings.insert(warnings.end(), more.begin(), more.end());
-  }
-  return warnings;
-}
-
-void warn_of_newer_source(TextLines& out, const Profile& profile, const std::vector<Id>& sites) {
-  const std::vector<Id> files = newer_sources(profile, sites);
-  if (!files.empty()) out.paragraph(newer_source_text(profile, files), Ink::warning);
 }
 
 void print_idle(TextLines& out, const Profile& profile, const std::vector<IdleRow>& rows) {
@@ -241,6 +89,56 @@ std::string some_of(std::vector<std::string> parts) {
   return fmt::format("{} and {} more", joined(parts, ", "), more);
 }
 
+std::string chain_text(std::vector<std::string> names, std::size_t room, bool has_gap) {
+  names.erase(std::unique(names.begin(), names.end()), names.end());
+  if (has_gap) names.insert(names.begin() + 1, "...");
+  if (std::string all = joined(names, kArrow); columns(all) <= room) return all;
+  if (names.size() == 1) return clip_start(names[0], room);
+  const std::string gap = names.size() > 2 ? " > ... > " : std::string(kArrow);
+  room -= std::min(room, gap.size());
+  std::string tail = clip_start(names.back(), room - std::min(room / 2, columns(names.front())));
+  const std::string head = clip_start(names.front(), room - columns(tail));
+  for (std::size_t index = names.size() - 2; index > 1; --index) {
+    const std::string longer = names[index] + std::string(kArrow) + tail;
+    if (columns(head) + columns(longer) > room) break;
+    tail = longer;
+  }
+  return head + gap + tail;
+}
+
+std::string threads_text(const Recording& recording, const std::vector<Id>& threads) {
+  std::vector<Id> processes;
+  std::vector<std::string> names;
+  for (const Id id : threads) {
+    const Thread& thread = recording.threads[id];
+    processes.push_back(thread.process);
+    names.push_back(fmt::format("{} {}", thread.tid, is_main_thread(recording, id) ? "main" : thread.name));
+  }
+  if (threads.size() == 1)
+    return fmt::format("thread {} of {}", names[0], processes_text(recording, processes));
+  const bool is_one_process = std::ranges::count(processes, processes[0]) == std::ssize(processes);
+  return fmt::format("{} of {}{}", counted(threads.size(), "thread"), processes_text(recording, processes),
+                     is_one_process ? ": " + some_of(names) : "");
+}
+
+std::string cycle_text(const Recording& recording, const std::vector<Id>& samples) {
+  std::vector<std::string> threads;
+  for (const Id sample : samples)
+    threads.push_back(fmt::format("thread {}", recording.threads[recording.samples[sample].thread].tid));
+  if (threads.size() == 1) return threads[0] + " waits for itself";
+  const std::string first = threads.front();
+  std::rotate(threads.begin(), threads.begin() + 1, threads.end());
+  return first + " waits for " + joined(threads, ", which waits for ");
+}
+
+bool is_parallel(const Profile& profile) { return profile.wall && profile.wall->is_parallel; }
+
+std::string share_heading(const Profile& profile) {
+  return std::string(is_parallel(profile) ? "  wall    95%  " : kShareHeading);
+}
+
+std::string_view of_what(const Profile& profile) { return is_parallel(profile) ? " of the wall clock" : ""; }
+
 std::string share_text(const Share& share) {
   return fmt::format("{}% ({}-{})", points(share.value), std::lround(share.low * 100),
                      std::lround(share.high * 100));
@@ -261,7 +159,7 @@ SiteColumns::SiteColumns(const Profile& profile, const std::vector<Id>& sites, s
     : profile_(profile), room_(room) {
   if (profile.selection.full_names) return;  // Whole names are neither cut nor lined up.
   std::map<std::string, Id> first_with_label;
-  for (const Id id : sites) {
+  for (const Id id : std::set(sites.begin(), sites.end())) {
     const Site& site = profile.sites[id];
     if (profile.source_of(site).empty()) continue;
     const auto [place, name] = place_and_name(site, room_beside_source());

@@ -6,33 +6,17 @@
 
 #include "parts.hpp"
 #include "stackshot/analysis/query/lookup.hpp"
+#include "stackshot/knowledge/libraries.hpp"
 #include "stackshot/knowledge/stan.hpp"
 #include "stackshot/views/text/text.hpp"
 
 namespace stackshot {
 namespace {
 
-constexpr std::size_t kMostParts = 3;
+/// Where threads wait says less than what they wait for, so it gets few rows.
+constexpr std::size_t kMostWaits = 4;
+constexpr double kClaimOfFirstWaits = 0.15;
 constexpr std::string_view kSpeedupHeading = "if gone  ";
-constexpr std::string_view kArrow = " > ";
-
-/// Names from the outside in. Where they do not fit, those in the middle go first.
-std::string chain_text(std::vector<std::string> names, std::size_t room, bool has_gap = false) {
-  names.erase(std::unique(names.begin(), names.end()), names.end());
-  if (has_gap) names.insert(names.begin() + 1, "...");
-  if (std::string all = joined(names, kArrow); columns(all) <= room) return all;
-  if (names.size() == 1) return clip_start(names[0], room);
-  const std::string gap = names.size() > 2 ? " > ... > " : std::string(kArrow);
-  room -= std::min(room, gap.size());
-  std::string tail = clip_start(names.back(), room - std::min(room / 2, columns(names.front())));
-  const std::string head = clip_start(names.front(), room - columns(tail));
-  for (std::size_t index = names.size() - 2; index > 1; --index) {
-    const std::string longer = names[index] + std::string(kArrow) + tail;
-    if (columns(head) + columns(longer) > room) break;
-    tail = longer;
-  }
-  return head + gap + tail;
-}
 
 std::string trunk_text(const Profile& profile, const Screen& screen, std::size_t width) {
   const std::string start = screen.trunk_is_on_all ? "On every stack: " : "On nearly every stack: ";
@@ -48,38 +32,6 @@ std::string trunk_text(const Profile& profile, const Screen& screen, std::size_t
   return start + chain_text(names, width - std::min(width, start.size() + columns(place))) + place;
 }
 
-std::string speedup_text(double share) {
-  if (share >= 1) return "-";
-  if (share > 0.95) return ">20x";
-  return fmt::format("{:.{}f}x", 1 / (1 - share), share < 0.09 ? 2 : 1);
-}
-
-/// As many of the calls as fit, each with its share in points.
-std::string calls_text(const std::vector<LibraryCall>& calls, std::size_t room) {
-  std::string text;
-  for (std::size_t index = 0; index < std::min(calls.size(), kMostParts); ++index) {
-    const auto part_text = [&](const Part& part) {
-      return fmt::format("{} {}", clip_start(part.name, room * 2 / 3), points(part.share.value));
-    };
-    std::string more = (text.empty() ? "" : ", ") + part_text(calls[index].first);
-    if (!text.empty() && columns(text + more) > room) break;
-    text += more;
-    if (!calls[index].inner) continue;
-    more = fmt::format(" ({})", part_text(*calls[index].inner));
-    if (columns(text + more) <= room) text += more;
-  }
-  return text;
-}
-
-std::string blocked_text(const std::vector<Part>& parts) {
-  std::vector<std::string> texts;
-  for (const Part& part : parts) {
-    if (texts.size() == kMostParts || part.share.value < 0.005) break;
-    texts.push_back(fmt::format("{} ({})", points(part.share.value), part.name));
-  }
-  return texts.empty() ? "" : "blocked " + joined(texts, ", ");
-}
-
 /// A row as it is printed, and its claim to a place on the screen.
 struct Block {
   TextLines lines;
@@ -89,15 +41,22 @@ struct Block {
 struct Section {
   std::string title;
   std::vector<Block> blocks;
+  std::size_t rows = 0;  // Also those that could never fit, and have no block.
 };
+
+bool any_has_speedup(const Screen& screen) {
+  return std::ranges::any_of(
+      std::array{&screen.blocks, &screen.own, &screen.operators, &screen.libraries, &screen.kinds},
+      [](const auto* rows) { return std::ranges::any_of(*rows, &ScreenRow::has_speedup); });
+}
 
 class FirstScreen {
  public:
-  FirstScreen(const Profile& profile, const Overview& overview, const TextStyle& style)
+  FirstScreen(const Profile& profile, const TextStyle& style)
       : profile_(profile),
         style_(style),
         screen_(fold_screen(profile)),
-        has_speedups_(overview.is_serial),
+        has_speedups_(any_has_speedup(screen_)),
         indent_(kShareHeading.size() + 1 + (has_speedups_ ? kSpeedupHeading.size() : 0)),
         room_(style.width - indent_) {}
 
@@ -116,8 +75,9 @@ class FirstScreen {
       if (section.blocks.empty()) continue;
       if (is_first) out.line();
       out.line(section.title, Ink::strong);
-      if (std::exchange(is_first, false)) {
-        out.line(fmt::format("{} {}site", kShareHeading, has_speedups_ ? kSpeedupHeading : ""), Ink::faint);
+      if (std::exchange(is_first, false) && &section != &sections.back()) {
+        out.line(fmt::format("{} {}site", share_heading(profile_), has_speedups_ ? kSpeedupHeading : ""),
+                 Ink::faint);
       }
       for (const Block& block : section.blocks) out.append(block.lines);
     }
@@ -127,29 +87,49 @@ class FirstScreen {
   }
 
  private:
-  std::vector<Section> all_sections() const {
-    std::vector<Id> own_sites;
-    own_sites.reserve(screen_.own.size());
-    for (const ScreenRow& row : screen_.own) own_sites.push_back(row.sites.back());
-    const SiteColumns site_columns(profile_, own_sites, room_);
+  template <typename Row, typename Make>
+  Section section_of(const std::string& title, const std::vector<Row>& rows, std::size_t most,
+                     Make make) const {
+    Section section{title, {}, rows.size()};
+    for (std::size_t index = 0; index < std::min(rows.size(), style_.top.value_or(most)); ++index)
+      section.blocks.push_back(make(rows[index]));
+    return section;
+  }
 
-    const SectionTitles titles = section_titles(profile_, screen_);
-    std::vector<Section> sections = {{titles.own}, {titles.operators}, {titles.libraries}, {titles.kinds}};
-    for (const ScreenRow& row : screen_.own)
-      sections[0].blocks.push_back({own_row(row, site_columns), row.share.value});
-    for (const ScreenRow& row : screen_.operators)
-      sections[1].blocks.push_back({labelled_row(row), row.share.value});
+  std::vector<Section> all_sections() const {
+    std::vector<Id> sites;
+    for (std::size_t index = 0; index < std::min(screen_.own.size(), style_.top.value_or(kScreenHeight));
+         ++index)
+      sites.push_back(screen_.own[index].sites.back());
+    for (std::size_t index = 0; index < std::min(screen_.waits.size(), kMostWaits); ++index) {
+      if (screen_.waits[index].site) sites.push_back(*screen_.waits[index].site);
+    }
+    const SiteColumns site_columns(profile_, sites, room_);
+    const auto rows = [&](const std::string& title, const std::vector<ScreenRow>& some, double worth) {
+      return section_of(title, some, kScreenHeight, [&](const ScreenRow& row) {
+        return Block{lines_of(row, site_columns), row.share.value * worth};
+      });
+    };
+    const auto wait_block = [&](const WaitRow& row) {
+      const double part = row.threads / (profile_.wall->working + profile_.wall->waiting);
+      return Block{lines_of(row, site_columns),
+                   &row - screen_.waits.data() < 2 ? kClaimOfFirstWaits : part / 2};
+    };
     // A line that the user can edit is worth more than a library's function of the same share.
-    for (const ScreenRow& row : screen_.libraries)
-      sections[2].blocks.push_back({library_row(row), row.share.value / 2});
-    for (const ScreenRow& row : screen_.kinds)
-      sections[3].blocks.push_back({labelled_row(row), row.share.value});
-    return sections;
+    const SectionTitles titles = section_titles(profile_, screen_);
+    return {rows(titles.blocks, screen_.blocks, 4),
+            rows(titles.own, screen_.own, 1),
+            rows(titles.operators, screen_.operators, 1),
+            rows(titles.libraries, screen_.libraries, 0.5),
+            rows(titles.kinds, screen_.kinds, 1),
+            section_of(titles.waits, screen_.waits, kMostWaits, wait_block)};
   }
 
   /// Drops the weakest rows until the rest fit, and gives their number.
   std::size_t fit(std::vector<Section>& sections, std::size_t other_lines) const {
-    for (std::size_t left_out = 0;; ++left_out) {
+    std::size_t left_out = 0;
+    for (const Section& section : sections) left_out += section.rows - section.blocks.size();
+    for (;; ++left_out) {
       std::size_t height = other_lines + 2 + (left_out > 0 ? 1 : 0);
       std::size_t rows = 0;
       Section* weakest = nullptr;
@@ -167,81 +147,56 @@ class FirstScreen {
   }
 
   std::string site_option() const {
-    if (!screen_.own.empty()) {
-      return fmt::format("--site {} ",
-                         shell_word(profile_.place_of(profile_.sites[screen_.own[0].sites.back()])));
-    }
-    if (screen_.libraries.empty()) return "";
-    return fmt::format("--site {} ", shell_word(site_argument(profile_, screen_.libraries[0].sites.back())));
+    const std::vector<ScreenRow>& rows = screen_.own.empty() ? screen_.libraries : screen_.own;
+    if (rows.empty()) return "";
+    const Id id = rows[0].sites.back();
+    const Site& site = profile_.sites[id];
+    return fmt::format("--site {} ", shell_word(site.mine && site.file ? profile_.place_of(site)
+                                                                       : site_argument(profile_, id)));
   }
 
-  TextLines::Span numbers(const Share& share) const {
-    return {share_columns(share) +
-            (has_speedups_ ? fmt::format(" {:>7}  ", speedup_text(share.value)) : " ")};
+  void add_notes(TextLines& out, const std::vector<std::string>& notes) const {
+    for (const std::string& note : notes) out.line(std::string(indent_ + 2, ' ') + note, Ink::plain);
   }
 
-  void detail(TextLines& out, const std::string& text) const {
-    if (!text.empty()) out.line(std::string(indent_ + 2, ' ') + text, Ink::plain);
-  }
-
-  void spread_detail(TextLines& out, const ScreenRow& row) const {
-    if (row.spread) detail(out, spread_text(*row.spread));
-  }
-
-  TextLines own_row(const ScreenRow& row, const SiteColumns& site_columns) const {
+  TextLines lines_of(const ScreenRow& row, const SiteColumns& site_columns) const {
+    const std::string speedup = row.has_speedup ? speedup_text(row.share.value) : "";
+    const TextLines::Span numbers{share_columns(row.share) +
+                                  (has_speedups_ ? fmt::format(" {:>7}  ", speedup) : " ")};
     TextLines out(style_);
-    out.line(site_columns.after({numbers(row.share)}, row.sites.back()));
-    std::vector<std::string> callers;
-    for (std::size_t index = 0; index + 1 < row.sites.size(); ++index) {
-      const Site& site = profile_.sites[row.sites[index]];
-      callers.push_back(
-          fmt::format("{} {}", profile_.place_of(site), clip_start(profile_.name_of(site), room_ / 4)));
-    }
-    constexpr std::size_t kLabelColumns = 12;
-    if (!callers.empty()) detail(out, "from: " + chain_text(callers, room_ - kLabelColumns));
-    const std::string blocked = blocked_text(row.blocked);
-    const std::string calls = calls_text(row.calls, room_ - kLabelColumns);
-    if (!calls.empty() && !blocked.empty() && columns(calls + blocked) + 2 + kLabelColumns <= room_) {
-      detail(out, fmt::format("spent in: {}; {}", calls, blocked));
+    if (row.sites.empty()) {
+      out.line({numbers, {row.site_count > 0 ? thin_cost_text(row, room_) : row.label}});
     } else {
-      if (!calls.empty()) detail(out, "spent in: " + calls);
-      detail(out, blocked);
+      out.line(profile_.sites[row.sites.back()].mine ? site_columns.after({numbers}, row.sites.back())
+                                                     : library_chain(numbers, row));
     }
-    spread_detail(out, row);
+    add_notes(out, row_notes(profile_, row, room_ - 2));
     return out;
   }
 
-  TextLines library_row(const ScreenRow& row) const {
+  TextLines lines_of(const WaitRow& row, const SiteColumns& site_columns) const {
+    const TextLines::Span number{pad(fmt::format("{:6.1f} threads", row.threads), indent_)};
+    TextLines out(style_);
+    out.line(row.site ? site_columns.after({number}, *row.site) : std::vector{number, {row.label}});
+    add_notes(out, wait_notes(profile_, row));
+    return out;
+  }
+
+  std::vector<TextLines::Span> library_chain(const TextLines::Span& numbers, const ScreenRow& row) const {
     const Site& last = profile_.sites[row.sites.back()];
-    const Module& module = profile_.recording.modules[last.module];
     std::string end;
-    if (!module.is_program && !profile_.recording.functions[*last.function].name.empty()) {
-      end = fmt::format(" ({})", module.name());
+    if ((is_script(last.language) || !profile_.recording.modules[last.module].is_program) &&
+        !profile_.recording.functions[*last.function].name.empty()) {
+      end = fmt::format(" ({})", profile_.module_of(last));
     }
     std::vector<std::string> names;
     for (const Id site : row.sites) names.emplace_back(profile_.name_of(profile_.sites[site]));
-    TextLines out(style_);
     // Where space is short, the functions say more than their module.
     const std::string roomy = chain_text(names, room_, row.has_gap);
     const std::string tight = chain_text(names, room_ - std::min(room_, columns(end)), row.has_gap);
     const bool cuts_a_name = tight.ends_with("...") || tight.find("... >") < tight.find(" > ");
     if (cuts_a_name || columns(end) > room_ / 2) end.clear();
-    out.line({numbers(row.share), {end.empty() ? roomy : tight}, {end, Ink::faint}});
-    detail(out, blocked_text(row.blocked));
-    spread_detail(out, row);
-    return out;
-  }
-
-  TextLines labelled_row(const ScreenRow& row) const {
-    std::string text = row.label;
-    if (row.site_count > 0) {
-      text += fmt::format(", over {} sites: ", row.site_count);
-      text += calls_text(row.calls, room_ - std::min(room_, text.size()));
-    }
-    TextLines out(style_);
-    out.line({numbers(row.share), {text}});
-    spread_detail(out, row);
-    return out;
+    return {numbers, {end.empty() ? roomy : tight}, {end, Ink::faint}};
   }
 
   const Profile& profile_;
@@ -252,55 +207,29 @@ class FirstScreen {
   std::size_t room_;
 };
 
-void print_plain_list(TextLines& out, const Profile& profile) {
-  const TextStyle& style = out.style();
-  TextLines footer(style);
-  print_idle(footer, profile, idle_rows(profile));
-  std::vector<Row> rows = rank_sites(profile);
-  const std::size_t all = rows.size();
-  const std::size_t lines_per_row = profile.weight_by_rank.size() > 1 ? 2 : 1;
-  const std::size_t fitting =
-      (kScreenHeight - std::min(kScreenHeight - 2, out.height() + footer.height() + 4)) / lines_per_row;
-  rows.resize(std::min(all, style.top.value_or(style.unfolded ? all : fitting)));
-
-  std::vector<Id> sites;
-  sites.reserve(rows.size());
-  for (const Row& row : rows) sites.push_back(row.site);
-  const std::string heading = fmt::format("{}  hits  self  ", kShareHeading);
-  const SiteColumns site_columns(profile, sites, style.width - heading.size());
-  out.line();
-  out.line(heading + std::array{"site", "function", "module", "address"}.at(
-                         static_cast<std::size_t>(profile.selection.by)),
-           Ink::faint);
-  for (const Row& row : rows) {
-    out.line(site_columns.after(
-        {{fmt::format("{}{:6}{:6}  ", share_columns(row.share), row.share.hits, row.self.hits)}}, row.site));
-    if (const auto spread = spread_over_ranks(profile, row.traces)) {
-      out.line(std::string(heading.size() + 2, ' ') + spread_text(*spread), Ink::plain);
-    }
-  }
-  print_left_out(out, heading.size(), all - rows.size());
-  if (footer.height() > 0) out.line();
-  out.append(footer);
-}
-
 }  // namespace
 
 SectionTitles section_titles(const Profile& profile, const Screen& screen) {
-  return {"Your code", reverse_pass_title(points(screen.reverse_pass.value)),
-          std::ranges::any_of(profile.sites, &Site::mine) ? "Libraries" : "Functions", "Across many sites"};
+  return {"Your code",
+          reverse_pass_title(points(screen.reverse_pass.value)),
+          std::ranges::any_of(profile.sites, &Site::mine) ? "Libraries" : "Functions",
+          "Across many sites",
+          std::string(kStanBlocksTitle),
+          "Waiting for other threads, on average"};
 }
 
 std::string report_text(const Profile& profile, const TextStyle& style, const std::string& arguments) {
-  const Overview overview = overview_of(profile);
+  const Profile shown = as_shown(profile);
   TextLines out(style, style.spill);
-  print_header(out, profile, overview);
-  if (profile.matched.empty()) {
-    print_idle(out, profile, idle_rows(profile));
-  } else if (style.unfolded || profile.selection.by != RankBy::site) {
-    print_plain_list(out, profile);
+  print_header(out, shown, overview_of(shown));
+  if (shown.matched.empty()) {
+    print_idle(out, shown, idle_rows(shown));
+  } else if (shown.selection.owner) {
+    print_owners(out, shown);
+  } else if (style.unfolded || shown.selection.by != RankBy::site) {
+    print_plain_list(out, shown, profile);
   } else {
-    FirstScreen(profile, overview, style).print(out, arguments);
+    FirstScreen(shown, style).print(out, arguments);
   }
   return out.text();
 }

@@ -1,4 +1,4 @@
-// Whole stacks, for `samples` and `dump`.
+// Whole stacks.
 
 #include <fmt/format.h>
 
@@ -6,8 +6,10 @@
 #include <set>
 
 #include "parts.hpp"
-#include "stackshot/analysis/profile/threads.hpp"
+
+#include "stackshot/analysis/profile/holders.hpp"
 #include "stackshot/analysis/query/frame_runs.hpp"
+#include "stackshot/analysis/query/values.hpp"
 #include "stackshot/views/text/text.hpp"
 
 namespace stackshot {
@@ -22,16 +24,39 @@ std::string fold_text(const Profile& profile, const Path& path, const FrameRun& 
   std::set<std::string_view> seen;
   for (std::size_t index = run.first; index < run.first + run.count; ++index) {
     const Site& site = profile.sites[path.sites[index]];
-    const std::string_view name =
-        is_recursion ? profile.name_of(site) : profile.recording.modules[site.module].name();
+    const std::string_view name = is_recursion ? profile.name_of(site) : profile.module_of(site);
     if (seen.insert(name).second) names.emplace_back(name);
   }
   return is_recursion ? fmt::format("... {} more frames of recursion through {}", run.count, some_of(names))
                       : fmt::format("... {} library frames in {}", run.count, some_of(names));
 }
 
+void print_sample(TextLines& out, const Profile& profile, Id id, const SiteGroup& target) {
+  const Sample& sample = profile.recording.samples[id];
+  out.paragraph(fmt::format("Sample {} at {}: {}, {}", id + 1, duration_text(sample.time),
+                            threads_text(profile.recording, {sample.thread}), state_text(profile, id)),
+                Ink::strong);
+  print_stack(out, profile, id, target);
+}
+
+/// Follows the chain of waits from a sample, as far as is worth reading.
+void print_holders(TextLines& out, const Profile& profile, const std::vector<std::optional<Id>>& holders,
+                   Id sample) {
+  std::set<Id> seen = {sample};
+  for (; holders[sample] && seen.size() <= kMostListed; sample = *holders[sample]) {
+    if (!seen.insert(*holders[sample]).second) {
+      out.paragraph("That closes a cycle: a deadlock.", Ink::warning);
+      return;
+    }
+    out.paragraph("The thread that it waits for, at the same instant:", Ink::warning);
+    print_sample(out, profile, *holders[sample], {});
+  }
+}
+
+}  // namespace
+
 void print_stack(TextLines& out, const Profile& profile, Id sample, const SiteGroup& target,
-                 std::size_t differing = 0) {
+                 std::size_t differing) {
   const Path& path = profile.paths[profile.path_of_sample[sample]];
   std::vector<FrameRun> runs = out.style().unfolded ? std::vector<FrameRun>{{.count = path.sites.size()}}
                                                     : fold_path(profile, path, target);
@@ -47,6 +72,10 @@ void print_stack(TextLines& out, const Profile& profile, Id sample, const SiteGr
       shown.insert(shown.end(), first, first + std::ptrdiff_t(run.count));
   }
   const SiteColumns site_columns(profile, shown, out.style().width - kMarginColumns);
+  const auto arguments = arguments_by_frame(profile, sample);
+  const auto is_reverse = [&](std::size_t index) {
+    return profile.recording.frames[path.frames[index]].role == FrameRole::reverse;
+  };
   const std::string margin(kMarginColumns, ' ');
   if (differing > 0) out.line(margin + "... the threads differ inside MPI, which --all shows", Ink::faint);
   for (const FrameRun& run : runs) {
@@ -57,58 +86,54 @@ void print_stack(TextLines& out, const Profile& profile, Id sample, const SiteGr
         out.line(margin + fold_text(profile, path, run), Ink::faint);
         break;
       }
+      if (is_reverse(index) && (index == 0 || !is_reverse(index - 1)))
+        out.line(margin + "the reverse pass of:", Ink::warning);
       const Id site = path.sites[index];
       out.line(site_columns.after(
           {{target.has(site) ? ">" : " ", Ink::warning}, {fmt::format("{:>5}  ", index), Ink::faint}}, site));
+      if (!arguments.empty() && !arguments[index].empty())
+        out.paragraph(arguments_text(arguments[index]), Ink::plain, kMarginColumns + 2);
     }
   }
   warn_of_newer_source(out, profile, path.sites);
   const Stack& stack = profile.recording.stacks[path.stack];
+  std::vector<std::string> places;
+  for (const Id frame : stack.candidates)
+    places.push_back(profile.place_of(profile.sites[profile.site_of_frame[frame]]));
+  if (!places.empty())
+    out.paragraph("It is the reverse pass of one of: " + joined(places, ", "), Ink::warning);
   if (stack.end != StackEnd::complete) {
     out.paragraph(fmt::format("The stack is {}: {}", to_string(stack.end), stack.reason), Ink::warning);
   }
 }
 
-std::string state_text(const Profile& profile, Id id) {
-  const Sample& sample = profile.recording.samples[id];
+std::string state_text(const Profile& profile, Id id, bool with_object) {
+  const Recording& recording = profile.recording;
+  const Sample& sample = recording.samples[id];
   std::string text(to_string(sample.state));
-  if (sample.syscall && sample.state != ThreadState::running)
-    text += " in " + profile.recording.syscalls[*sample.syscall];
-  if (const OpenMpWait wait = profile.paths[profile.path_of_sample[id]].wait; wait != OpenMpWait::none) {
-    text += fmt::format(", {}", to_string(wait));
+  if (sample.syscall && sample.object && with_object) {
+    text += " in " + call_text(recording.syscalls[*sample.syscall], recording.objects[*sample.object]);
+  } else if (sample.syscall && sample.state != ThreadState::running) {
+    text += " in " + recording.syscalls[*sample.syscall];
   }
+  if (sample.in_page_fault) text += ", in a page fault";
+  if (sample.waits_for) text += fmt::format(", waiting for thread {}", *sample.waits_for);
+  if (const OpenMpWait wait = profile.paths[profile.path_of_sample[id]].wait; wait != OpenMpWait::none)
+    text += fmt::format(", {}", to_string(wait));
   return text;
 }
 
-std::string threads_text(const Recording& recording, const std::vector<Id>& threads) {
-  std::vector<Id> processes;
-  std::vector<std::string> names;
-  for (const Id id : threads) {
-    const Thread& thread = recording.threads[id];
-    processes.push_back(thread.process);
-    names.push_back(fmt::format("{} {}", thread.tid, is_main_thread(recording, id) ? "main" : thread.name));
-  }
-  if (threads.size() == 1)
-    return fmt::format("thread {} of {}", names[0], processes_text(recording, processes));
-  const bool is_one_process = std::ranges::count(processes, processes[0]) == std::ssize(processes);
-  return fmt::format("{} of {}{}", counted(threads.size(), "thread"), processes_text(recording, processes),
-                     is_one_process ? ": " + some_of(names) : "");
-}
-
-}  // namespace
+std::string state_text(const Profile& profile, Id sample) { return state_text(profile, sample, true); }
 
 std::string samples_text(const Profile& profile, const std::vector<Id>& samples, std::size_t shown,
                          const SiteGroup& target, const TextStyle& style) {
   TextLines out(style, style.spill);
   shown = std::min(shown, samples.size());
+  const std::vector<std::optional<Id>> holders = find_holders(profile.recording);
   for (std::size_t index = 0; index < shown; ++index) {
-    const Sample& sample = profile.recording.samples[samples[index]];
     if (index > 0) out.line();
-    out.paragraph(
-        fmt::format("Sample {} at {}: {}, {}", samples[index] + 1, duration_text(sample.time),
-                    threads_text(profile.recording, {sample.thread}), state_text(profile, samples[index])),
-        Ink::strong);
-    print_stack(out, profile, samples[index], target);
+    print_sample(out, profile, samples[index], target);
+    print_holders(out, profile, holders, samples[index]);
   }
   if (samples.empty()) print_header(out, profile, overview_of(profile));
   if (shown < samples.size()) {
@@ -121,24 +146,6 @@ std::string samples_text(const Profile& profile, const std::vector<Id>& samples,
                               counted(samples.size(), "sample"),
                               target.sites.empty() ? "" : " on " + target.label, joined(ids, ",")));
   }
-  return out.text();
-}
-
-std::string dump_text(const Profile& profile, const TextStyle& style) {
-  TextLines out(style, style.spill);
-  const std::vector<MergedStack> groups = merge_equal_stacks(profile, style.unfolded);
-  const std::size_t shown = std::min(groups.size(), style.top.value_or(groups.size()));
-  for (std::size_t index = 0; index < shown; ++index) {
-    const auto& [group, differing] = groups[index];
-    if (index > 0) out.line();
-    out.paragraph(fmt::format("{}; {}", threads_text(profile.recording, group.threads),
-                              state_text(profile, group.sample)),
-                  Ink::strong);
-    print_stack(out, profile, group.sample, {}, differing);
-  }
-  if (groups.empty()) out.paragraph("No thread passes the options.");
-  if (shown < groups.size()) out.line(counted(groups.size() - shown, "more stack") + " left out", Ink::faint);
-  for (const std::string& note : profile.recording.notes) out.paragraph(note, Ink::warning);
   return out.text();
 }
 

@@ -40,11 +40,18 @@ struct Overview {
   /// One thread does the work at any instant, so that removing a share f gives a speed-up of 1/(1-f).
   bool is_serial = false;
   bool counts_whole_job = false;  // No option leaves a part of its time out, and no rank is missing.
-  double missed_part = 0;         // Of the windows' time, what missed instants leave without samples.
-  Usage usage;                    // Of the threads that pass the options.
+  Usage usage;                    // Of the threads that are counted, or wait for those.
+  std::size_t most_running = 0;   // Threads at one instant, whether they had a processor or not.
+  std::vector<Id> commands;       // The processes whose parent is not in the recording.
+  std::vector<Id> bad_ends;       // The commands that failed, and any other process that crashed.
+  std::vector<Id> deadlock;       // The samples of a cycle that was still there at its window's last instant.
+  bool waits_for_unseen_children = false;  // For most of the time, and none of them was recorded.
 };
 
 Overview overview_of(const Profile& profile);
+
+/// The part of the windows' time that missed instants left without samples.
+double missed_part(const Recording& recording);
 
 /// The user's files, among those of these sites, that changed after the build.
 std::vector<Id> newer_sources(const Profile& profile, const std::vector<Id>& sites);

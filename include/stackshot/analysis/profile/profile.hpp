@@ -26,6 +26,7 @@ struct Site {
   std::uint32_t line = 0;
   std::optional<std::uint64_t> address;  // Only where the address is what tells the site apart.
   bool mine = false;
+  Language language = Language::native;
 };
 
 /// Where an OpenMP thread waits. A stripped runtime does not always show which of two it is.
@@ -69,6 +70,7 @@ struct Share {
 /// A sample's part in its instant.
 struct WallPart {
   double seconds = 0;         // Of the wall clock. None for a thread that did not work.
+  double working = 0;         // Seconds of its own thread's time that count as work.
   double waiting_caused = 0;  // Seconds of other threads' time.
   bool waits = false;         // It waits for another thread of the job, and is more than a spare.
 };
@@ -128,6 +130,8 @@ struct Profile {
   const std::string& function_name(Id function) const;
   /// The name of its function, or under --by module of its module.
   std::string_view name_of(const Site& site) const;
+  /// Its module's name, or for a script its language's.
+  std::string_view module_of(const Site& site) const;
   /// FILE:LINE with as much of the path as tells the file apart, or MODULE+0xADDRESS, or MODULE.
   std::string place_of(const Site& site) const;
   bool is_stan_line(const Site& site) const;

@@ -19,6 +19,9 @@ struct Row {
 /// outer site comes first.
 std::vector<Row> rank_sites(const Profile& profile);
 
+/// Appends an empty row of this profile for each site that only `others`, of another weighing, has.
+void add_missing_rows(std::vector<Row>& rows, const Profile& profile, const std::vector<Row>& others);
+
 /// The part of these traces' share that is the reverse pass of a Stan line, which is any of `sites`
 /// (ascending).
 Share reverse_share(const Profile& profile, const std::vector<Id>& sites, const std::vector<Id>& traces);

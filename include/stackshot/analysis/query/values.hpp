@@ -16,6 +16,9 @@ std::vector<std::vector<const Argument*>> arguments_by_frame(const Profile& prof
 /// `n=400, path="a" (read later), x=?`. Not yet printable().
 std::string arguments_text(const std::vector<const Argument*>& arguments);
 
+/// `write of 1 byte to out.log`, or with no size `fsync out.log`. Not yet printable().
+std::string call_text(const std::string& syscall, const Object& object);
+
 /// One argument of a function, with its known values.
 struct CommonValues {
   struct Value {

@@ -39,4 +39,10 @@ std::vector<ScreenRow> library_rows(const Profile& profile, const Screen& screen
 
 std::vector<ScreenRow> cost_kinds(const Profile& profile);
 
+/// Fills in all that is said under the rows, but their calls.
+void describe_rows(const Profile& profile, const std::vector<ScreenRow*>& rows);
+/// The values, and the transfer, that most of a row's samples have in common.
+std::vector<Finding> findings_of(const Profile& profile, const ScreenRow& row,
+                                 const std::vector<Id>& samples);
+
 }  // namespace stackshot

@@ -52,9 +52,10 @@ struct ScreenRow {
 
 /// Where threads wait for others of the job.
 struct WaitRow {
-  std::optional<Id> site;  // The user's innermost, or one that says what is waited for.
-  std::string label;       // In place of a site, for OpenMP's waits.
-  double threads = 0;      // On average.
+  std::optional<Id> site;    // The user's innermost, or one that says what is waited for.
+  std::string label;         // For OpenMP's waits, which have no site, and the GIL.
+  std::optional<Id> holder;  // The site of the thread that they wait for, where that is mostly one.
+  double threads = 0;        // On average.
   std::vector<Id> samples;
   std::optional<Spread> spread;
 };
@@ -81,6 +82,9 @@ struct Screen {
 
 /// For a profile that ranks by site.
 Screen fold_screen(const Profile& profile);
+
+/// The innermost own site, or failing that the innermost that is more than a way to wait.
+std::optional<Id> telling_site(const Profile& profile, const Path& path);
 
 std::vector<WaitRow> wait_rows(const Profile& profile);
 std::vector<IdleRow> idle_rows(const Profile& profile);

@@ -54,7 +54,7 @@ class TextLines {
   void line(const std::vector<Span>& spans = {});
   void line(std::string text, Ink ink) { line({{std::move(text), ink}}); }
   /// Breaks the text at spaces where it is too wide, and indents the later lines.
-  void paragraph(std::string_view text, Ink ink = Ink::plain);
+  void paragraph(std::string_view text, Ink ink = Ink::plain, std::size_t margin = 0);
   /// A line that is never cut, such as a command to copy.
   void whole_line(std::string_view text);
   void append(const TextLines& other);
