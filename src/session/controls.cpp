@@ -75,9 +75,13 @@ Events Controls::collect(int timeout) {
   ::poll(polled.data(), polled.size(), timeout);
 
   Events events;
-  signalfd_siginfo info{};
-  while (polled[kSignals].revents != 0 && ::read(signals_.get(), &info, sizeof info) == sizeof info)
-    note_signal(info, events);
+  if (polled[kSignals].revents != 0) {
+    // One batch only, since more may come as fast as we pass them on.
+    std::array<signalfd_siginfo, NSIG> batch;
+    const ssize_t size = ::read(signals_.get(), batch.data(), sizeof batch);
+    for (std::size_t at = 0; size > 0 && at < static_cast<std::size_t>(size) / sizeof batch[0]; ++at)
+      note_signal(batch[at], events);
+  }
   if (eventfd_t count = 0; polled[kWake].revents != 0) ::eventfd_read(wakes_.get(), &count);
   if (polled[kKeys].revents != 0 && owns_terminal()) {
     std::array<char, 256> line;

@@ -132,10 +132,11 @@ Launch::Launch(const std::vector<std::string>& command, const sigset_t& mask,
 
 void Launch::relay(const signalfd_siginfo& info) const {
   const auto signal = static_cast<int>(info.ssi_signo);
-  if (exit_ || (witness_.also_got(signal) && ::getpgid(pid_) == ::getpgid(witness_.pid()))) return;
+  if (exit_) return;
+  // One with a value cannot be sent to a group.
   if (info.ssi_code == SI_QUEUE) {
     ::sigqueue(pid_, signal, {.sival_ptr = reinterpret_cast<void*>(info.ssi_ptr)});
-  } else {
+  } else if (!witness_.also_got(signal) || ::getpgid(pid_) != ::getpgid(witness_.pid())) {
     ::kill(pid_, signal);
   }
 }

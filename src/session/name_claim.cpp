@@ -30,6 +30,7 @@ struct flock bytes(short type, off_t start, off_t count) {
 // then looks for another's. Two that see each other both withdraw, for different times.
 NameClaim::NameClaim(const std::string& path) {
   std::error_code ignored;
+  if (std::filesystem::is_other(path, ignored)) return;  // Anyone may write to /dev/null.
   const auto file = std::filesystem::weakly_canonical(std::filesystem::absolute(path, ignored), ignored);
   const off_t first = kFirstByte + off_t{checksum(file.filename().string())} * kMostPids;
   for (int attempt = 0; attempt < kAttempts; ++attempt) {

@@ -29,6 +29,14 @@ bool holds_something(const std::string& path) {
   return fs::file_size(path, error) > 0 && !error;
 }
 
+bool can_be_saved_again(const std::string& path) {
+  // A descriptor's name stays with the file that a save has replaced.
+  const bool is_descriptor =
+      path.starts_with("/dev/std") || path.starts_with("/dev/fd/") || path.starts_with("/proc/");
+  std::error_code ignored;
+  return !is_descriptor && !fs::is_other(path, ignored);
+}
+
 void free_memory(Symbolizer& symbolizer) {
   symbolizer.forget_units();
   ::malloc_trim(0);
@@ -52,8 +60,7 @@ Saver::~Saver() {
 void Saver::choose_name(const NameFields& fields) {
   first_path_ = expand_name(options_.output, fields);
   check_writable(first_path_);
-  std::error_code ignored;
-  is_file_ = !fs::is_other(first_path_, ignored);
+  is_file_ = can_be_saved_again(first_path_);
   if (const auto rival = is_file_ ? claim_.emplace(first_path_).rival() : std::nullopt) {
     const std::string taken = std::exchange(first_path_, name_for_sampler(first_path_, ::getpid()));
     tell(

@@ -1,6 +1,7 @@
+#include <sys/ptrace.h>
+
 #include <algorithm>
 #include <csignal>
-#include <filesystem>
 #include <list>
 
 #include "harness/catch.hpp"
@@ -83,6 +84,21 @@ TEST_CASE("two samplers never share a recording's name", "[daemon]") {
   take_window(std::stoi(second.out), scene.scratch / "2");
   CHECK(contents_of(scene.scratch / "a.shot") == saved);
   CHECK(exists(scene.scratch / other));
+}
+
+TEST_CASE("an attach that is kept from every sample fails", "[daemon]") {
+  const Scene scene;
+  const Target spinning({target_path("shares")});
+  Child sampler(stackshot({"-p", spinning.pid_text(), "--signals", "--once", "-r", "100"}), scene.setting);
+  sampler.expect_error_text("ready");
+  REQUIRE(::ptrace(PTRACE_SEIZE, spinning.pid(), 0, 0) == 0);
+  sampler.signal(SIGUSR1);
+  sampler.expect_error_text("window open");
+  wait_for_wakes(sampler, 20);
+  sampler.signal(SIGUSR2);
+  const Outcome outcome = sampler.finish();
+  CHECK(outcome.status == 1);
+  CHECK_THAT(outcome.out, has("another tracer"));
 }
 
 TEST_CASE("windows wait while too many are unsaved", "[daemon]") {

@@ -111,6 +111,13 @@ TEST_CASE("a signal that kills the command leaves its recording", "[launch]") {
   CHECK(exit_in(scratch / "a.shot").signal == SIGALRM);
 }
 
+TEST_CASE("signals that never stop coming do not hide the command's end", "[launch]") {
+  const Scratch scratch;
+  const Words ticking = {"perl", "-e",
+                         "$SIG{ALRM} = 'IGNORE'; use Time::HiRes; Time::HiRes::ualarm(999, 999); exec @ARGV"};
+  CHECK(run(ticking + launching(scratch, {"sh", "-c", "sleep 0.3; exit 4"})).status == 4);
+}
+
 TEST_CASE("Ctrl-C ends a shell's loop and a script's SIGINT gives a status", "[launch]") {
   const Scratch scratch;
   const Words command = launching(scratch, {target_path("sleeper")});
@@ -150,6 +157,11 @@ TEST_CASE("a recording can go to an inherited descriptor", "[launch]") {
   const std::string output = GENERATE("/dev/fd/7", "/dev/stdout");
   CHECK_THAT(run_ok(Words{"sh", "-c", "\"$@\" 7>&1", "sh"} + stackshot({"-q", "-o", output, "--", "true"})),
              has("\"stackshot\""));
+  const Scratch scratch;
+  run_ok(
+      Words{"sh", "-c", "\"$@\" >a.shot 7>&1", "sh"} + stackshot({"-q", "-o", output, "--", "sleep", "0.8"}),
+      {scratch.path()});
+  CHECK(read_samples(scratch / "a.shot").window().whole_run);
 }
 
 TEST_CASE("a quiet launch that cannot save gives its report beside its messages", "[launch]") {
