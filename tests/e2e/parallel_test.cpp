@@ -1,4 +1,5 @@
 #include <csignal>
+#include <sstream>
 
 #include "harness/catch.hpp"
 #include "harness/json_output.hpp"
@@ -9,6 +10,9 @@ namespace {
 
 const Words kMpirun = {"mpirun", "--allow-run-as-root", "--oversubscribe", "-n", "3"};
 
+/// Asked before any case of a test runs, since a skip of one would hide a failure of another.
+bool has_both_compilers() { return is_installed("g++") && is_installed("clang++"); }
+
 std::string built(const Words& compiler, const std::string& name, const Scratch& scratch) {
   run_ok(compiler +
          Words{"-O2", "-g", source_path("tests/targets/parallel/" + name + ".cpp"), "-o", scratch / name});
@@ -17,6 +21,25 @@ std::string built(const Words& compiler, const std::string& name, const Scratch&
 
 nlohmann::json marked_site(const nlohmann::json& report, const std::string& name, const std::string& mark) {
   return site_at(report, name + ".cpp", marked_line("parallel/" + name + ".cpp", mark));
+}
+
+std::string place(const std::string& name, const std::string& mark) {
+  return name + ".cpp:" + std::to_string(marked_line("parallel/" + name + ".cpp", mark));
+}
+
+/// What the program `pacing` measured.
+struct Pace {
+  explicit Pace(const std::string& output) { std::istringstream(output) >> culprit >> rounds; }
+
+  double culprit = 0;
+  double rounds = 0;
+};
+
+/// The figure in the column "if gone" of a line's row.
+double predicted_speedup(const std::string& screen, const std::string& place) {
+  const std::size_t end = screen.find("x  " + place + " ");
+  REQUIRE(end != std::string::npos);
+  return std::stod(screen.substr(screen.rfind(' ', end)));
 }
 
 void check_broadcast(const Words& files, const Scratch& scratch) {
@@ -40,8 +63,8 @@ void check_broadcast(const Words& files, const Scratch& scratch) {
 }  // namespace
 
 TEST_CASE("a 64 to 36 OpenMP program stays so at any number of threads", "[parallel]") {
+  SKIP_UNLESS(has_both_compilers(), "a compiler is not installed");
   const std::string compiler = GENERATE("g++", "clang++");
-  SKIP_UNLESS(is_installed(compiler), "a compiler is not installed");
   const Scratch scratch;
   const std::string program = built({compiler, "-fopenmp"}, "openmp", scratch);
   for (const int threads : {1, 2, 4}) {
@@ -60,8 +83,8 @@ TEST_CASE("a 64 to 36 OpenMP program stays so at any number of threads", "[paral
 }
 
 TEST_CASE("a nested region's workers are joined all the way to main", "[parallel]") {
+  SKIP_UNLESS(has_both_compilers(), "a compiler is not installed");
   const std::string compiler = GENERATE("g++", "clang++");
-  SKIP_UNLESS(is_installed(compiler), "a compiler is not installed");
   const Scratch scratch;
   Child child({built({compiler, "-fopenmp"}, "nested", scratch)});
   child.expect_line("ready");
@@ -72,6 +95,46 @@ TEST_CASE("a nested region's workers are joined all the way to main", "[parallel
     CAPTURE(compiler, mark);
     CHECK(marked_site(report, "nested", mark)["share"].get<double>() == Approx(0.5));
   }
+}
+
+TEST_CASE("wall shares and speed-ups agree with programs that time themselves", "[parallel][wall]") {
+  const Scratch scratch;
+  const std::string program = built({"g++", "-fopenmp"}, "pacing", scratch);
+  const Setting setting{scratch.path(), {"OMP_WAIT_POLICY=passive"}};
+  for (const std::string shape : {"phases", "pipeline", "producer", "pool", "lock", "holder"}) {
+    const Pace pace(
+        run_ok(stackshot({"record", "-q", "-r", "125", "-o", "o.shot", "--", program, shape, "4"}), setting));
+    const std::string screen = run_ok(stackshot({"report", "o.shot"}), setting);
+    INFO(shape << " measured " << pace.culprit << "\n" << screen);
+    const auto report = json_from({"report", "o.shot"}, setting);
+    CHECK(marked_site(report, "pacing", shape)["wall"].get<double>() == Approx(pace.culprit).margin(0.05));
+    CHECK_THAT(screen, has("On average") && has("Idle: 1 thread"));
+    if (shape == "lock" || shape == "holder")
+      CHECK_THAT(screen, has("keeps 3.0 threads waiting") || has("keeps 2."));
+    if (shape != "phases" && shape != "lock") continue;
+    const Pace fixed(run_ok({program, shape, "2", "fixed"}, setting));
+    CHECK(predicted_speedup(screen, place("pacing", shape)) ==
+          Approx(fixed.rounds / pace.rounds).epsilon(0.2));
+  }
+}
+
+TEST_CASE("an imbalanced MPI job's clock goes to the line that the others wait for", "[parallel][wall]") {
+  SKIP_UNLESS(is_installed("mpicxx"), "Open MPI is not installed");
+  const Scratch scratch;
+  const std::string program = built({"mpicxx"}, "imbalance", scratch);
+  const auto check = [&](const Words& command, const Words& files) {
+    const double serial = std::stod(run_ok(command, {scratch.path()}));
+    const auto report = json_from(Words{"report"} + files, {scratch.path()});
+    const auto wall = [&](const char* mark) {
+      return marked_site(report, "imbalance", mark)["wall"].get<double>();
+    };
+    CHECK(wall("alone") / (wall("alone") + wall("together")) == Approx(serial).margin(0.05));
+    CHECK(wall("wait") < 0.1);
+  };
+  check(stackshot(Words{"record", "-q", "-r", "100", "-o", "job.shot", "--"} + kMpirun + Words{program}),
+        {"job.shot"});
+  check(kMpirun + stackshot({"record", "-q", "-r", "100", "-o", "run.%r.shot", "--", program}),
+        {"run.0.shot", "run.1.shot", "run.2.shot"});
 }
 
 TEST_CASE("an MPI job under stackshot shows the rank that the others wait for", "[parallel]") {
@@ -107,7 +170,7 @@ TEST_CASE("a dump of a hung MPI job singles out the odd rank", "[parallel]") {
   job.signal(SIGTERM);
   job.finish();
   CHECK_THAT(dump, has("main of broadcast (rank 1); blocked in pause"));
-  CHECK_THAT(dump, has("broadcast.cpp:" + std::to_string(marked_line("parallel/broadcast.cpp", "hang"))));
+  CHECK_THAT(dump, has(place("broadcast", "hang")));
 }
 
 }  // namespace stackshot::test

@@ -121,4 +121,29 @@ TEST_CASE("diff shows seconds only for two whole runs", "[analysis]") {
   CHECK_THAT(text(), has("   60%    0%    -60*      6.00    0.00  a.cpp:1 work  waste()"));
 }
 
+TEST_CASE("diff warns of missed instants and reads nothing into them", "[analysis]") {
+  Recording before = function_of({{"first()", 100}, {"second()", 100}}).build();
+  Recording after = function_of({{"first()", 100}, {"second()", 20}}).build();
+  before.windows[0].whole_run = true;
+  after.windows[0] = {.duration = 20, .missed = 80, .whole_run = true};
+  const std::string text = diff_text(Analysed(before).profile, Analysed(after).profile, {});
+  CHECK_THAT(text, has("80 instants missed") && has("1.00x") && !has("base s") && !has("*"));
+
+  after.windows[0] = {.duration = 12.4, .missed = 4, .whole_run = true};
+  CHECK_THAT(diff_text(Analysed(before).profile, Analysed(after).profile, {}), has("10.00   10.33"));
+}
+
+TEST_CASE("diff follows each line of a long function whose lines repeat", "[analysis]") {
+  std::vector<std::pair<std::string, int>> lines;
+  for (int line = 0; line < 600; ++line) lines.emplace_back(fmt::format("work({});", line % 100), 1);
+  const Analysed base(function_of(lines));
+  lines.insert(lines.begin(), 20, {"// new", 0});
+  const Analysed changed(function_of(lines));
+  const std::vector<Change> changes = compare(base.profile, changed.profile);
+  REQUIRE(changes.size() == 600);
+  for (const Change& change : changes)
+    REQUIRE(base.profile.source_of(base.profile.sites[*change.base_site]) ==
+            changed.profile.source_of(changed.profile.sites[*change.new_site]));
+}
+
 }  // namespace stackshot::test

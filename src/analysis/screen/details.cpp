@@ -5,6 +5,7 @@
 #include <set>
 
 #include "stackshot/analysis/profile/overview.hpp"
+#include "stackshot/analysis/profile/threads.hpp"
 #include "stackshot/analysis/screen/parts.hpp"
 
 namespace stackshot {
@@ -15,6 +16,25 @@ namespace {
 constexpr double kMostUnrelated = 0.1;
 /// An object is named where it has this much of its system call's samples.
 constexpr double kTellingObject = 0.25;
+
+/// A window and an instant.
+using Moment = std::pair<Id, std::uint32_t>;
+
+Moment moment_of(const Profile& profile, Id id) {
+  const Sample& sample = profile.recording.samples[id];
+  return {profile.recording.process_of(sample).window, sample.instant};
+}
+
+double average_waiters(const Profile& profile, const std::vector<Id>& samples) {
+  std::set<Moment> moments;
+  double duration = 0;
+  double waiting = 0;
+  for (const Id id : samples) {
+    if (moments.insert(moment_of(profile, id)).second) duration += profile.thread_time_of(id);
+    waiting += profile.wall->parts[id].waiting_caused;
+  }
+  return duration > 0 ? waiting / duration : 0;
+}
 
 Part part_of(const Profile& profile, std::string name, std::vector<Id> samples) {
   const Share share = profile.share_of_samples(samples);
@@ -58,7 +78,15 @@ class Speedups {
     const Overview overview = overview_of(profile);
     always_ = overview.is_serial;
     if (always_ || !profile.wall || !overview.counts_whole_job) return;
-    for (const Id id : profile.counted) instants_[instant_of(id)].push_back(id);
+    for (const Id id : profile.counted) instants_[moment_of(profile_, id)].push_back(id);
+    const Recording& recording = profile.recording;
+    for (const Id id : profile.listed) {
+      const Sample& sample = recording.samples[id];
+      if (profile.weight_of(id) == 0 && !profile.wall->parts[id].waits &&
+          is_main_thread(recording, sample.thread) && blocker_of(recording, sample) == Blocker::pause) {
+        paced_.insert(moment_of(profile_, id));
+      }
+    }
   }
 
   bool holds_for(const std::vector<Id>& samples, const Share& share) const {
@@ -71,16 +99,17 @@ class Speedups {
     std::set<Moment> moments;
     for (const Id id : samples) {
       threads[profile_.recording.samples[id].thread].on_row += profile_.weight_of(id);
-      moments.insert(instant_of(id));
+      moments.insert(moment_of(profile_, id));
     }
     double all = 0;
+    double unrelated = 0;
     for (const Moment& moment : moments) {
       for (const Id id : instants_.at(moment)) {
         threads[profile_.recording.samples[id].thread].all += profile_.weight_of(id);
         all += profile_.weight_of(id);
+        if (paced_.contains(moment)) unrelated += profile_.weight_of(id);
       }
     }
-    double unrelated = 0;
     for (const auto& [thread, times] : threads) {
       if (3 * times.on_row * all < share.seconds * times.all) unrelated += times.all - times.on_row;
     }
@@ -88,16 +117,10 @@ class Speedups {
   }
 
  private:
-  using Moment = std::pair<Id, std::uint32_t>;
-
-  Moment instant_of(Id id) const {
-    const Sample& sample = profile_.recording.samples[id];
-    return {profile_.recording.process_of(sample).window, sample.instant};
-  }
-
   const Profile& profile_;
   bool always_ = false;
   std::map<Moment, std::vector<Id>> instants_;
+  std::set<Moment> paced_;  // A main thread sleeps beside the work, and would take as long without it.
 };
 
 }  // namespace
@@ -115,9 +138,8 @@ void describe_rows(const Profile& profile, const std::vector<ScreenRow*>& rows) 
     std::vector<Id> faults;
     for (const Id id : samples) {
       if (profile.recording.samples[id].in_page_fault) faults.push_back(id);
-      if (profile.wall && profile.wall->is_parallel)
-        row->waiters += profile.wall->parts[id].waiting_caused / row->share.seconds;
-    }
+      }
+if (profile.wall && profile.wall->is_parallel) row->waiters = average_waiters(profile, samples);
     row->page_faults = part_of(profile, "page faults", std::move(faults));
   }
 }

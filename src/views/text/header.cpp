@@ -9,6 +9,7 @@
 #include "parts.hpp"
 #include "stackshot/analysis/profile/statistics.hpp"
 #include "stackshot/support/text.hpp"
+#include "stackshot/knowledge/launchers.hpp"
 
 namespace stackshot {
 namespace {
@@ -27,8 +28,10 @@ std::string summary(const Profile& profile, const Overview& overview) {
   if (overview.cut == 0) ends.emplace_back("all stacks whole");
   if (overview.inferred > 0) ends.push_back(fmt::format("{} inferred", overview.inferred));
   if (overview.joined > 0) ends.push_back(fmt::format("{} joined (OpenMP)", overview.joined));
-  return fmt::format("{}: {} over {}, {}, {}; paused {} in all",
-                     processes_text(profile.recording, overview.processes), samples,
+  // A launcher works for a moment as it starts the job, which does not make it what was profiled.
+std::vector<Id> named = overview.processes;
+std::erase_if(named, [&](Id id) { return is_launcher(profile.recording.processes[id].command); });
+return fmt::format("{}: {} over {}, {}, {}; paused {} in all", processes_text(profile.recording, named.empty() ? overview.processes : named), samples,
                      duration_text(overview.window.duration), counted(overview.threads, "thread"),
                      joined(ends, ", "), duration_text(overview.window.paused));
 }

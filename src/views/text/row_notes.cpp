@@ -13,6 +13,7 @@ constexpr std::size_t kMostParts = 3;
 constexpr std::size_t kLabelColumns = 10;
 constexpr double kLeastPart = 0.005;
 constexpr double kFewestWaiters = 0.5;
+constexpr double kLeastHoldUp = 0.05;
 
 /// As many of the calls as fit, each with its share in points.
 std::string calls_text(const std::vector<LibraryCall>& calls, std::size_t room) {
@@ -114,7 +115,7 @@ std::vector<std::string> row_notes(const Profile& profile, const ScreenRow& row,
                          left) +
                     count);
   }
-  if (row.waiters >= kFewestWaiters)
+  if (row.waiters >= kFewestWaiters && row.share.value >= kLeastHoldUp)
     notes.push_back(fmt::format("keeps {:.1f} threads waiting", row.waiters));
   if (row.spread) notes.push_back(spread_text(*row.spread));
   return notes;
