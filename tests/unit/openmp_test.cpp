@@ -31,7 +31,8 @@ TEST_CASE("workers are joined to the stack that started their region", "[analysi
   CHECK(app.row("m.cpp:1").share.value == Approx(0.64));
   CHECK(app.row("m.cpp:2").share.value == Approx(0.36));
   CHECK_THAT(app.report(), has("0.3 threads           waiting at an OpenMP barrier\n"));
-CHECK_THAT(Analysed(program, {.thread_time = true}).report(), has("300 joined") && has("7%    3-14  waiting at an OpenMP barrier\n"));
+  CHECK_THAT(Analysed(program, {.thread_time = true}).report(),
+             has("300 joined") && has("7%    3-14  waiting at an OpenMP barrier\n"));
   CHECK_THAT(samples_text(app.profile, {1}, 1, {}, {}), has("joined to the thread that started"));
 }
 

@@ -137,8 +137,8 @@ TEST_CASE("wrappers are idle though they wait on several stacks", "[analysis]") 
       .blocked(80, "poll!libc.so.6", "poll");
   job.process("sim", 12, std::nullopt, 11).running(100, "main@m.cpp:1");
   CHECK(Analysed(job).report().starts_with("sim (pid 12): "));
-const Analysed app(job, {.thread_time = true});
-CHECK(app.row("m.cpp:1").share.value == 1);
+  const Analysed app(job, {.thread_time = true});
+  CHECK(app.row("m.cpp:1").share.value == 1);
   CHECK_THAT(app.report(), has("sim (pid 12): 100 samples"));
   CHECK_THAT(app.report(), has("1 thread of mpirun (pid 11)"));
 }

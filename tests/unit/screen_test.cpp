@@ -240,9 +240,10 @@ TEST_CASE("the header names --idle where threads that came and went only waited"
   server.thread("request").running(5, "render@m.cpp:3");
   CHECK_THAT(Analysed(server, {.thread_time = true}).report(), !has("came and went"));
   for (int request = 0; request < 30; ++request) server.thread("request").blocked(2, "query@m.cpp:4", "read");
-  CHECK_THAT(Analysed(server, {.thread_time = true}).report(), has("30 threads came and went and are left out as idle"));
+  CHECK_THAT(Analysed(server, {.thread_time = true}).report(),
+             has("30 threads came and went and are left out as idle"));
   CHECK_THAT(Analysed(server).report(), !has("came and went") && has("m.cpp:4"));
-CHECK_THAT(Analysed(server, {.idle = true}).report(), !has("came and went"));
+  CHECK_THAT(Analysed(server, {.idle = true}).report(), !has("came and went"));
 }
 
 TEST_CASE("a focus that matches nothing says what patterns match", "[analysis]") {

@@ -277,9 +277,11 @@ class Claims {
 bool is_held_up(const Profile& profile, const JobActivity& activity, Id id) {
   const Sample& sample = profile.recording.samples[id];
   const Habits& thread = activity.habits[sample.thread];
-  return waits_for_job(activity.doing[id]) && !thread.in_launcher &&
-         (thread.role_works || sample.waits_for || activity.has_own_code[profile.path_of_sample[id]] ||
-          activity.doing[id] == Doing::mpi);
+  const Doing doing = activity.doing[id];
+  if (!waits_for_job(doing) || thread.in_launcher) return false;
+  // A compiler's driver works for a moment too, and nobody wants to hear that it then waits.
+  return (thread.role_works && doing != Doing::child) || doing == Doing::mpi || sample.waits_for ||
+         activity.has_own_code[profile.path_of_sample[id]];
 }
 
 std::vector<double> find_claims(const Profile& profile, const JobActivity& activity,

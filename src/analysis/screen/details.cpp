@@ -138,8 +138,8 @@ void describe_rows(const Profile& profile, const std::vector<ScreenRow*>& rows) 
     std::vector<Id> faults;
     for (const Id id : samples) {
       if (profile.recording.samples[id].in_page_fault) faults.push_back(id);
-      }
-if (profile.wall && profile.wall->is_parallel) row->waiters = average_waiters(profile, samples);
+    }
+    if (profile.wall && profile.wall->is_parallel) row->waiters = average_waiters(profile, samples);
     row->page_faults = part_of(profile, "page faults", std::move(faults));
   }
 }

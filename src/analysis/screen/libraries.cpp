@@ -13,6 +13,7 @@ namespace stackshot {
 namespace {
 
 constexpr std::size_t kMostRows = 9;
+constexpr std::size_t kFewRows = 2;
 constexpr double kLeastPart = 0.03;
 constexpr double kNearlySame = 0.85;
 
@@ -216,8 +217,10 @@ std::vector<ScreenRow> library_rows(const Profile& profile, const Screen& screen
   std::vector<ScreenRow> rows = Libraries(profile, screen, explained, false).rows();
   // Where one call into a stripped library is all that there is to show, its nameless functions are better
   // than nothing.
-  const bool is_bare = screen.own.empty() && !rows.empty() &&
-                       part_of_matched(profile, rows[0].share) >= kNearlyAll && rows.size() == 1;
+  const bool is_bare =
+      screen.own.empty() && rows.size() <= kFewRows && std::ranges::any_of(rows, [&](const ScreenRow& row) {
+        return part_of_matched(profile, row.share) >= 0.5;
+      });
   return is_bare ? Libraries(profile, screen, explained, true).rows() : rows;
 }
 

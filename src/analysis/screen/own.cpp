@@ -5,6 +5,7 @@
 
 #include "stackshot/analysis/profile/tally.hpp"
 #include "stackshot/analysis/screen/parts.hpp"
+#include "stackshot/knowledge/openmp.hpp"
 
 namespace stackshot {
 namespace {
@@ -96,7 +97,8 @@ class OwnCode {
       if (library_depth(profile_, path) >= index) continue;
       const Site& callee = profile_.sites[path.sites[index - 1]];
       if (!callee.mine && !is_runtime_module(profile_.recording.modules[callee.module]) &&
-          !is_template_library(profile_.names[*callee.function].plain)) {
+          !is_template_library(profile_.names[*callee.function].plain) &&
+          !is_openmp_runtime(profile_.recording, profile_.recording.functions[*callee.function])) {
         called_back += profile_.traces[trace].weight;
       }
     }

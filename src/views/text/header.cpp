@@ -8,8 +8,8 @@
 
 #include "parts.hpp"
 #include "stackshot/analysis/profile/statistics.hpp"
-#include "stackshot/support/text.hpp"
 #include "stackshot/knowledge/launchers.hpp"
+#include "stackshot/support/text.hpp"
 
 namespace stackshot {
 namespace {
@@ -29,9 +29,10 @@ std::string summary(const Profile& profile, const Overview& overview) {
   if (overview.inferred > 0) ends.push_back(fmt::format("{} inferred", overview.inferred));
   if (overview.joined > 0) ends.push_back(fmt::format("{} joined (OpenMP)", overview.joined));
   // A launcher works for a moment as it starts the job, which does not make it what was profiled.
-std::vector<Id> named = overview.processes;
-std::erase_if(named, [&](Id id) { return is_launcher(profile.recording.processes[id].command); });
-return fmt::format("{}: {} over {}, {}, {}; paused {} in all", processes_text(profile.recording, named.empty() ? overview.processes : named), samples,
+  std::vector<Id> named = overview.processes;
+  std::erase_if(named, [&](Id id) { return is_launcher(profile.recording.processes[id].command); });
+  return fmt::format("{}: {} over {}, {}, {}; paused {} in all",
+                     processes_text(profile.recording, named.empty() ? overview.processes : named), samples,
                      duration_text(overview.window.duration), counted(overview.threads, "thread"),
                      joined(ends, ", "), duration_text(overview.window.paused));
 }
@@ -125,7 +126,7 @@ std::vector<std::string> first_few(std::vector<std::string> lines, std::string_v
   if (all > kMostListed + 1) lines.resize(kMostListed);
   for (std::string& line : lines) {
     const std::size_t end = std::min(line.find('\n'), line.size());
-    line = clip(line.substr(0, end), style.width * 2 - 20) + line.substr(end);
+    line = clip(line.substr(0, end), style.width * 3 - 20) + line.substr(end);
   }
   if (lines.size() < all) lines.push_back(fmt::format("--all shows {} more {}.", all - lines.size(), noun));
   return lines;

@@ -7,6 +7,7 @@
 #include <cctype>
 #include <cmath>
 
+#include "stackshot/support/subprocess.hpp"
 #include "stackshot/support/text.hpp"
 
 namespace stackshot {
@@ -157,15 +158,6 @@ std::string joined(const std::vector<std::string>& parts, std::string_view separ
   return text;
 }
 
-std::string shell_word(std::string_view text) {
-  const auto is_plain = [](unsigned char byte) {
-    return std::isalnum(byte) != 0 ||
-           std::string_view("_-+./:,@%=").find(char(byte)) != std::string_view::npos;
-  };
-  if (!text.empty() && std::ranges::all_of(text, is_plain)) return std::string(text);
-  std::string word = "'";
-  for (const char character : text) word += character == '\'' ? R"('\'')" : std::string(1, character);
-  return word + "'";
-}
+std::string shell_word(std::string_view text) { return shell_line({std::string(text)}); }
 
 }  // namespace stackshot

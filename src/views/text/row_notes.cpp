@@ -84,7 +84,7 @@ void add_costs(std::vector<std::string>& notes, const ScreenRow& row, std::size_
     if (!blocked.empty()) notes.push_back(blocked);
   }
   const Share& faults = row.page_faults.share;
-  if (faults.hits > 1 && faults.value >= std::max(kLeastPart, row.share.value / 10))
+  if (faults.hits > 1 && faults.value >= std::max(kLeastPart, row.share.value / 4))
     notes.push_back(
         fmt::format("page faults {}: the memory is fresh, or not yet read in", points(faults.value)));
 }
