@@ -62,10 +62,6 @@ bool AddressSpace::confirm(const std::vector<std::shared_ptr<CodeRegion>>& regio
   return std::ranges::all_of(regions, [&](const auto& region) { return is_proven(*region, snapshot); });
 }
 
-bool AddressSpace::was_mapped_at(CodeRegion& region, const Snapshot& snapshot) {
-  return confirm({std::shared_ptr<CodeRegion>(std::shared_ptr<CodeRegion>(), &region)}, snapshot);
-}
-
 void AddressSpace::note_swap(const Mapping& mapping) {
   if (mapping.inode == 0) return;
   log_decision("process {}: {} was unloaded, so each snapshot notes what is in its place", process_->pid(),
@@ -75,13 +71,15 @@ void AddressSpace::note_swap(const Mapping& mapping) {
 
 void AddressSpace::start_trial(CodeRegion& region) {
   region.trial_started = Time();
-  if (region.mapping.inode == 0 || region.placed.module->is_program) return;
-  const Address start = file_start(region.mapping, layout_.mappings);
+  const bool is_library = region.mapping.inode != 0 && !region.placed.module->is_program;
+  if (!is_library && !region.may_be_replaced) return;
+  const Address start = is_library ? file_start(region.mapping, layout_.mappings)
+                                   : region.placed.module->elf->fingerprint().address;
   if (!layout_.watched.can_try(start) ||
-      is_loaded_with_program(*process_, region.placed.bias, layout_.mappings))
+      (is_library && is_loaded_with_program(*process_, region.placed.bias, layout_.mappings)))
     return;
   log_decision("process {}: {} can be unloaded, so it is watched for a while", process_->pid(),
-               region.mapping.path);
+               region.placed.module->path);
   region.trial_started = Clock::now();
   layout_.watched.start_trial(start, *region.trial_started);
 }

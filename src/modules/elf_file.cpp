@@ -104,9 +104,11 @@ void ElfFile::read_fingerprint() {
     fingerprint_ = {address + static_cast<Address>(id.data() - notes.data()), std::string(id)};
   };
   // Without a build ID, what follows the ELF header: every segment's size, and the first dynamic symbols.
+  // A JIT's object has no header in memory, so there it is the first code.
   if (const Segment* first = segment(PT_LOAD)) {
-    fingerprint_ = {first->address + sizeof(Elf64_Ehdr),
-                    std::string(slice(first->bytes.substr(0, kFingerprintReach), sizeof(Elf64_Ehdr)))};
+    const std::size_t skipped = first->offset == 0 ? sizeof(Elf64_Ehdr) : 0;
+    fingerprint_ = {first->address + skipped,
+                    std::string(slice(first->bytes.substr(0, kFingerprintReach), skipped))};
   }
   for (const Segment& notes : segments_) {
     if (notes.type == PT_NOTE) take_build_id(notes.bytes, notes.address);

@@ -14,18 +14,11 @@ namespace {
 
 Address page_start(Address address) { return address - address % arch::kPageSize; }
 
-/// A core has the paths of files, but not their devices and inodes.
-bool is_from_core(const Mapping& mapping) { return mapping.inode != 0 && mapping.device == 0; }
-
-bool has_mapped_inode(const ElfFile& elf, const Mapping& mapping) {
-  return !is_from_core(mapping) && elf.status().st_ino == mapping.inode;
-}
-
 /// Overlay and btrfs mounts give another device here than in the mappings, so the contents decide. But
 /// headers alone do not tell one build from the next.
 bool can_be_told_by_fingerprint(const ElfFile& elf, const Mapping& mapping) {
   const bool is_from_memory = elf.status().st_ino == 0;
-  return !elf.build_id().empty() || is_from_memory || has_mapped_inode(elf, mapping);
+  return !elf.build_id().empty() || is_from_memory || elf.status().st_ino == mapping.inode;
 }
 
 /// The bias at which this file is what the mapping holds. A path proves nothing: the file may have been
@@ -41,41 +34,21 @@ std::optional<Address> place(const ElfFile& elf, const Mapping& mapping, const P
     if (segment.executable) code_bias = bias;
   }
   // It may have been unloaded just now, or its process may have ended.
-  const bool is_it = has_mapped_inode(elf, mapping) && (elf.status().st_dev == mapping.device ||
-                                                        process.memory(mapping.range.start, 1).empty());
+  const bool is_it = elf.status().st_ino == mapping.inode && (elf.status().st_dev == mapping.device ||
+                                                              process.memory(mapping.range.start, 1).empty());
   return is_it ? code_bias : std::nullopt;
 }
 
-/// Why no file serves for a core's mapping. `dumped` is what the core holds of it.
-std::string why_unnamed(const std::string& path, const ElfFile* dumped, bool has_other_file) {
-  if (!has_other_file) {
-    return fmt::format(
-        "{} is missing, so its functions have no names. --program or --sysroot says where it is.", path);
-  }
-  if (dumped == nullptr)
-    return fmt::format("The core lacks the header of {}, so that file cannot be checked and is not used.",
-                       path);
-  if (dumped->build_id().empty())
-    return fmt::format(
-        "{} has no build ID and may have been rebuilt since the core was written, so it is not used.", path);
-  return fmt::format(
-      "{} was rebuilt or replaced, so its functions have no names. The core needs build ID {}: --program or "
-      "--sysroot says where that is.",
-      path, dumped->build_id());
-}
-
-PlacedModule open_module(const ProcessView& process, const Mapping& mapping, const std::vector<Mapping>& all,
-                         Remarks& remarks) {
+PlacedModule open_module(const ProcessView& process, const Mapping& mapping,
+                         const std::vector<Mapping>& all) {
   auto module = std::make_shared<LoadedModule>();
   module->path = mapping.path.empty() ? "[anonymous]" : mapping.path;
   std::optional<Address> bias;
-  bool has_other_file = false;
   const auto offer = [&](std::unique_ptr<ElfFile> elf, std::string_view source) {
     if (!elf) return;
     bias = place(*elf, mapping, process);
     log_decision("process {}: {} {} {}", process.pid(), module->path, bias ? "is read from" : "differs from",
                  source);
-    has_other_file |= !bias;
     if (bias) module->elf = std::move(elf);
   };
   if (mapping.path == "[vdso]") {
@@ -92,11 +65,7 @@ PlacedModule open_module(const ProcessView& process, const Mapping& mapping, con
   for (const std::string& way : module->ways_to(mapping.path)) {
     if (!bias) offer(ElfFile::open(way), way);
   }
-  if (!bias) {
-    offer(ElfFile::from_image(image_in_memory(process, file_start(mapping, all))), "memory");
-    if (is_from_core(mapping))
-      remarks.notes.insert(why_unnamed(mapping.path, module->elf.get(), has_other_file));
-  }
+  if (!bias) offer(ElfFile::from_image(image_in_memory(process, file_start(mapping, all))), "memory");
   return {module, bias.value_or(mapping.range.start - mapping.offset)};
 }
 
@@ -156,13 +125,12 @@ bool is_loaded_at(const ElfFile& elf, Address bias, const ProcessView& process) 
 }
 
 PlacedModule ModuleFinder::find(const ProcessView& process, const Mapping& mapping,
-                                const std::vector<Mapping>& all, Remarks& remarks) {
-  PlacedModule placed = find_file(process, mapping, all, remarks);
+                                const std::vector<Mapping>& all) {
+  PlacedModule placed = find_file(process, mapping, all);
   if (placed.module->elf) return placed;
   // A program can move its code onto huge pages. The rest of its file stays mapped beside them.
   for (const Mapping& neighbour : files_around(mapping, all)) {
-    Remarks unwanted;
-    PlacedModule owner = find_file(process, neighbour, all, unwanted);
+    PlacedModule owner = find_file(process, neighbour, all);
     if (!owner.module->elf || !holds_code_of(owner, mapping, process)) continue;
     log_decision("process {}: the code at {:#x} was moved there from {}", process.pid(), mapping.range.start,
                  owner.module->path);
@@ -172,13 +140,13 @@ PlacedModule ModuleFinder::find(const ProcessView& process, const Mapping& mappi
 }
 
 PlacedModule ModuleFinder::find_file(const ProcessView& process, const Mapping& mapping,
-                                     const std::vector<Mapping>& all, Remarks& remarks) {
+                                     const std::vector<Mapping>& all) {
   const std::tuple key(mapping.device, mapping.inode, mapping.path);
   if (auto module = known_[key].lock(); module && module->elf && module->elf->is_intact()) {
     if (const auto bias = place(*module->elf, mapping, process)) return {std::move(module), *bias};
   }
   std::erase_if(known_, [](const auto& entry) { return entry.second.expired(); });
-  PlacedModule placed = open_module(process, mapping, all, remarks);
+  PlacedModule placed = open_module(process, mapping, all);
   known_[key] = placed.module;
   return placed;
 }

@@ -7,7 +7,8 @@
 namespace stackshot {
 namespace {
 
-// A pointer's encoding is a format in the low four bits, and what it counts from in the next three.
+// A pointer's encoding is a format in the low four bits, and what it counts from in the next three:
+// Linux Standard Base, "DWARF Exception Header Encoding".
 constexpr std::uint8_t kFormat = 0x0f;
 constexpr std::uint8_t kAbsolute = 0x00, kUnsigned32 = 0x03, kUnsigned64 = 0x04, kSigned32 = 0x0b,
                        kSigned64 = 0x0c;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "stackshot/unwind/debug_frame.hpp"
 #include "stackshot/unwind/frame_index.hpp"
 
 // Exported for libunwind-ptrace and perf, which both search tables of their own with it, but in no header.
@@ -58,6 +59,7 @@ struct FrameTable::State {
   Address base;  // A program with fixed addresses may have them in its table, so it stays where it is.
   AddressRange span;
   Address index_base = 0;
+  std::string built_entries;  // They lie at the index's base, after the module.
   std::string built_rows;
   std::string_view rows;
   unw_addr_space_t space = nullptr;
@@ -73,6 +75,14 @@ struct FrameTable::State {
     std::vector<int> register_reads;  // Other than the two that every step reads.
     std::optional<Step> failure;
   } current;
+
+  explicit State(const ElfFile& file)
+      : elf(file), base(elf.is_relocatable() ? kModuleBase : 0), span(elf.span()) {
+    unw_accessors_t all = accessors();
+    space = unw_create_addr_space(&all, 0);
+    if (space == nullptr) throw std::bad_alloc();
+    unw_set_caching_policy(space, UNW_CACHE_GLOBAL);
+  }
 
   static State& of(void* argument) { return *static_cast<State*>(argument); }
 
@@ -101,6 +111,8 @@ struct FrameTable::State {
       *value = *on_stack;
     } else if (address >= kIndexBase && address < kModuleBase) {
       *value = padded_word(slice(rows, address - kIndexBase));
+    } else if (address - base - index_base < built_entries.size()) {
+      *value = padded_word(slice(built_entries, address - base - index_base));
     } else if (span.contains(address - base)) {
       *value = word_in_module(address - base);
     } else {
@@ -146,8 +158,7 @@ struct FrameTable::State {
   }
 };
 
-FrameTable::FrameTable(const ElfFile& elf)
-    : state_(new State{elf, elf.is_relocatable() ? kModuleBase : 0, elf.span()}) {
+FrameTable::FrameTable(const ElfFile& elf) : state_(std::make_unique<State>(elf)) {
   const Segment* header = elf.segment(PT_GNU_EH_FRAME);
   if (const auto rows = header != nullptr ? rows_in_header(header->bytes) : std::nullopt) {
     state_->rows = *rows;
@@ -157,10 +168,14 @@ FrameTable::FrameTable(const ElfFile& elf)
     state_->rows = state_->built_rows;
     state_->index_base = entries->address;
   }
-  unw_accessors_t accessors = State::accessors();
-  state_->space = unw_create_addr_space(&accessors, 0);
-  if (state_->space == nullptr) throw std::bad_alloc();
-  unw_set_caching_policy(state_->space, UNW_CACHE_GLOBAL);
+}
+
+FrameTable::FrameTable(const ElfFile& elf, std::string_view debug_frame)
+    : state_(std::make_unique<State>(elf)) {
+  state_->index_base = state_->span.end + 1;
+  state_->built_entries = as_eh_frame(debug_frame, state_->index_base);
+  state_->built_rows = rows_from_entries(state_->built_entries, state_->index_base);
+  state_->rows = state_->built_rows;
 }
 
 FrameTable::~FrameTable() {

@@ -1,124 +1,157 @@
 #include "stackshot/unwind/inference.hpp"
 
-#include "stackshot/arch/code.hpp"
+#include <algorithm>
 
 namespace stackshot {
 namespace {
 
-/// How far a function with no entry is believed to reach.
-constexpr Address kLongestUntabledFunction = 64 << 10;
+using arch::Flow;
 
-/// The call that overwrites the registers and one for debuggers are the last before the jump to a handler.
-constexpr int kCallsEnteringHandler = 2;
-constexpr Address kCodeEnteringHandler = 512;
-constexpr Address kLongestContextSwitch = 1024;
+/// Keeps a sampler that runs for weeks from growing.
+constexpr std::size_t kMostAddresses = 4096;
+constexpr Address kLongestStartUp = 64;
+constexpr int kLongestFiberExit = 16;
+constexpr Address kLargestRecordedFrame = 4096;
 
-std::optional<arch::Registers> follow(const arch::FrameLink& link, const Snapshot& snapshot) {
-  const auto word = [&](Address address) { return value_at<Address>(snapshot.from(address), 0); };
-  const auto return_address = word(link.return_address_at);
-  if (!return_address) return std::nullopt;
-  arch::Registers caller(*return_address, link.caller_sp);
-  if (link.frame_pointer_at) caller.set(arch::kFramePointer, word(*link.frame_pointer_at));
+template <typename Cache>
+auto find_or_add(Cache& cache, Address address) {
+  if (cache.size() == kMostAddresses && !cache.contains(address)) cache.clear();
+  return cache.try_emplace(address);
+}
+
+/// The last instruction of the straight run from `start` that `wanted` accepts, passing no call.
+template <typename Wanted>
+bool runs_into(const MachineCode& code, Address start, Wanted wanted) {
+  for (Address at = start; at - start < kLongestStartUp;) {
+    const auto instruction = code.at(at);
+    if (!instruction) return false;
+    if (wanted(*instruction, at)) return true;
+    if (!instruction->goes_on() || instruction->flow == Flow::call) return false;
+    at += instruction->size;
+  }
+  return false;
+}
+
+/// Start-up code marks the deepest frame by clearing the frame pointer (System V psABI for x86-64, 3.4.1
+/// "Initial Stack and Register State"). A program's is at its entry point, and a thread's follows a clone.
+bool is_start_up_code(const MachineCode& code, Address address) {
+  for (Address start = address; address - start < kLongestStartUp; --start) {
+    const bool is_program_start = code.elf() != nullptr && start == code.elf()->entry_point();
+    if (!is_program_start && !code.at(start).value_or(arch::Instruction()).is_syscall) continue;
+    bool has_cleared = false;
+    const auto is_frame = [&](const arch::Instruction& instruction, Address at) {
+      has_cleared |= instruction.clears_frame_pointer;
+      return has_cleared && address - at < instruction.size &&
+             (is_program_start || instruction.flow == Flow::call);
+    };
+    // A thread's function is called through a pointer, and straight after it the thread exits.
+    const auto exits = [](const arch::Instruction& instruction, Address) { return instruction.is_syscall; };
+    if (runs_into(code, start, is_frame) && (is_program_start || runs_into(code, address + 1, exits)))
+      return true;
+  }
+  return false;
+}
+
+/// A frame pointer may be an outer function's. But a function's own return address is on the stack, so with
+/// none below the record, no frame is passed over.
+std::optional<arch::Registers> by_frame_record(const FrameInModule& frame,
+                                               const Inference::IsReturnAddress& is_return_address) {
+  const auto leave = [&](const arch::Registers& registers) {
+    MachineState state(registers, &frame.snapshot);
+    state.apply(arch::leaving_frame_record(), 0);
+    const auto caller = state.caller();
+    return caller && caller->sp() > registers.sp() && is_return_address(*caller) ? caller : std::nullopt;
+  };
+  const Address sp = frame.registers.sp();
+  const auto record = frame.registers.get(arch::kFramePointer);
+  if (!record || *record - sp > kLargestRecordedFrame) return std::nullopt;
+  const auto caller = leave(frame.registers);
+  // Elsewhere the register may be a pointer to anything, so the caller must have a record too.
+  if (!caller || !leave(*caller)) return std::nullopt;
+  for (Address at = sp; at <= *record; at += sizeof(Address)) {
+    const auto word = value_at<Address>(frame.snapshot.from(at), 0);
+    if (!word || is_return_address({*word, at + sizeof(Address)})) return std::nullopt;
+  }
   return caller;
-}
-
-/// For a frame that has saved nothing, so that its caller's registers are still its own.
-std::optional<arch::Registers> follow_bare(const FrameInModule& frame, Address pushed,
-                                           const Snapshot& snapshot) {
-  auto caller = follow(arch::link_above(frame.registers.sp(), pushed), snapshot);
-  if (!caller) return std::nullopt;
-  for (const int number : arch::kPreservedRegisters) caller->set(number, frame.registers.get(number));
-  return caller;
-}
-
-/// Where the call before this return address went, where that call is direct and within the frame's module.
-std::optional<Address> called_address(const FrameInModule& frame, const arch::Registers& caller) {
-  const Address return_address = caller.pc() - frame.bias;
-  return arch::call_ending_at(code_before(frame.elf, return_address), return_address)
-      .value_or(arch::Call())
-      .target;
-}
-
-/// The code from the called address up to the frame's, where all of it can belong to one function.
-std::optional<std::string_view> code_since_call(const FrameInModule& frame,
-                                                const std::optional<arch::Registers>& caller) {
-  const auto start = caller ? called_address(frame, *caller) : std::nullopt;
-  if (!start || frame.address - *start > kLongestUntabledFunction) return std::nullopt;
-  const std::string_view code = frame.elf.loaded_from(*start).substr(0, frame.address - *start);
-  return arch::may_return(code) ? std::nullopt : std::optional(code);
-}
-
-std::optional<arch::CloneSide> side_of_clone(const FrameInModule& frame) {
-  if (frame.is_call) return std::nullopt;
-  return arch::side_of_clone(frame.elf.loaded_from(frame.address - arch::kCloneReach), frame.registers);
 }
 
 }  // namespace
 
-bool is_new_thread(const FrameInModule& frame) { return side_of_clone(frame) == arch::CloneSide::child; }
+Guess Inference::find_caller(const FrameInModule& frame, const IsReturnAddress& is_return_address) {
+  const auto holds = [&](const std::optional<arch::Registers>& caller) {
+    return caller && caller->sp() >= frame.registers.sp() + (frame.is_call ? 1 : 0) &&
+           is_return_address(*caller);
+  };
+  MachineState state(frame.registers, &frame.snapshot);
+  const auto call = frame.is_call ? frame.code.call_ending_at(frame.address + 1) : std::nullopt;
+  const bool may_go_on = !call || !call->target || !ways_out_.never_returns(frame.code, *call->target);
+  if (may_go_on && ways_out_.follow(frame.code, frame.address + (frame.is_call ? 1 : 0), state) &&
+      holds(state.caller()))
+    return {state.caller()};
 
-bool is_entering_handler(const FrameInModule& frame) {
-  // This takes in the call that a caller is in, and the jump's start for a thread that is at its end.
-  const Address start = frame.address - (arch::kDirectCallSize - 1);
-  const std::string_view code = frame.elf.loaded_from(start).substr(0, kCodeEnteringHandler);
-  const auto jump = arch::find_jump_to_handler(code);
-  if (!jump || !frame.table.function_at(frame.address).value_or(AddressRange()).contains(start + *jump))
-    return false;
-  int calls = 0;
-  for (Address end = arch::kDirectCallSize; end <= *jump; ++end) {
-    const auto target = arch::call_ending_at(code.substr(0, end), start + end).value_or(arch::Call()).target;
-    const auto called = target ? frame.table.function_at(*target) : std::nullopt;
-    calls += called && called->start == target ? 1 : 0;
+  for (const MachineState& from_entry : states_at(frame)) {
+    const auto caller = caller_of(from_entry, frame.registers, frame.snapshot);
+    // A place that is no true entry has the stack aligned for a call, and not as a call leaves it.
+    if (caller && (only_entry_ || caller->sp() % arch::kStackAlignmentAtCall == 0) && holds(caller))
+      return {caller};
   }
-  return calls <= kCallsEnteringHandler;
+  if (const auto caller = by_frame_record(frame, is_return_address)) return {caller};
+  return {std::nullopt, state.lacked_memory()};
 }
 
-bool is_changing_stacks(const FrameInModule& frame) {
-  const auto function = frame.is_call ? std::nullopt : frame.table.function_at(frame.address);
-  if (!function || function->end - function->start > kLongestContextSwitch) return false;
-  return arch::is_between_contexts(
-      frame.elf.loaded_from(function->start).substr(0, frame.address - function->start));
-}
-
-std::string_view code_before(const ElfFile& elf, Address address) {
-  for (Address size = arch::kLongestCall; size > 0; --size) {
-    const std::string_view code = elf.loaded_from(address - size);
-    if (code.size() >= size) return code.substr(0, size);
+arch::Registers Inference::recover_registers(const FrameInModule& frame, AddressRange function) {
+  const auto [states, is_new] = find_or_add(states_, frame.address);
+  if (is_new) {
+    if (auto state = state_in(frame.code, function, frame.address))
+      states->second.push_back(std::move(*state));
   }
-  return {};
+  return states->second.empty() ? frame.registers
+                                : with_implied_registers(states->second[0], frame.registers);
 }
 
-std::optional<arch::Registers> step_out_of_stub(const FrameInModule& frame, const Snapshot& snapshot) {
-  if (side_of_clone(frame) == arch::CloneSide::parent) return follow_bare(frame, 0, snapshot);
-  const Section* stubs = frame.is_call ? nullptr : frame.elf.plt_at(frame.address);
-  const auto pushed =
-      stubs != nullptr ? arch::pushed_in_plt(stubs->bytes, frame.address - stubs->address) : std::nullopt;
-  return pushed ? follow_bare(frame, *pushed, snapshot) : std::nullopt;
-}
-
-std::optional<arch::Registers> step_by_prologue(const FrameInModule& frame, const Snapshot& snapshot) {
-  const auto function = frame.table.function_at(frame.address);
-  if (!function) return std::nullopt;
-  const auto offset = arch::frame_pointer_offset(
-      frame.elf.loaded_from(function->start).substr(0, function->end - function->start));
-  if (!offset) return std::nullopt;
-  const auto caller = follow(arch::link_at_frame_pointer(frame.registers.sp() + *offset), snapshot);
-  // A call from another module or through a pointer cannot be checked. The walk checks that it is a call.
-  const auto called = caller ? called_address(frame, *caller) : std::nullopt;
-  return !called || *called == function->start || frame.elf.plt_at(*called) != nullptr ? caller
-                                                                                       : std::nullopt;
-}
-
-std::optional<arch::Registers> step_without_entry(const FrameInModule& frame, const Snapshot& snapshot) {
-  if (!frame.is_call) {
-    const auto caller = follow_bare(frame, 0, snapshot);
-    if (code_since_call(frame, caller)) return caller;
+const std::vector<MachineState>& Inference::states_at(const FrameInModule& frame) {
+  const auto [states, is_new] = find_or_add(states_, frame.address);
+  if (!is_new) return states->second;
+  std::vector<AddressRange> functions;
+  if (only_entry_) functions.push_back({*only_entry_, *only_entry_});
+  if (const ElfFile* elf = frame.code.elf()) {
+    if (!symbols_) symbols_.emplace(std::vector{elf});
+    if (const Symbol* symbol = symbols_->find(frame.address)) functions.push_back(symbol->range);
+    for (const Address entry : likely_entries(frame.code, frame.address)) functions.push_back({entry, entry});
   }
-  const auto frame_pointer = frame.registers.get(arch::kFramePointer);
-  const auto caller =
-      frame_pointer ? follow(arch::link_at_frame_pointer(*frame_pointer), snapshot) : std::nullopt;
-  const auto code = code_since_call(frame, caller);
-  return code && arch::sets_frame_pointer(*code) ? caller : std::nullopt;
+  for (const AddressRange& function : functions) {
+    if (auto state = state_in(frame.code, function, frame.address))
+      states->second.push_back(std::move(*state));
+  }
+  return states->second;
+}
+
+std::optional<MachineState> Inference::state_in(const MachineCode& code, AddressRange function,
+                                                Address address) {
+  if (!last_function_ || last_function_->function() != function)
+    last_function_.emplace(code, ways_out_, function);
+  const MachineState* state = last_function_->state_at(address);
+  return state != nullptr ? std::optional(*state) : std::nullopt;
+}
+
+bool Inference::is_entry(const FrameInModule& frame) {
+  if (frame.code.elf() == nullptr) return false;
+  const auto [known, is_new] = find_or_add(is_entry_, frame.address);
+  if (is_new) known->second = is_start_up_code(frame.code, frame.address);
+  return known->second;
+}
+
+bool Inference::is_fiber_exit(const MachineCode& code, Address address) {
+  Address at = address;
+  for (int count = 0; count < kLongestFiberExit; ++count) {
+    const auto instruction = code.at(at);
+    if (!instruction || instruction->is_padding) return false;
+    const bool calls_exit = instruction->flow == Flow::call && instruction->target &&
+                            ways_out_.never_returns(code, *instruction->target);
+    if (calls_exit || !instruction->goes_on()) return ways_out_.never_returns(code, address);
+    at += instruction->size;
+  }
+  return false;
 }
 
 }  // namespace stackshot

@@ -4,11 +4,11 @@
 
 #include <algorithm>
 
-#include "stackshot/arch/code.hpp"
 #include "stackshot/arch/signal_frame.hpp"
 #include "stackshot/capture/stack_copier.hpp"
 #include "stackshot/support/files.hpp"
-#include "stackshot/unwind/inference.hpp"
+#include "stackshot/unwind/module_frames.hpp"
+#include "stackshot/unwind/special_frames.hpp"
 
 namespace stackshot {
 namespace {
@@ -16,15 +16,24 @@ namespace {
 /// The stack pointer falls only when a walk leaves an alternate signal stack. This bounds a damaged one.
 constexpr int kMostStackSwitches = 4;
 
+/// Where a call through a bad pointer leads.
+std::shared_ptr<CodeRegion> region_of_no_code() {
+  static const auto module = std::make_shared<const LoadedModule>(LoadedModule{"[no code]"});
+  return std::make_shared<CodeRegion>(CodeRegion{.placed = {module}, .last_seen = Time::max()});
+}
+
 class Walker {
  public:
   Walker(Unwinder& unwinder, const Snapshot& snapshot, AddressSpace& space, Address initial_sp)
-      : unwinder_(unwinder), snapshot_(snapshot), space_(space), initial_sp_(initial_sp) {}
+      : unwinder_(unwinder),
+        snapshot_(snapshot),
+        space_(space),
+        initial_sp_(initial_sp),
+        live_code_(space.process()) {}
 
   Walk run() && {
     for (std::optional registers = snapshot_.registers; registers;) {
       walk_.outermost_sp = registers->sp();
-      walk_.registers.push_back(*registers);
       registers = visit(*registers);
     }
     walk_.registers.resize(walk_.stack.frames.size());
@@ -34,38 +43,39 @@ class Walker {
  private:
   using Caller = std::optional<arch::Registers>;
 
+  struct Place {
+    const CodeRegion* region = nullptr;
+    ModuleFrames* frames = nullptr;
+  };
+
   /// Adds the frame with these registers, and gives its caller's. Nothing ends the walk.
   Caller visit(const arch::Registers& registers) {
     if (walk_.stack.frames.size() == kMostFrames)
       return cut(fmt::format("deeper than {} frames", kMostFrames));
-    if (!enter_region(registers.pc() - (is_call_ ? 1 : 0))) {
-      return cut(is_call_ ? "a return address leads to no code, after {}" : "the thread is outside any code");
-    }
-    const Address pc = registers.pc() - region_->placed.bias;
-    const ElfFile* elf = region_->placed.module->elf.get();
-    if (elf == nullptr) {
-      add_frame(pc);
-      return cut("no unwind table in {}");
-    }
-    if (arch::is_signal_trampoline(elf->loaded_from(pc - arch::kTrampolineReach))) {
+    const Place place = place_of(registers.pc() - (is_call_ ? 1 : 0));
+    if (place.region == nullptr)
+      return is_call_ ? step_again("a return address leads to no code, after {}") : leave_no_code(registers);
+    const MachineCode code = code_of(place);
+    const Address pc = registers.pc() - place.region->placed.bias;
+    if (arch::is_signal_trampoline(code.from(pc - arch::kTrampolineReach))) {
       is_call_ = false;
-      add_frame(pc);
+      add_frame(place, registers);
       return leave_handler(registers);
     }
-    if (is_call_ && !arch::call_ending_at(code_before(*elf, pc), pc)) {
-      // A coroutine's first function returns to code that never called it.
-      if (!arch::is_coroutine_exit(elf->loaded_from(pc)) &&
-          table_->step(pc, registers, snapshot_).kind != Step::Kind::outermost) {
-        return cut("a return address follows no call, after {}");
-      }
+    if (code.from(pc - (is_call_ ? 1 : 0)).empty()) {
+      add_frame(place, registers);
+      return cut("the code cannot be read in {}");
+    }
+    if (is_call_ && !code.call_ending_at(pc)) {
+      if (!is_planted(place, registers)) return step_again("a return address follows no call, after {}");
       is_call_ = false;
-      add_frame(pc);
+      add_frame(place, registers);
       return std::nullopt;
     }
-    const Address address = add_frame(pc);
-    if (registers.sp() == initial_sp_) return std::nullopt;
+    add_frame(place, registers);
+    if (registers.sp() == initial_sp_) return reach_entry();
 
-    const Caller caller = step({*elf, *table_, region_->placed.bias, address, registers, is_call_});
+    const Caller caller = step(last_frame());
     // Only a frame that has yet to call anything can keep its return address in a register, as vfork does.
     if (caller && caller->sp() < registers.sp() + (is_call_ ? 1 : 0))
       return cut("the stack is damaged in {}");
@@ -74,29 +84,66 @@ class Walker {
   }
 
   Caller step(const FrameInModule& frame) {
-    if (is_entering_handler(frame)) return cut("an exception is just entering its handler in {}");
-    if (is_changing_stacks(frame)) return cut("the thread is just changing stacks in {}");
-    const Step step = table_->step(frame.address, frame.registers, snapshot_);
+    FrameTable* table = last_place_.frames->table();
+    if (table == nullptr) return guess(frame, "no unwind table in {}");
+    if (is_entering_handler(frame, *table)) return cut("an exception is just entering its handler in {}");
+    if (is_changing_stacks(frame, *table)) return cut("the thread is just changing stacks in {}");
+    Step step = table->step(frame.address, frame.registers, snapshot_);
+    if (step.kind == Step::Kind::no_entry) {
+      if (is_new_thread(frame)) return std::nullopt;
+      if (const Caller caller = step_out_of_stub(frame)) return caller;
+      table = last_place_.frames->debug_table();
+      if (table != nullptr) step = table->step(frame.address, frame.registers, snapshot_);
+      if (table != nullptr && !last_place_.frames->debug_table_keeps_registers())
+        step.caller = {step.caller.pc(), step.caller.sp()};
+    }
     switch (step.kind) {
       case Step::Kind::stepped:
         return step.caller;
       case Step::Kind::outermost:
         return std::nullopt;
       case Step::Kind::no_entry:
-        if (is_new_thread(frame)) return std::nullopt;
-        if (const Caller caller = step_out_of_stub(frame, snapshot_)) return caller;
-        return infer(step_without_entry(frame, snapshot_), "no unwind table in {}");
+        return last_place_.frames->inference().is_entry(frame) ? reach_entry()
+                                                               : guess(frame, "no unwind table in {}");
       case Step::Kind::needs_register:
-        walk_.lacked_register = true;
-        return infer(
-            step.register_needed == arch::kFramePointer ? step_by_prologue(frame, snapshot_) : std::nullopt,
-            "a waiting thread's frame pointer is unknown in {}");
+        return step_with_implied_registers(frame, *table);
       case Step::Kind::needs_memory:
         return lack_memory(step.memory_needed);
       case Step::Kind::damaged:
         break;
     }
     return cut("the stack or the unwind table is damaged in {}");
+  }
+
+  Caller step_with_implied_registers(const FrameInModule& frame, FrameTable& table) {
+    walk_.lacked_register = true;
+    const std::string reason = snapshot_.waiting ? "a waiting thread's frame pointer is unknown in {}"
+                                                 : "a frame pointer is unknown in {}";
+    const auto function = table.function_at(frame.address);
+    if (!function) return cut(reason);
+    walk_.registers.back() = last_place_.frames->inference().recover_registers(frame, *function);
+    const Step step = table.step(frame.address, walk_.registers.back(), snapshot_);
+    if (step.kind == Step::Kind::needs_memory) walk_.lacked_memory = step.memory_needed;
+    return step.kind == Step::Kind::stepped && is_return_address(step.caller) ? infer(step.caller, reason)
+                                                                              : cut(reason);
+  }
+
+  Caller guess(const FrameInModule& frame, const std::string& reason, const std::string& reason_if_cut = "") {
+    // Code that has neither a file nor a name may be other code by the next walk.
+    Inference passing;
+    const LoadedModule& module = *last_place_.region->placed.module;
+    Inference& inference = module.elf || !module.function.empty() ? last_place_.frames->inference() : passing;
+    const Guess guess =
+        inference.find_caller(frame, [&](const auto& caller) { return is_return_address(caller); });
+    if (guess.caller) return infer(*guess.caller, reason);
+    walk_.lacked_memory = guess.lacked_memory;
+    walk_.lacked_register |= !frame.registers.get(arch::kFramePointer);
+    return cut(reason_if_cut.empty() ? reason : reason_if_cut);
+  }
+
+  /// The last frame's table led astray. Assembly often has an entry that does not follow its pushes.
+  Caller step_again(const std::string& fault) {
+    return guess(last_frame(), "the unwind table is wrong in {}", fault);
   }
 
   Caller leave_handler(const arch::Registers& registers) {
@@ -110,23 +157,76 @@ class Walker {
     return interrupted;
   }
 
-  bool enter_region(Address address) {
-    if (region_ && region_->mapping.range.contains(address)) return true;
-    region_ = space_.region_at(address, snapshot_.taken);
-    if (!region_) return false;
-    table_ = unwinder_.table_of(region_->placed.module);
-    if (std::ranges::find(walk_.regions, region_) == walk_.regions.end()) {
-      walk_.regions.push_back(region_);
-      walk_.stack.modules.push_back(region_->placed.module);
-    }
-    return true;
+  /// A call through a bad pointer has run nothing, so its return address is as the call left it.
+  Caller leave_no_code(const arch::Registers& registers) {
+    const Caller caller = step_out_of_bare_frame(registers, 0, snapshot_);
+    const bool follows_call = caller && is_return_address(*caller);
+    // More often the code is only newer than our list of mappings.
+    if (follows_call && space_.refreshed() < snapshot_.taken) space_.refresh();
+    if (!follows_call || space_.refreshed() < snapshot_.taken || space_.code_changed() > snapshot_.taken)
+      return cut("the thread is outside any code");
+    walk_.regions.push_back(region_of_no_code());
+    add_frame({walk_.regions.back().get()}, registers);
+    is_call_ = true;
+    return infer(*caller, "a call led outside any code");
   }
 
-  Address add_frame(Address pc) {
+  /// The C library's call of main or of a thread's function is the same in every stack. So a last step that
+  /// lands on the entry leaves nothing in doubt, although some C libraries have no table for it.
+  Caller reach_entry() {
+    const auto& frames = walk_.stack.frames;
+    if (frames_before_guess_ == frames.size() - 1 && frames[frames.size() - 2].is_call) {
+      walk_.stack.end = StackEnd::complete;
+      walk_.stack.reason.clear();
+    }
+    return std::nullopt;
+  }
+
+  bool is_return_address(const arch::Registers& caller) {
+    const Place place = place_of(caller.pc() - 1);
+    if (place.region == nullptr) return false;
+    const MachineCode code = code_of(place);
+    const Address pc = caller.pc() - place.region->placed.bias;
+    return code.call_ending_at(pc) || arch::is_signal_trampoline(code.from(pc - arch::kTrampolineReach));
+  }
+
+  /// The first function of a fiber returns to code that never called it.
+  bool is_planted(const Place& place, const arch::Registers& registers) {
+    const Address pc = registers.pc() - place.region->placed.bias;
+    const auto is_outermost = [&](FrameTable* table) {
+      return table != nullptr && table->step(pc, registers, snapshot_).kind == Step::Kind::outermost;
+    };
+    return place.frames->table() != nullptr && (is_outermost(place.frames->table()) ||
+                                                place.frames->inference().is_fiber_exit(code_of(place), pc) ||
+                                                is_outermost(place.frames->debug_table()));
+  }
+
+  Place place_of(Address address) {
+    // Code with no file can have named parts inside it.
+    const CodeRegion* last = last_place_.region;
+    if (last != nullptr && last->placed.module->elf && last->mapping.range.contains(address))
+      return last_place_;
+    const auto region = space_.region_at(address, snapshot_.taken);
+    if (!region) return {};
+    if (std::ranges::find(walk_.regions, region) == walk_.regions.end()) walk_.regions.push_back(region);
+    return {region.get(), &unwinder_.frames_of(region->placed.module)};
+  }
+
+  MachineCode code_of(const Place& place) { return {place.region->placed, live_code_}; }
+
+  void add_frame(const Place& place, const arch::Registers& registers) {
+    const auto& [module, bias] = place.region->placed;
     // A return address belongs to the next statement, or after a noreturn call to the next function.
-    const Address address = is_call_ ? pc - 1 : pc;
-    walk_.stack.frames.push_back({region_->placed.module.get(), address, is_call_});
-    return address;
+    walk_.stack.frames.push_back({module.get(), registers.pc() - bias - (is_call_ ? 1 : 0), is_call_});
+    walk_.registers.push_back(registers);
+    if (auto& modules = walk_.stack.modules; std::ranges::find(modules, module) == modules.end())
+      modules.push_back(module);
+    last_place_ = place;
+  }
+
+  FrameInModule last_frame() {
+    const RawFrame& frame = walk_.stack.frames.back();
+    return {code_of(last_place_), frame.address, walk_.registers.back(), frame.is_call, snapshot_};
   }
 
   /// A `reason` names the last frame's module with {}.
@@ -148,13 +248,12 @@ class Walker {
     return std::nullopt;
   }
 
-  Caller infer(const Caller& guess, const std::string& reason) {
-    if (!guess) return cut(reason);
+  Caller infer(const arch::Registers& caller, const std::string& reason) {
     if (!frames_before_guess_) {
       frames_before_guess_ = walk_.stack.frames.size();
       mark(StackEnd::inferred, reason);
     }
-    return guess;
+    return caller;
   }
 
   Caller lack_memory(Address address) {
@@ -171,10 +270,10 @@ class Walker {
   const Snapshot& snapshot_;
   AddressSpace& space_;
   Address initial_sp_;
+  LiveCode live_code_;
 
   Walk walk_;
-  std::shared_ptr<CodeRegion> region_;
-  FrameTable* table_ = nullptr;
+  Place last_place_;
   bool is_call_ = false;
   int stack_switches_ = 0;
   std::optional<std::size_t> frames_before_guess_;
@@ -186,11 +285,10 @@ Walk Unwinder::walk(const Snapshot& snapshot, AddressSpace& space, Address initi
   return Walker(*this, snapshot, space, initial_sp).run();
 }
 
-FrameTable* Unwinder::table_of(const std::shared_ptr<const LoadedModule>& module) {
-  if (!module->elf) return nullptr;
-  if (const auto known = tables_.find(module); known != tables_.end()) return known->second.get();
-  std::erase_if(tables_, [](const auto& entry) { return entry.first.expired(); });
-  return (tables_[module] = std::make_unique<FrameTable>(*module->elf)).get();
+ModuleFrames& Unwinder::frames_of(const std::shared_ptr<const LoadedModule>& module) {
+  if (const auto known = frames_.find(module); known != frames_.end()) return *known->second;
+  std::erase_if(frames_, [](const auto& entry) { return entry.first.expired(); });
+  return *(frames_[module] = std::make_shared<ModuleFrames>(*module, options_));
 }
 
 }  // namespace stackshot

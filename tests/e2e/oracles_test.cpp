@@ -13,6 +13,7 @@
 #include "harness/catch.hpp"
 #include "harness/chain.hpp"
 #include "stackshot/capture/stack_copier.hpp"
+#include "stackshot/process/live/live_process.hpp"
 #include "stackshot/support/files.hpp"
 #include "stackshot/support/text.hpp"
 #include "stackshot/symbols/module_symbols.hpp"

@@ -82,12 +82,13 @@ TEST_CASE("calls inlined inside lambdas each get a frame", "[stacks]") {
   CHECK(one.frames[2].function != one.frames[3].function);
 }
 
-TEST_CASE("assembly with no table is crossed only on proof", "[stacks]") {
-  const std::string kind = GENERATE("bare", "framed");
+TEST_CASE("assembly with no table or a wrong one is crossed by its code", "[stacks]") {
+  const std::string kind = GENERATE("bare", "framed", "decoy", "miscounted");
   const SeenSample one = sitting(kind + "-assembly");
   INFO(one.text());
   CHECK(one.end == StackEnd::inferred);
-  CHECK(one.reason == "no unwind table in stacks");
+  CHECK(one.reason ==
+        (kind == "miscounted" ? "the unwind table is wrong in stacks" : "no unwind table in stacks"));
   CHECK(one.frames.at(0).function == kind + "_assembly");
   CHECK(one.frames.at(1).function == "calls_assembly(char)");
   CHECK(one.frames.back().function == "_start");
@@ -95,8 +96,7 @@ TEST_CASE("assembly with no table is crossed only on proof", "[stacks]") {
 
 TEST_CASE("no frame is invented past code with no table or a damaged stack", "[stacks]") {
   const auto [mode, last] =
-      GENERATE(table<std::string, std::string>({{"decoy-assembly", "decoy_assembly"},
-                                                {"jit", ""},
+      GENERATE(table<std::string, std::string>({{"jit", ""},
                                                 {"smashed-zero", "smashed(void const*)"},
                                                 {"smashed-data", "smashed(void const*)"},
                                                 {"smashed-code", "smashed(void const*)"},
@@ -107,6 +107,15 @@ TEST_CASE("no frame is invented past code with no table or a damaged stack", "[s
   CHECK(one.frames.back().function == last);
   CHECK(one.frames.size() <= 3);
   CHECK_THAT(one.reason, has(mode == "jit" ? "[anonymous]" : "stacks"));
+}
+
+TEST_CASE("a call through a null pointer keeps its callers", "[stacks]") {
+  const SeenSample one = sitting("null-call");
+  INFO(one.text());
+  CHECK(one.end == StackEnd::inferred);
+  CHECK(one.reason == "a call led outside any code");
+  CHECK(is_on(one, "null-call"));
+  CHECK(one.frames.back().function == "_start");
 }
 
 TEST_CASE("a coroutine's stack ends at its own entry", "[stacks]") {

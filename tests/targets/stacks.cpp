@@ -93,7 +93,7 @@ NOINLINE void with_lambdas() {
 }
 
 // Assembly with no unwind table: one that leaves the stack alone, one with a frame pointer, and one that has
-// pushed a return address which is none of its own.
+// pushed a return address which is none of its own. Then one whose table is wrong.
 asm(R"(
   .text
   .type bare_assembly, @function
@@ -107,9 +107,16 @@ framed_assembly: push %rbp; mov %rsp, %rbp; sub $64, %rsp; movq $0, (%rsp)
 decoy_assembly: push %rdi; push %rdi; mov %rsp, %rbp
 2: jmp 2b
   ret
+  .type miscounted_assembly, @function
+miscounted_assembly: .cfi_startproc
+  push $0x1234
+3: test %rsp, %rsp; jnz 3b
+  pop %rax; ret
+  .cfi_endproc
 )");
 extern "C" void bare_assembly();
 extern "C" void framed_assembly();
+extern "C" void miscounted_assembly();
 extern "C" void decoy_assembly(void* decoy);
 
 NOINLINE void* own_return_address() { return __builtin_return_address(0); }
@@ -125,6 +132,7 @@ NOINLINE void calls_assembly(char kind) {
   ready();
   if (kind == 'b') bare_assembly();
   if (kind == 'f') framed_assembly();
+  if (kind == 'm') miscounted_assembly();
   decoy_assembly(decoy);
   KEEP_FRAME();
 }
@@ -134,6 +142,14 @@ NOINLINE void in_jit_code() {
   std::memcpy(page, "\xeb\xfe", 3);  // A jump to itself.
   ready();
   reinterpret_cast<void (*)()>(page)();
+}
+
+void (*volatile null_function)() = nullptr;
+
+NOINLINE void calls_null() {
+  signal(SIGSEGV, handler);
+  null_function();  // @null-call
+  KEEP_FRAME();
 }
 
 NOINLINE void smashed(const void* return_address) {
@@ -189,6 +205,7 @@ int main(int /*argc*/, char** argv) {
   if (mode == "noreturn") ends_in_a_call();
   if (mode == "lambdas") with_lambdas();
   if (mode.ends_with("-assembly")) calls_assembly(mode[0]);
+  if (mode == "null-call") calls_null();
   if (mode == "jit") in_jit_code();
   if (mode == "smashed-zero") smashed(nullptr);
   if (mode == "smashed-data") smashed(own);

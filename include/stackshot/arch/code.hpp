@@ -1,6 +1,6 @@
 #pragma once
 
-// What can be told about a frame from machine code alone.
+// Code that is known by its bytes: calls, read backwards, and the fixed sequences of linkers and runtimes.
 
 #include <optional>
 #include <string_view>
@@ -18,23 +18,6 @@ struct Call {
 /// The call instruction that `code`, which ends at `end`, ends in.
 std::optional<Call> call_ending_at(std::string_view code, Address end);
 
-/// Where a frame keeps its link to its caller.
-struct FrameLink {
-  Address return_address_at = 0;
-  Address caller_sp = 0;
-  std::optional<Address> frame_pointer_at;  // Not set where the frame left that register alone.
-};
-
-/// For a function that has pushed so many bytes since it was called.
-FrameLink link_above(Address sp, Address pushed);
-FrameLink link_at_frame_pointer(Address frame_pointer);
-
-/// How far the frame pointer lies above the stack pointer once the prologue has run. Nothing where the
-/// function sets none up, or sizes its frame at run time.
-std::optional<Address> frame_pointer_offset(std::string_view function);
-
-bool sets_frame_pointer(std::string_view function);
-
 inline constexpr Address kCloneReach = 9;
 
 enum class CloneSide { parent, child };
@@ -44,9 +27,6 @@ enum class CloneSide { parent, child };
 /// the pc.
 std::optional<CloneSide> side_of_clone(std::string_view code, const Registers& registers);
 
-/// The code that the first function of a makecontext coroutine returns to.
-bool is_coroutine_exit(std::string_view code);
-
 inline constexpr Address kDirectCallSize = 5;
 
 /// Where `code` has the jump that takes an exception to its handler, as __builtin_eh_return compiles.
@@ -55,13 +35,18 @@ std::optional<Address> find_jump_to_handler(std::string_view code);
 /// Whether `code`, which ends at the pc, has loaded a ucontext's stack pointer and not yet pushed its pc.
 bool is_between_contexts(std::string_view code);
 
-/// False only where no instruction in `code` can be a return.
-bool may_return(std::string_view code);
-
 /// The bytes pushed since the call, at an offset into a section of PLT stubs.
 std::optional<Address> pushed_in_plt(std::string_view section, Address offset);
 
 /// The GOT slot that the stub around this offset jumps through, counted from the section's start.
 std::optional<Address> plt_slot(std::string_view section, Address offset);
+
+/// How a relocation that a JIT's debug information or unwind table can have is applied.
+struct RelocationForm {
+  std::size_t size = 0;
+  bool is_relative = false;
+};
+
+std::optional<RelocationForm> relocation_form(std::uint32_t type);
 
 }  // namespace stackshot::arch

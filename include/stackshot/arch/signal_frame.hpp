@@ -1,6 +1,7 @@
 #pragma once
 
-// The frame that the kernel lays down to run a signal handler.
+// The frame that the kernel lays down to run a signal handler: sigreturn(2), and `ucontext_t` in
+// getcontext(3).
 
 #include <optional>
 #include <string_view>

@@ -38,7 +38,6 @@ class AddressSpace {
   /// Looks for proof that each region lay there at the snapshot's moment, which may read the mappings again
   /// and start to watch libraries. False where there is none, so that only a later snapshot can be trusted.
   bool confirm(const std::vector<std::shared_ptr<CodeRegion>>& regions, const Snapshot& snapshot);
-  bool was_mapped_at(CodeRegion& region, const Snapshot& snapshot);
 
  private:
   void take_in(std::vector<Mapping> mappings, Time before, Time after);

@@ -6,9 +6,12 @@
 #include <vector>
 
 #include "stackshot/modules/module_finder.hpp"
+#include "stackshot/process/remarks.hpp"
 #include "stackshot/support/clock.hpp"
 
 namespace stackshot {
+
+inline constexpr const char* kJitPath = "[jit]";
 
 /// One executable mapping, or the part of one that a JIT has named.
 struct CodeRegion {
@@ -18,6 +21,7 @@ struct CodeRegion {
   Time last_seen;
   Time file_checked;
   std::optional<Time> trial_started;
+  bool may_be_replaced = false;  // By a JIT that has been seen to free code.
 
   bool was_seen_around(Time moment) const { return first_seen <= moment && moment <= last_seen; }
 };
@@ -44,6 +48,7 @@ class CodeMap {
   Remarks* remarks_;
   std::map<Address, std::shared_ptr<CodeRegion>> regions_by_end_;
   std::shared_ptr<JitCode> jit_;  // Made when a stack first enters code that has no file.
+  bool is_jit_updated_ = false;
   Time changed_;
 };
 

@@ -7,7 +7,6 @@
 
 #include "stackshot/modules/elf_file.hpp"
 #include "stackshot/process/process_view.hpp"
-#include "stackshot/process/remarks.hpp"
 
 namespace stackshot {
 
@@ -34,16 +33,13 @@ Address file_start(const Mapping& mapping, const std::vector<Mapping>& all);
 /// Whether the process's memory holds this file at this place.
 bool is_loaded_at(const ElfFile& elf, Address bias, const ProcessView& process);
 
-/// Finds the file behind a mapping, and shares it among the processes that map it. A core's file that is
-/// missing or rebuilt is named in the remarks.
+/// Finds the file behind a mapping, and shares it among the processes that map it.
 class ModuleFinder {
  public:
-  PlacedModule find(const ProcessView& process, const Mapping& mapping, const std::vector<Mapping>& all,
-                    Remarks& remarks);
+  PlacedModule find(const ProcessView& process, const Mapping& mapping, const std::vector<Mapping>& all);
 
  private:
-  PlacedModule find_file(const ProcessView& process, const Mapping& mapping, const std::vector<Mapping>& all,
-                         Remarks& remarks);
+  PlacedModule find_file(const ProcessView& process, const Mapping& mapping, const std::vector<Mapping>& all);
 
   // A module is closed once no process maps it and no held sample is in it.
   std::map<std::tuple<dev_t, ino_t, std::string>, std::weak_ptr<const LoadedModule>> known_;

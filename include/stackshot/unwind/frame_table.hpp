@@ -30,6 +30,8 @@ struct Step {
 class FrameTable {
  public:
   explicit FrameTable(const ElfFile& elf);
+  /// For the entries of a .debug_frame, in place of the module's own.
+  FrameTable(const ElfFile& elf, std::string_view debug_frame);
   FrameTable(const FrameTable&) = delete;
   ~FrameTable();
 

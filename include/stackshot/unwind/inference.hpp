@@ -1,44 +1,60 @@
 #pragma once
 
-// Steps that no unwind table gives. Each guess must pass a test that a wrong one would fail: the return
-// address that it finds has to follow a call of this very function.
+// Steps that no unwind table gives, worked out from machine code. The walk keeps one only if it lands after a
+// call and leads on to the thread's entry.
 
+#include <functional>
 #include <optional>
+#include <unordered_map>
 
-#include "stackshot/unwind/frame_table.hpp"
+#include "stackshot/modules/symbol_table.hpp"
+#include "stackshot/unwind/ways_in.hpp"
 
 namespace stackshot {
 
-/// A frame, in a module that has an ELF file.
 struct FrameInModule {
-  const ElfFile& elf;
-  FrameTable& table;
-  Address bias;
-  Address address;  // In the module's numbering.
-  const arch::Registers& registers;
+  MachineCode code;
+  Address address;  // In the module's numbering; inside the call for a caller.
+  arch::Registers registers;
   bool is_call;
+  const Snapshot& snapshot;
 };
 
-/// A thread that has only just been made, and has nothing on its stack.
-bool is_new_thread(const FrameInModule& frame);
+struct Guess {
+  std::optional<arch::Registers> caller;
+  std::optional<Address> lacked_memory;
+};
 
-/// libgcc ends a throw by writing the handler's registers over those that its own frame has saved. From then
-/// on that frame's unwind entry leads to false callers.
-bool is_entering_handler(const FrameInModule& frame);
+/// What has been worked out about one module's code.
+class Inference {
+ public:
+  /// Whether an address in the process can be returned to.
+  using IsReturnAddress = std::function<bool(const arch::Registers& caller)>;
 
-/// swapcontext's unwind entry does not allow for the moment when it has a new stack and no return address.
-bool is_changing_stacks(const FrameInModule& frame);
+  /// `only_entry` is for a module that is one function.
+  explicit Inference(std::optional<Address> only_entry = {}) : only_entry_(only_entry) {}
 
-/// For a PLT stub or a clone call that has no unwind entry. This is read off the code, not guessed.
-std::optional<arch::Registers> step_out_of_stub(const FrameInModule& frame, const Snapshot& snapshot);
+  Guess find_caller(const FrameInModule& frame, const IsReturnAddress& is_return_address);
 
-/// For a frame whose entry needs a frame pointer that is not known.
-std::optional<arch::Registers> step_by_prologue(const FrameInModule& frame, const Snapshot& snapshot);
+  /// The frame's registers, with those that its function's code implies, such as its frame pointer.
+  arch::Registers recover_registers(const FrameInModule& frame, AddressRange function);
 
-/// For code with no entry, such as hand-written assembly.
-std::optional<arch::Registers> step_without_entry(const FrameInModule& frame, const Snapshot& snapshot);
+  /// Whether the frame is the code that a program or a thread starts in.
+  bool is_entry(const FrameInModule& frame);
+  /// Whether a return address that follows no call is one that a fiber library plants under a new stack.
+  bool is_fiber_exit(const MachineCode& code, Address address);
 
-/// The code of a module that ends at an address, as much as a call can take.
-std::string_view code_before(const ElfFile& elf, Address address);
+ private:
+  std::optional<MachineState> state_in(const MachineCode& code, AddressRange function, Address address);
+  const std::vector<MachineState>& states_at(const FrameInModule& frame);
+
+  std::optional<Address> only_entry_;
+  WaysOut ways_out_;
+  std::optional<WaysIn> last_function_;
+  std::optional<SymbolTable> symbols_;
+  /// By address: one for each entry that is known or likely, and leads there.
+  std::unordered_map<Address, std::vector<MachineState>> states_;
+  std::unordered_map<Address, bool> is_entry_;
+};
 
 }  // namespace stackshot

@@ -24,6 +24,8 @@ struct Walk {
   std::optional<Address> lacked_memory;
 };
 
+class ModuleFrames;
+
 /// Turns snapshots into stacks. Where it cannot be sure of the next frame, it stops and says why.
 class Unwinder {
  public:
@@ -33,12 +35,11 @@ class Unwinder {
   /// `initial_sp` is the stack pointer that the program started with: no frame lies outside it.
   Walk walk(const Snapshot& snapshot, AddressSpace& space, Address initial_sp);
 
-  /// Null for a module with no ELF file.
-  FrameTable* table_of(const std::shared_ptr<const LoadedModule>& module);
+  ModuleFrames& frames_of(const std::shared_ptr<const LoadedModule>& module);
 
  private:
   SymbolOptions options_;
-  std::map<std::weak_ptr<const LoadedModule>, std::unique_ptr<FrameTable>, std::owner_less<>> tables_;
+  std::map<std::weak_ptr<const LoadedModule>, std::shared_ptr<ModuleFrames>, std::owner_less<>> frames_;
 };
 
 }  // namespace stackshot

@@ -9,7 +9,7 @@
 #include "stackshot/support/files.hpp"
 #include "stackshot/support/text.hpp"
 #include "stackshot/symbols/sources.hpp"
-#include "stackshot/unwind/inference.hpp"
+#include "stackshot/unwind/machine_code.hpp"
 
 namespace stackshot::values {
 namespace {
@@ -100,9 +100,7 @@ const CodeFacts* ModuleCode::facts_at(Address address, bool is_call) {
   }
   if (const auto call = function.calls.find(address + 1); is_call && call != function.calls.end()) {
     code.call_site = call->second;
-    code.called_address = arch::call_ending_at(code_before(*module_.elf, address + 1), address + 1)
-                              .value_or(arch::Call())
-                              .target;
+    code.called_address = MachineCode(*module_.elf).call_ending_at(address + 1).value_or(arch::Call()).target;
     if (code.called_address) code.called_through_plt = plt_target(*module_.elf, *code.called_address);
   }
   return &code;

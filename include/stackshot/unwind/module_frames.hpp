@@ -1,0 +1,33 @@
+#pragma once
+
+#include <memory>
+
+#include "stackshot/modules/symbol_options.hpp"
+#include "stackshot/unwind/frame_table.hpp"
+#include "stackshot/unwind/inference.hpp"
+
+namespace stackshot {
+
+/// All that tells how one module's frames are laid out: its tables, and what its code shows.
+class ModuleFrames {
+ public:
+  /// Both outlive any use of this.
+  ModuleFrames(const LoadedModule& module, const SymbolOptions& options);
+
+  /// Its .eh_frame. Null for a module with no ELF file.
+  FrameTable* table() { return table_.get(); }
+  /// Its .debug_frame, or that of its debug file, which is looked for at the first call. Null if it has none.
+  FrameTable* debug_table();
+  /// False for Go, whose functions preserve no register, although its table says nothing of that.
+  bool debug_table_keeps_registers() const;
+  Inference& inference() { return inference_; }
+
+ private:
+  const LoadedModule* module_;
+  const SymbolOptions* options_;
+  std::unique_ptr<FrameTable> table_;
+  std::optional<std::unique_ptr<FrameTable>> debug_table_;
+  Inference inference_;
+};
+
+}  // namespace stackshot
