@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "stackshot/knowledge/scripts.hpp"
 #include "stackshot/knowledge/stan.hpp"
 #include "stackshot/support/files.hpp"
 
@@ -19,9 +20,11 @@ bool is_installed(std::string_view path) {
       R"(|/\.?((ana|mini)?conda\d?|(mini|mamba)forge\d?|(micro)?mamba|pixi|linuxbrew)/|/\.(pyenv|rbenv|nvm|asdf)/)"
       R"(|/(conda-bld|feedstock_root|[\w]+-conda[\w-]*-linux-gnu|spack-stage[^/]*|opt/spack|easybuild)/)"
       R"(|/(\.conan2?|vcpkg(_installed)?|\.cargo|\.rustup|(site|dist)-packages|node_modules)/)"
+      R"(|/(include|lib|lib64)/python3[.\d]*t?/|/R/((site-)?library|include|[\w-]+-library)/|/renv/(library|cache)/)"
+      R"(|^/usr/local/src/conda/)"
       R"(|(^|/)(include/c\+\+|lib(64)?/(gcc|clang)|libstdc\+\+-v3|libgcc|libgfortran|libgomp|sysdeps)/)"
       R"(|(^|/)(Eigen/src|include/(eigen3|boost)|boost[_-][\d._]+)/)");
-  return installed.matches(path) || is_stan_library_source(path);
+  return installed.matches(path) || is_stan_library_source(path) || is_script_library(path);
 }
 
 bool is_vendored(std::string_view path) {
@@ -43,11 +46,31 @@ std::set<std::string> toolchain_include_folders(const Recording& recording) {
   return folders;
 }
 
-/// The files that define a main program. No folder above one is vendored, whatever its name.
+/// What a package installs to start itself, such as bin/pytest.
+bool is_launcher_script(std::string_view path, const Module& interpreter) {
+  static const Pattern command(R"(/s?bin/[^/.]+$)");
+  static const Pattern shared_folder(R"(^/usr/(local/)?s?bin/|/\.?v?env/bin/)");
+  const auto folder = [](std::string_view file) { return file.substr(0, file.rfind('/')); };
+  return command.matches(path) && (shared_folder.matches(path) || folder(path) == folder(interpreter.path));
+}
+
+/// The files that define a main program, and the scripts that were started. No folder above one is vendored, whatever its name.
 std::set<std::string_view> main_files(const Recording& recording) {
   std::set<std::string_view> paths;
   for (const Function& function : recording.functions) {
     if (function.name == "main" && function.file) paths.insert(recording.files[*function.file].path);
+  }
+  const auto file_of_script = [&](Id frame) {
+    const Function& function = recording.functions[recording.frames[frame].function];
+    return is_script(function.language) ? function.file : std::nullopt;
+  };
+  std::set<Id> started;
+  for (const Stack& stack : recording.stacks) {
+    const auto outermost = std::find_if(stack.frames.rbegin(), stack.frames.rend(), file_of_script);
+    if (outermost != stack.frames.rend()) started.insert(*file_of_script(*outermost));
+  }
+  for (const Id file : started) {
+    if (!is_installed(recording.files[file].path)) paths.insert(recording.files[file].path);
   }
   return paths;
 }
@@ -83,17 +106,23 @@ std::vector<bool> find_own_frames(const Recording& recording, const std::vector<
                                 module.path.starts_with("/usr/sbin/"));
   }
 
-  std::vector<bool> own;
-  for (const Frame& frame : recording.frames) {
-    if (!frame.file || !own_files[*frame.file]) {
-      own.push_back(false);
-      continue;
+  const auto is_own_frame = [&](const Frame& frame) -> bool {
+    const Function& function = recording.functions[frame.function];
+    if (function.language == Language::stan && mine.empty()) return true;
+    if (is_script(function.language)) {
+      // R knows no file for the user's functions unless it is told to keep their source.
+      if (!function.file) return mine.empty() && function.language == Language::r && function.name != kUnknownFrames;
+      return own_files[*function.file] &&
+             (!mine.empty() || !is_launcher_script(recording.files[*function.file].path, recording.module_of(frame)));
     }
+    if (!frame.file || !own_files[*frame.file]) return false;
     // A distribution's debug information names files such as ./malloc/malloc.c, which are nowhere.
-    const bool is_packaged = installed_modules[recording.functions[frame.function].module] &&
+    const bool is_packaged = (installed_modules[function.module] || frame.role == FrameRole::interpreter) &&
                              !recording.files[*frame.file].checksum;
-    own.push_back(!mine.empty() || !is_packaged);
-  }
+    return !mine.empty() || !is_packaged;
+  };
+  std::vector<bool> own(recording.frames.size());
+  std::transform(recording.frames.begin(), recording.frames.end(), own.begin(), is_own_frame);
   return own;
 }
 

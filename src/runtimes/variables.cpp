@@ -32,7 +32,7 @@ class Table {
 
   ElfSymbol symbol(std::uint64_t index) const {
     const Elf64_Sym symbol = entry(index);
-    return {{symbol.st_value, symbol.st_value + symbol.st_size}, ELF64_ST_TYPE(symbol.st_info) == STT_TLS};
+    return {{symbol.st_value, symbol.st_value + symbol.st_size}, ELF64_ST_TYPE(symbol.st_info) == STT_TLS, ELF64_ST_TYPE(symbol.st_info) == STT_FUNC, ELF64_ST_BIND(symbol.st_info) != STB_LOCAL};
   }
 
  private:
@@ -79,15 +79,22 @@ std::optional<ElfSymbol> exported_symbol(const ElfFile& elf, std::string_view na
   return index ? std::optional(table.symbol(*index)) : std::nullopt;
 }
 
-std::optional<ElfSymbol> search_symbols(const ElfFile& elf,
-                                        const std::function<bool(std::string_view)>& is_it) {
+void visit_symbols(const ElfFile& elf, const std::function<bool(std::string_view, const ElfSymbol&)>& visit) {
   for (const Table& table : {Table(elf, SHT_DYNSYM), Table(elf, SHT_SYMTAB)}) {
     for (std::uint64_t index = 0; index < table.size(); ++index) {
       const std::string_view name = table.name(index);
-      if (!name.empty() && is_it(name)) return table.symbol(index);
+      if (!name.empty() && !visit(name, table.symbol(index))) return;
     }
   }
-  return std::nullopt;
+}
+
+std::optional<ElfSymbol> search_symbols(const ElfFile& elf, const std::function<bool(std::string_view)>& is_it) {
+  std::optional<ElfSymbol> found;
+  visit_symbols(elf, [&](std::string_view name, const ElfSymbol& symbol) {
+    if (is_it(name)) found = symbol;
+    return !found;
+  });
+  return found;
 }
 
 std::optional<Address> exported_variable(const PlacedModule& placed, const ProcessView& process,

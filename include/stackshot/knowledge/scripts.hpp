@@ -2,12 +2,31 @@
 
 // Facts on Python and R.
 
+#include <optional>
+#include <string>
 #include <string_view>
+
+#include "stackshot/recording/recording.hpp"
 
 namespace stackshot {
 
 /// The name of the innermost script frame of a thread that waits for Python's global interpreter lock. It has
 /// no file.
 inline constexpr std::string_view kGilWait = "[waiting for the GIL]";
+/// The name of a script frame that stands for frames which could not be read. It has no file.
+inline constexpr std::string_view kUnknownFrames = "[unknown frames]";
+
+inline bool is_script(Language language) { return language == Language::python || language == Language::r; }
+
+/// For a file of Python's standard library or of an installed package, the module that users import its
+/// functions from: numpy.linalg for numpy/linalg/_linalg.py.
+std::optional<std::string> python_library_module(std::string_view path);
+
+/// What stands for the file of an R package's function, which is installed without its source.
+std::string r_namespace_file(std::string_view package);
+
+/// Whether a script's file belongs to the language or an installed package, or is text that a program made
+/// for itself and that nobody can edit.
+bool is_script_library(std::string_view path);
 
 }  // namespace stackshot

@@ -13,10 +13,15 @@ namespace stackshot {
 struct ElfSymbol {
   AddressRange range;  // As the file numbers it. For a thread-local variable, within the module's block.
   bool is_thread_local = false;
+  bool is_function = false;
+  bool is_global = false;
 };
 
 /// A function or variable that the file defines and exports. Quick enough to ask of every module.
 std::optional<ElfSymbol> exported_symbol(const ElfFile& elf, std::string_view name);
+
+/// Shows each defined symbol, exported or not, to `visit` until that gives false.
+void visit_symbols(const ElfFile& elf, const std::function<bool(std::string_view, const ElfSymbol&)>& visit);
 
 /// The first defined symbol with such a name, exported or not. It reads every symbol.
 std::optional<ElfSymbol> search_symbols(const ElfFile& elf,

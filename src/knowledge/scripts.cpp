@@ -1,0 +1,41 @@
+#include "stackshot/knowledge/scripts.hpp"
+
+#include <fmt/format.h>
+#include <re2/re2.h>
+
+#include "stackshot/support/pattern.hpp"
+#include "stackshot/support/text.hpp"
+
+namespace stackshot {
+
+std::optional<std::string> python_library_module(std::string_view path) {
+  static const RE2 installed(
+      R"(.*/(?:(?:site|dist)-packages(?:/[^/]+\.egg)?|lib(?:64)?/python3[.\d]*t?(?:\.zip)?)/(.+?)(?:\.py)?)");
+  static const RE2 frozen("<frozen (.+)>");
+  std::string inner;
+  const bool is_frozen = RE2::FullMatch({path.data(), path.size()}, frozen, &inner);
+  if (!is_frozen && !RE2::FullMatch({path.data(), path.size()}, installed, &inner)) return std::nullopt;
+
+  // A package offers what its private modules define under its own name.
+  std::string module;
+  std::string_view last;
+  for (const std::string_view part : split(inner, is_frozen ? '.' : '/')) {
+    if (!module.empty() && (part.starts_with('_') || part == "core" || part == "lib" || part == last)) break;
+    module += fmt::format("{}{}", module.empty() ? "" : ".", part);
+    last = part;
+  }
+  return module;
+}
+
+std::string r_namespace_file(std::string_view package) { return fmt::format("<namespace:{}>", package); }
+
+bool is_script_library(std::string_view path) {
+  // What users type in has a name in angle brackets too.
+  static const Pattern typed("^<(command|console|stdin|python-input|ipython-input)");
+  // An R package that keeps its source remembers where it was unpacked.
+  static const Pattern unpacked(R"(/R\.INSTALL\w*/)");
+  if (path.starts_with('<')) return !typed.matches(path);
+  return unpacked.matches(path) || python_library_module(path);
+}
+
+}  // namespace stackshot
