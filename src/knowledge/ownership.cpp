@@ -54,7 +54,8 @@ bool is_launcher_script(std::string_view path, const Module& interpreter) {
   return command.matches(path) && (shared_folder.matches(path) || folder(path) == folder(interpreter.path));
 }
 
-/// The files that define a main program, and the scripts that were started. No folder above one is vendored, whatever its name.
+/// The files that define a main program, and the scripts that were started. No folder above one is vendored,
+/// whatever its name.
 std::set<std::string_view> main_files(const Recording& recording) {
   std::set<std::string_view> paths;
   for (const Function& function : recording.functions) {
@@ -111,9 +112,11 @@ std::vector<bool> find_own_frames(const Recording& recording, const std::vector<
     if (function.language == Language::stan && mine.empty()) return true;
     if (is_script(function.language)) {
       // R knows no file for the user's functions unless it is told to keep their source.
-      if (!function.file) return mine.empty() && function.language == Language::r && function.name != kUnknownFrames;
+      if (!function.file)
+        return mine.empty() && function.language == Language::r && function.name != kUnknownFrames;
       return own_files[*function.file] &&
-             (!mine.empty() || !is_launcher_script(recording.files[*function.file].path, recording.module_of(frame)));
+             (!mine.empty() ||
+              !is_launcher_script(recording.files[*function.file].path, recording.module_of(frame)));
     }
     if (!frame.file || !own_files[*frame.file]) return false;
     // A distribution's debug information names files such as ./malloc/malloc.c, which are nowhere.

@@ -6,7 +6,8 @@ namespace stackshot {
 namespace {
 
 constexpr std::size_t kReadyBytes = std::size_t{256} << 10;
-/// To copy a gap of this size is quicker than to start another range. It holds no whole page, so it is mapped.
+/// To copy a gap of this size is quicker than to start another range. It holds no whole page, so it is
+/// mapped.
 constexpr Address kCheapGap = 1024;
 /// Work is counted in bytes, and each read costs some beside its own.
 constexpr std::size_t kMostWork = std::size_t{64} << 20;
@@ -65,7 +66,8 @@ void BulkReader::fetch_pages(Address address, std::size_t size) {
   const Part part{start, {buffer.data(), process_->read_some(start, buffer)}};
   if (part.end() < address + size) return;
   const auto first = std::ranges::lower_bound(parts_, start, {}, &Part::start);
-  const auto last = std::find_if(first, parts_.end(), [&](const Part& old) { return old.end() > part.end(); });
+  const auto last =
+      std::find_if(first, parts_.end(), [&](const Part& old) { return old.end() > part.end(); });
   parts_.insert(parts_.erase(first, last), part);
 }
 

@@ -28,8 +28,8 @@ Descriptor open_as_process(const LoadedModule& module, const std::string& path) 
 bool may_be_inside(const Snapshot& snapshot, AddressRange code) {
   if (code.contains(snapshot.registers.pc())) return true;
   for (const MemoryCopy& stack : snapshot.stacks) {
-    for (std::size_t at = -stack.start % sizeof(Address); const auto word = value_at<Address>(stack.bytes, at);
-         at += sizeof(Address)) {
+    for (std::size_t at = -stack.start % sizeof(Address);
+         const auto word = value_at<Address>(stack.bytes, at); at += sizeof(Address)) {
       if (code.contains(*word)) return true;
     }
   }
@@ -60,7 +60,8 @@ std::shared_ptr<const ScriptFunction> ScriptFunctions::get(std::string_view name
   auto& known = known_[{std::string(name), file, line}];
   auto function = known.lock();
   if (!function)
-    known = function = std::make_shared<ScriptFunction>(ScriptFunction{language_, std::string(name), file, line});
+    known = function =
+        std::make_shared<ScriptFunction>(ScriptFunction{language_, std::string(name), file, line});
   return function;
 }
 
@@ -88,14 +89,16 @@ std::vector<std::string> command_line(const ProcessView& process) {
   const Address start = process.initial_sp();
   std::vector<std::string> arguments;
   std::string text(kLongestArgument, '\0');
-  for (Address index = 1; index <= std::min(process.value<Address>(start).value_or(0), kMostArguments); ++index) {
+  for (Address index = 1; index <= std::min(process.value<Address>(start).value_or(0), kMostArguments);
+       ++index) {
     const Address address = process.value<Address>(start + index * sizeof(Address)).value_or(0);
     arguments.emplace_back(ByteReader({text.data(), process.read_some(address, text)}).c_string());
   }
   return arguments;
 }
 
-std::string resolve_path(const LoadedModule& interpreter, const std::string& folder, const std::string& path) {
+std::string resolve_path(const LoadedModule& interpreter, const std::string& folder,
+                         const std::string& path) {
   if (path.starts_with('/')) return without_dots(path);
   const std::string joined = fmt::format("{}/{}", folder == "/" ? "" : folder, path);
   return folder.starts_with('/') && open_as_process(interpreter, joined) ? without_dots(joined) : path;

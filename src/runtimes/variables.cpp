@@ -32,7 +32,10 @@ class Table {
 
   ElfSymbol symbol(std::uint64_t index) const {
     const Elf64_Sym symbol = entry(index);
-    return {{symbol.st_value, symbol.st_value + symbol.st_size}, ELF64_ST_TYPE(symbol.st_info) == STT_TLS, ELF64_ST_TYPE(symbol.st_info) == STT_FUNC, ELF64_ST_BIND(symbol.st_info) != STB_LOCAL};
+    return {{symbol.st_value, symbol.st_value + symbol.st_size},
+            ELF64_ST_TYPE(symbol.st_info) == STT_TLS,
+            ELF64_ST_TYPE(symbol.st_info) == STT_FUNC,
+            ELF64_ST_BIND(symbol.st_info) != STB_LOCAL};
   }
 
  private:
@@ -88,7 +91,8 @@ void visit_symbols(const ElfFile& elf, const std::function<bool(std::string_view
   }
 }
 
-std::optional<ElfSymbol> search_symbols(const ElfFile& elf, const std::function<bool(std::string_view)>& is_it) {
+std::optional<ElfSymbol> search_symbols(const ElfFile& elf,
+                                        const std::function<bool(std::string_view)>& is_it) {
   std::optional<ElfSymbol> found;
   visit_symbols(elf, [&](std::string_view name, const ElfSymbol& symbol) {
     if (is_it(name)) found = symbol;

@@ -23,7 +23,8 @@ class Footprint {
 };
 
 /// Follows pointers through a process with few system calls: one for the last pass's footprint, and one for
-/// each page beyond it. A pass that reads too much gets nothing more, which ends a walk through damaged memory.
+/// each page beyond it. A pass that reads too much gets nothing more, which ends a walk through damaged
+/// memory.
 class BulkReader {
  public:
   explicit BulkReader(const ProcessView& process);

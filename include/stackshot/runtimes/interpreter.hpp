@@ -22,7 +22,7 @@ namespace stackshot {
 inline Address records_key(Address in_runtime) { return in_runtime | Address{1} << 63; }
 
 template <typename Record>
-  requires std::has_unique_object_representations_v<Record>
+requires std::has_unique_object_representations_v<Record>
 void leave_records(Snapshot& snapshot, Address key, const std::vector<Record>& records) {
   if (records.empty()) return;
   snapshot.runtime_memory.push_back(

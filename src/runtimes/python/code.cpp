@@ -27,7 +27,8 @@ void append_utf8(std::string& text, std::uint32_t letter) {
 std::optional<std::string> read_text(BulkReader& memory, const Layout::Objects& layout, Address address) {
   const std::string_view head = memory.bytes(address, layout.ascii_data);
   const Address length = value_at<Address>(head, layout.size).value_or(UINT64_MAX);
-  const std::uint32_t state = value_at<std::uint32_t>(head, layout.text_state).value_or(0) >> layout.text_kind_bit;
+  const std::uint32_t state =
+      value_at<std::uint32_t>(head, layout.text_state).value_or(0) >> layout.text_kind_bit;
   const std::uint32_t width = state & 7;
   const bool is_compact = (state & 8) != 0;
   const bool is_ascii = (state & 16) != 0;
@@ -110,7 +111,8 @@ std::optional<Code> CodeTable::read(BulkReader& memory, Address address) const {
   auto line_table = read_bytes(memory, layout_.objects, pointer(layout_.code.line_table));
   const std::int32_t first_line = value_at<std::int32_t>(object, layout_.code.first_line).value_or(-1);
   if (!name || !file || !line_table || first_line < 0) return std::nullopt;
-  return Code{std::move(*name), std::move(*file), static_cast<std::uint32_t>(first_line), std::move(*line_table)};
+  return Code{std::move(*name), std::move(*file), static_cast<std::uint32_t>(first_line),
+              std::move(*line_table)};
 }
 
 CodeTable::Sighting CodeTable::sight(BulkReader& memory, Address address) {

@@ -34,7 +34,8 @@ class Symbols {
 
   /// As PY_VERSION_HEX, or 0. Before Py_Version, a function that was new in each release tells.
   std::uint64_t version() const {
-    if (const Address version = variable("Py_Version")) return process_.value<std::uint64_t>(version).value_or(0);
+    if (const Address version = variable("Py_Version"))
+      return process_.value<std::uint64_t>(version).value_or(0);
     return find("Py_NewRef") ? 0x030a00f0 : find("PyCMethod_New") ? 0x030900f0 : 0;
   }
 
@@ -43,8 +44,8 @@ class Symbols {
   const ProcessView& process_;
 };
 
-/// In a program that has Python linked in, what is Python's: the functions with its names, and what the linker
-/// put between two of those.
+/// In a program that has Python linked in, what is Python's: the functions with its names, and what the
+/// linker put between two of those.
 std::vector<AddressRange> interpreters_code(const LoadedModule& module) {
   static const Pattern interpreter_alone(R"(^(lib|platform-)?python[\d.]*[dt]*(-dbg)?(\.so[\d.]*)?$)");
   if (interpreter_alone.matches(base_name(module.path))) return {{0, UINT64_MAX}};
@@ -72,7 +73,8 @@ std::unique_ptr<Runtime> find_python(AddressSpace& space, const PlacedModule& mo
   const ElfFile& elf = *module.module->elf;
   const Symbols symbols(module, space.process());
   const auto evaluator = symbols.find("_PyEval_EvalFrameDefault");
-  if (!evaluator && !symbols.find("PyEval_EvalFrameEx") && elf.section(".PyRuntime") == nullptr) return nullptr;
+  if (!evaluator && !symbols.find("PyEval_EvalFrameEx") && elf.section(".PyRuntime") == nullptr)
+    return nullptr;
 
   const Address runtime = symbols.variable("_PyRuntime");
   const Address code_type = symbols.variable("PyCode_Type");
@@ -84,8 +86,9 @@ std::unique_ptr<Runtime> find_python(AddressSpace& space, const PlacedModule& mo
         "{} holds {}, so only native frames are shown. Python frames need a release from 3.{} to 3.{} that "
         "exports its symbols.",
         path,
-        version == 0 ? "a Python that is not known"
-                     : fmt::format("Python {}.{}, in a build that is not known", version >> 24, version >> 16 & 0xff),
+        version == 0
+            ? "a Python that is not known"
+            : fmt::format("Python {}.{}, in a build that is not known", version >> 24, version >> 16 & 0xff),
         python::kOldestMinor, python::kNewestMinor));
     return nullptr;
   }

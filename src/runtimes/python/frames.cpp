@@ -86,7 +86,8 @@ class Follower {
                              : value_at<std::uint32_t>(frame_, layout_.frame.copy_index).value_or(0);
     // A _PyCodeArray is a count and then the copies' addresses.
     if (copy != 0)
-      bytecode = memory_.pointer(memory_.pointer(code + layout_.frame.copies_in_code) + (1 + copy) * sizeof(Address));
+      bytecode = memory_.pointer(memory_.pointer(code + layout_.frame.copies_in_code) +
+                                 (1 + copy) * sizeof(Address));
     return static_cast<std::int32_t>(field(layout_.frame.instruction) - bytecode);
   }
 
@@ -106,7 +107,8 @@ class Follower {
   std::size_t loaded_ = 0;
 };
 
-/// The evaluator needs its frame object after each call, so the address is in its registers or its stack frame.
+/// The evaluator needs its frame object after each call, so the address is in its registers or its stack
+/// frame.
 bool may_hold(const Walk& walk, const Snapshot& snapshot, std::uint32_t level, Address object) {
   const arch::Registers& registers = walk.registers[level];
   for (int number = 0; number < arch::kRegisterCount; ++number) {
@@ -151,7 +153,9 @@ std::vector<std::optional<std::uint32_t>> Placer::levels_of(const std::vector<Fr
 /// frame only among frames that are hidden.
 std::vector<std::uint32_t> Placer::evaluator_levels(const Walk& walk) {
   const std::vector<RawFrame>& frames = walk.stack.frames;
-  const auto size_of = [&](std::size_t level) { return walk.registers[level + 1].sp() - walk.registers[level].sp(); };
+  const auto size_of = [&](std::size_t level) {
+    return walk.registers[level + 1].sp() - walk.registers[level].sp();
+  };
   for (std::size_t level = 0; level + 1 < frames.size(); ++level) {
     if (frames[level].is_call && is_evaluator(frames[level])) frame_size_ = size_of(level);
   }
@@ -165,8 +169,8 @@ std::vector<std::uint32_t> Placer::evaluator_levels(const Walk& walk) {
 
 /// The innermost call of the evaluator may not have linked its frame yet, so pairs are made from the outside
 /// in, unless the stack has lost its outside.
-std::vector<std::optional<std::uint32_t>> Placer::match(const std::vector<FrameRecord>& records, const Walk& walk,
-                                                        const Snapshot& snapshot) {
+std::vector<std::optional<std::uint32_t>> Placer::match(const std::vector<FrameRecord>& records,
+                                                        const Walk& walk, const Snapshot& snapshot) {
   const bool is_cut = walk.stack.end == StackEnd::cut;
   std::vector<std::uint32_t> calls = evaluator_levels(walk);
   if (!is_cut) std::ranges::reverse(calls);

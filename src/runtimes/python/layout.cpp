@@ -32,12 +32,29 @@ std::optional<Layout> published(Layout layout, std::uint64_t version, std::strin
   };
   if (word(kVersion) != version) return std::nullopt;
   auto& [threads, frame, code, objects, gil_holder, minor] = layout;
-  for (Address* field :
-       {&threads.interpreters, &threads.next_interpreter, &threads.gil, &threads.first, &threads.next,
-        &threads.pthread, &threads.frame, &frame.previous, &frame.code, &frame.instruction, &frame.owner,
-        &frame.copy_index, &frame.copies_in_code, &code.name, &code.line_table, &code.bytecode, &code.file,
-        &code.first_line, &objects.type, &objects.size, &objects.bytes_data, &objects.text_state,
-        &objects.ascii_data}) {
+  for (Address* field : {&threads.interpreters,
+                         &threads.next_interpreter,
+                         &threads.gil,
+                         &threads.first,
+                         &threads.next,
+                         &threads.pthread,
+                         &threads.frame,
+                         &frame.previous,
+                         &frame.code,
+                         &frame.instruction,
+                         &frame.owner,
+                         &frame.copy_index,
+                         &frame.copies_in_code,
+                         &code.name,
+                         &code.line_table,
+                         &code.bytecode,
+                         &code.file,
+                         &code.first_line,
+                         &objects.type,
+                         &objects.size,
+                         &objects.bytes_data,
+                         &objects.text_state,
+                         &objects.ascii_data}) {
     if (*field != 0) *field = word(*field);
     if (*field > kLargestOffset) return std::nullopt;
   }

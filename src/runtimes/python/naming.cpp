@@ -55,7 +55,8 @@ std::shared_ptr<const ScriptFunction> Naming::function_of(const Code& code, bool
   const std::string file = file_of(code, is_outermost);
   const std::string_view name = short_name(code.name);
   const auto module = python_library_module(file);
-  return functions_->get(module ? fmt::format("{}.{}", *module, name) : std::string(name), file, code.first_line);
+  return functions_->get(module ? fmt::format("{}.{}", *module, name) : std::string(name), file,
+                         code.first_line);
 }
 
 std::string Naming::file_of(const Code& code, bool is_outermost) {
@@ -83,7 +84,8 @@ void Naming::keep_text(const std::string& path, const Code& code) {
   text.reset();
   remarks.sources[path].clear();
   remarks.notes.insert(fmt::format(
-      "{} has changed since Python read it, so its text is left out. Line numbers are those of the old text.", path));
+      "{} has changed since Python read it, so its text is left out. Line numbers are those of the old text.",
+      path));
 }
 
 }  // namespace stackshot::python

@@ -43,7 +43,8 @@ class Reader : public Runtime {
       if (afresh || thread.own_id == 0) thread.own_id = process_->own_id_of(tid);
       states_.update(memory_, afresh);
       const std::vector<Address> states = states_.of(memory_, thread.own_id);
-      for (const Address state : states) follow_frames(memory_, snapshot, python_.layout, codes_, state, records_);
+      for (const Address state : states)
+        follow_frames(memory_, snapshot, python_.layout, codes_, state, records_);
       if (!records_.empty()) break;
       // The same answer a moment ago was right, so a thread with no Python to run is not held up again.
       if (!afresh && thread.had_none && !may_be_inside(snapshot, placed_evaluator())) break;
@@ -86,7 +87,8 @@ class Reader : public Runtime {
 
   bool is_interpreters(const RawFrame& frame) const {
     const auto range = std::ranges::upper_bound(python_.code, frame.address, {}, &AddressRange::end);
-    return frame.module == python_.module.get() && range != python_.code.end() && range->contains(frame.address);
+    return frame.module == python_.module.get() && range != python_.code.end() &&
+           range->contains(frame.address);
   }
 
   void check_code(KnownThread& thread, std::vector<FrameRecord>& records) {
@@ -112,8 +114,8 @@ class Reader : public Runtime {
         frames.push_back({functions_.get(kUnknownFrames), 0, *levels[index]});
       } else if (!is_trampoline(entry->code)) {
         if (!entry->function) entry->function = naming_.function_of(entry->code, index + 1 == records.size());
-        frames.push_back(
-            {entry->function, line_at(entry->code, python_.layout.minor, records[index].offset), *levels[index]});
+        frames.push_back({entry->function, line_at(entry->code, python_.layout.minor, records[index].offset),
+                          *levels[index]});
       }
     }
     return frames;
@@ -124,7 +126,8 @@ class Reader : public Runtime {
     if (!snapshot.call || snapshot.call->number != SYS_futex) return;
     const auto gil = states_.gil_around(snapshot.call->arguments[0]);
     const auto& native = walk.stack.frames;
-    const auto taker = std::ranges::find_if(native, [&](const RawFrame& frame) { return is_interpreters(frame); });
+    const auto taker =
+        std::ranges::find_if(native, [&](const RawFrame& frame) { return is_interpreters(frame); });
     if (!gil || taker == native.end() || !is_wait(snapshot.call->arguments[1])) return;
     frames.insert(frames.begin(),
                   {functions_.get(kGilWait), 0, static_cast<std::uint32_t>(taker - native.begin())});

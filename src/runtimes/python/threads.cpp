@@ -1,7 +1,6 @@
 #include "stackshot/runtimes/python/threads.hpp"
 
 #include <algorithm>
-#include <ranges>
 
 namespace stackshot::python {
 namespace {
@@ -30,11 +29,12 @@ void ThreadStates::update(BulkReader& memory, bool all) {
                                         : runtime_ + layout_.threads.gil);
     update_interpreter(memory, interpreter, fresh);
   }
-  for (const Address state : fresh | std::views::reverse) {
+  std::ranges::reverse(fresh);
+  for (const Address state : fresh) {
     for (const pid_t owner : states_[state].owners) {
       if (owner <= 0) continue;
       std::erase(by_owner_[owner], state);
-      by_owner_[owner].push_back(state);
+      by_owner_[owner].insert(by_owner_[owner].begin(), state);
     }
   }
 }
@@ -57,7 +57,7 @@ std::vector<Address> ThreadStates::of(BulkReader& memory, pid_t own_id) const {
   std::vector<Address> found;
   const auto owned = by_owner_.find(own_id);
   if (owned == by_owner_.end()) return found;
-  for (const Address address : owned->second | std::views::reverse) {
+  for (const Address address : owned->second) {
     const State& state = states_.at(address);
     if (std::ranges::count(state.owners, own_id) > 0 &&
         memory.pointer(address + layout_.threads.pthread) == state.pthread)
@@ -67,8 +67,8 @@ std::vector<Address> ThreadStates::of(BulkReader& memory, pid_t own_id) const {
 }
 
 std::optional<Address> ThreadStates::gil_around(Address address) const {
-  const auto found =
-      std::ranges::find_if(gils_, [&](Address gil) { return gil != 0 && address - gil < layout_.gil_size(); });
+  const auto found = std::ranges::find_if(
+      gils_, [&](Address gil) { return gil != 0 && address - gil < layout_.gil_size(); });
   return found == gils_.end() ? std::nullopt : std::optional(*found);
 }
 

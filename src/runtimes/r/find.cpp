@@ -29,7 +29,8 @@ void keep_rcpp_sources(AddressSpace& space, const LoadedModule& module) {
   }
 }
 
-/// R keeps its version in no variable. It is that of the base package, under lib/libR.so's or bin/exec/R's home.
+/// R keeps its version in no variable. It is that of the base package, under lib/libR.so's or bin/exec/R's
+/// home.
 std::string version_of(const LoadedModule& module) {
   fs::path home = fs::path(module.path).parent_path().parent_path();
   if (home.filename() == "bin") home = home.parent_path();
@@ -41,8 +42,8 @@ std::string version_of(const LoadedModule& module) {
   return {};
 }
 
-/// The zero-filled variables that a function may refer to: any four of its bytes are taken for a distance from
-/// the next instruction (Intel SDM, volume 2, "RIP-Relative Addressing").
+/// The zero-filled variables that a function may refer to: any four of its bytes are taken for a distance
+/// from the next instruction (Intel SDM, volume 2, "RIP-Relative Addressing").
 std::vector<Address> variables_near(const PlacedModule& placed, AddressRange function) {
   const ElfFile& elf = *placed.module->elf;
   const Section* variables = elf.section(".bss");
@@ -67,14 +68,17 @@ std::unique_ptr<Runtime> find_r(AddressSpace& space, const PlacedModule& module)
   const std::string version = version_of(*module.module);
   const std::vector<std::string_view> numbers = split(version, '.');
   const auto minor = numbers.size() == 3 && numbers[0] == "4" ? parse_integer<int>(numbers[1]) : std::nullopt;
-  const auto variable = [&](std::string_view name) { return exported_variable(module, space.process(), name); };
+  const auto variable = [&](std::string_view name) {
+    return exported_variable(module, space.process(), name);
+  };
   const auto context = variable("R_GlobalContext");
   const auto srcref = variable("R_Srcref");
   const auto global = variable("R_GlobalEnv");
   const auto base = variable("R_BaseNamespace");
   if (!minor || *minor > r::kNewestMinor || !context || !srcref || !global || !base) {
     space.remarks().notes.insert(fmt::format(
-        "{} holds {}, so only native frames are shown. R frames need a release from 4.0 to 4.{}.", module.module->path,
+        "{} holds {}, so only native frames are shown. R frames need a release from 4.0 to 4.{}.",
+        module.module->path,
         version.empty() ? "an R whose version is not known" : fmt::format("R {}", version), r::kNewestMinor));
     return nullptr;
   }

@@ -19,7 +19,8 @@ constexpr std::size_t kMostNamed = 50'000;
 std::string script_in(const std::vector<std::string>& command_line) {
   std::string path;
   for (std::size_t at = 1; at < command_line.size() && command_line[at] != "--args"; ++at) {
-    if (command_line[at].starts_with("--file=")) path = command_line[at].substr(command_line[at].find('=') + 1);
+    if (command_line[at].starts_with("--file="))
+      path = command_line[at].substr(command_line[at].find('=') + 1);
     if (command_line[at - 1] == "-f") path = command_line[at];
   }
   for (std::size_t at = 0; (at = path.find("~+~", at)) != std::string::npos;) path.replace(at, 3, " ");
@@ -28,7 +29,8 @@ std::string script_in(const std::vector<std::string>& command_line) {
 
 std::string text_of(Heap& heap, const Object& lines) {
   std::string text;
-  for (Address index = 0; lines.type == Type::strings && index < std::min(lines.length(), kMostLines); ++index) {
+  for (Address index = 0; lines.type == Type::strings && index < std::min(lines.length(), kMostLines);
+       ++index) {
     text += heap.string(lines, index);
     text += '\n';
   }
@@ -37,12 +39,15 @@ std::string text_of(Heap& heap, const Object& lines) {
 
 /// How many lines of a file come before a part, where the file has that part once.
 std::optional<std::uint32_t> lines_before(std::string_view part, std::string_view file) {
-  const auto plain = [](std::string_view text) { return fmt::format("{}", fmt::join(split_lines(text), "\n")); };
+  const auto plain = [](std::string_view text) {
+    return fmt::format("{}", fmt::join(split_lines(text), "\n"));
+  };
   const std::string whole = plain(file);
   std::string wanted = plain(part);
   wanted.erase(wanted.find_last_not_of('\n') + 1);
   const std::size_t at = whole.find(wanted);
-  if (wanted.empty() || at == std::string::npos || whole.find(wanted, at + 1) != std::string::npos) return std::nullopt;
+  if (wanted.empty() || at == std::string::npos || whole.find(wanted, at + 1) != std::string::npos)
+    return std::nullopt;
   return static_cast<std::uint32_t>(std::ranges::count(std::string_view(whole).substr(0, at), '\n'));
 }
 
@@ -71,7 +76,8 @@ bool is_whole(std::string_view line) {
 Naming::Naming(AddressSpace& space, const LoadedModule& interpreter, ScriptFunctions& functions)
     : space_(&space), interpreter_(&interpreter), functions_(&functions) {
   const ProcessView& process = space.process();
-  const std::string path = resolve_path(interpreter, process.working_folder(), script_in(command_line(process)));
+  const std::string path =
+      resolve_path(interpreter, process.working_folder(), script_in(command_line(process)));
   if (auto text = read_script(interpreter, path)) {
     script_ = path;
     script_text_ = std::move(*text);
@@ -93,7 +99,8 @@ std::uint32_t Naming::number_source(Heap& heap, Address srcfile) {
   // A file's text is long, and is read only when R has parsed the file anew.
   const std::string version =
       source.name.empty() ? text_of(heap, lines) : fmt::format("{} {}", lines.address, lines.length());
-  const auto [known, is_new] = source_numbers_.try_emplace({source.folder, source.name, version}, last_number_ + 1);
+  const auto [known, is_new] =
+      source_numbers_.try_emplace({source.folder, source.name, version}, last_number_ + 1);
   if (is_new) {
     source.text = text_of(heap, lines);
     sources_[++last_number_] = std::move(source);
@@ -136,12 +143,14 @@ ScriptFrame Naming::frame_of(std::uint32_t callee, std::uint32_t line) {
   Named& named = found->second;
   if (!named.function && named.callee.source != 0) name_from_source(named);
   if (!named.function && named.callee.package.empty()) name_from_script(named);
-  if (!named.function) named.function = functions_->get(named.callee.name, r_namespace_file(named.callee.package));
+  if (!named.function)
+    named.function = functions_->get(named.callee.name, r_namespace_file(named.callee.package));
   return {named.function, line == 0 ? named.only_line : line + named.lines_before};
 }
 
 void Naming::advise(const std::vector<ScriptFrame>& frames) {
-  const bool is_bare_script = !script_.empty() && frames.size() == 1 && frames[0].line == 0 && sources_.empty();
+  const bool is_bare_script =
+      !script_.empty() && frames.size() == 1 && frames[0].line == 0 && sources_.empty();
   if (!std::exchange(lacks_references_, false) && !is_bare_script) return;
   space_->remarks().notes.insert(
       "R kept no source references for your code, so it is shown by function. For its lines, run it with "

@@ -26,7 +26,9 @@ Object Heap::at(Address address) {
   constexpr Address kTypeBits = 0x1f;
   constexpr Address kComputed = 0x80;  // An ALTREP vector has methods in place of elements.
   const std::string_view head = memory_->bytes(address, kHeadBytes);
-  const auto word = [&](Address index) { return value_at<Address>(head, index * sizeof(Address)).value_or(0); };
+  const auto word = [&](Address index) {
+    return value_at<Address>(head, index * sizeof(Address)).value_or(0);
+  };
   if (head.empty() || (word(0) & kComputed) != 0) return {};
   Object object{address, static_cast<Type>(word(0) & kTypeBits), word(1), word(4), word(5)};
   if (object.type <= Type::call) object.third = memory_->pointer(address + kHeadBytes);
@@ -67,7 +69,9 @@ Object Heap::tagged(Address pairs, std::string_view name) {
   return {};
 }
 
-Object Heap::attribute(const Object& object, std::string_view name) { return tagged(object.attributes, name); }
+Object Heap::attribute(const Object& object, std::string_view name) {
+  return tagged(object.attributes, name);
+}
 
 Object Heap::variable(const Object& environment, std::string_view name) {
   if (environment.type != Type::environment) return {};

@@ -20,7 +20,8 @@ std::optional<Address> Locator::instruction_at(const Object& bytecode, Address c
   if (bytecode.type != Type::bytecode) return std::nullopt;
   const Object code = heap_->at(bytecode.first);
   const Address offset = memory_->pointer(counter) - code.data();
-  if (code.type != Type::integers || offset % sizeof(Address) != 0 || offset / sizeof(std::int32_t) >= code.length())
+  if (code.type != Type::integers || offset % sizeof(Address) != 0 ||
+      offset / sizeof(std::int32_t) >= code.length())
     return std::nullopt;
   return offset / sizeof(Address);
 }

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 #include <map>
-#include <ranges>
+#include <span>
 
 #include "stackshot/runtimes/r/naming.hpp"
 #include "stackshot/runtimes/r/positions.hpp"
@@ -70,8 +70,8 @@ class Reader : public Runtime {
     std::vector<ScriptFrame> frames;
     std::uint32_t likely = 0;
     for (const FrameRecord& record : records_left<FrameRecord>(snapshot, records_key(r_.context))) {
-      const auto level =
-          record.anchor != 0 ? level_holding(walk, snapshot, record.anchor, likely) : main_loop_level(walk, frames);
+      const auto level = record.anchor != 0 ? level_holding(walk, snapshot, record.anchor, likely)
+                                            : main_loop_level(walk, frames);
       if (!level) continue;
       frames.push_back(naming_.frame_of(record.callee, record.line));
       frames.back().native_level = likely = *level;
@@ -82,13 +82,15 @@ class Reader : public Runtime {
   }
 
  private:
-  std::optional<std::uint32_t> main_loop_level(const Walk& walk, const std::vector<ScriptFrame>& inner) const {
+  std::optional<std::uint32_t> main_loop_level(const Walk& walk,
+                                               const std::vector<ScriptFrame>& inner) const {
     const std::vector<RawFrame>& frames = walk.stack.frames;
     const auto loop = std::ranges::find_if(frames, [&](const RawFrame& frame) {
       return frame.module == r_.module.get() && r_.main_loop.contains(frame.address);
     });
     // A stack that is cut may still be the main thread's, as frames beyond the cut show.
-    if (loop == frames.end() && (inner.empty() || inner.back().native_level != frames.size())) return std::nullopt;
+    if (loop == frames.end() && (inner.empty() || inner.back().native_level != frames.size()))
+      return std::nullopt;
     return static_cast<std::uint32_t>(loop - frames.begin());
   }
 
@@ -102,11 +104,13 @@ class Reader : public Runtime {
       const std::string_view context = memory_.bytes(address, layout_.srcref + sizeof(Address));
       const auto field = [&](Address offset) { return value_at<Address>(context, offset).value_or(0); };
       const bool is_function = (field(layout_.flags) & kIsFunction) != 0;
-      if (is_function) activations.push_back(activation_of(field(layout_.function), field(layout_.call), position));
+      if (is_function)
+        activations.push_back(activation_of(field(layout_.function), field(layout_.call), position));
       // A call of C code clears the position that its own context has saved.
       if (is_function || position.srcref == 0) {
-        position = {field(layout_.srcref), field(layout_.bytecode), field(layout_.counter),
-                    layout_.relative_counter == 0 ? 0 : static_cast<std::int64_t>(field(layout_.relative_counter))};
+        position = {
+            field(layout_.srcref), field(layout_.bytecode), field(layout_.counter),
+            layout_.relative_counter == 0 ? 0 : static_cast<std::int64_t>(field(layout_.relative_counter))};
       }
       // From R 4.4, bytecode calls bytecode with no native frame, and keeps the context elsewhere.
       if (!snapshot.from(address).empty()) {
@@ -184,16 +188,19 @@ class Reader : public Runtime {
       const bool is_top_level = index + 1 == activations.size();
       bool has_own_record = false;
       if (const std::optional<Span>& position = activation.position) {
-        const auto outwards = std::span(activations).subspan(index) | std::views::take(kFarthestOwner);
-        const auto owner = std::ranges::find_if(
-            outwards, [&](const Activation& one) { return one.definition && one.definition->holds(*position); });
-        const Callee callee = owner != outwards.end()
-                                  ? *owner->callee
-                                  : Callee{.name = std::string(kTopLevel), .source = source_number(position->source)};
-        records.push_back({activation.anchor, naming_.number(callee), static_cast<std::uint32_t>(position->first.first)});
+        const auto outwards = std::span(activations).subspan(index, std::min(kFarthestOwner, activations.size() - index));
+        const auto owner = std::ranges::find_if(outwards, [&](const Activation& one) {
+          return one.definition && one.definition->holds(*position);
+        });
+        const Callee callee = owner != outwards.end() ? *owner->callee
+                                                      : Callee{.name = std::string(kTopLevel),
+                                                               .source = source_number(position->source)};
+        records.push_back(
+            {activation.anchor, naming_.number(callee), static_cast<std::uint32_t>(position->first.first)});
         has_own_record = owner == outwards.begin() || is_top_level;
       }
-      if (!has_own_record && activation.callee) records.push_back({activation.anchor, naming_.number(*activation.callee)});
+      if (!has_own_record && activation.callee)
+        records.push_back({activation.anchor, naming_.number(*activation.callee)});
     }
     return records;
   }

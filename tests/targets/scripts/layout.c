@@ -42,7 +42,8 @@ static void threads(void) {
 
 static void frames(void) {
 #if PY_MINOR_VERSION >= 13
-  AT(_PyInterpreterFrame, previous), AT(_PyInterpreterFrame, f_executable), AT(_PyInterpreterFrame, instr_ptr);
+  AT(_PyInterpreterFrame, previous), AT(_PyInterpreterFrame, f_executable),
+      AT(_PyInterpreterFrame, instr_ptr);
 #elif PY_MINOR_VERSION >= 11
   AT(_PyInterpreterFrame, previous), AT(_PyInterpreterFrame, f_code), AT(_PyInterpreterFrame, prev_instr);
 #else

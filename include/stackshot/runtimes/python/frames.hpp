@@ -29,8 +29,8 @@ class Placer {
       : module_(module), evaluator_(evaluator), has_anchors_(minor >= 11) {}
 
   /// Nothing for a frame that is not on this stack.
-  std::vector<std::optional<std::uint32_t>> levels_of(const std::vector<FrameRecord>& records, const Walk& walk,
-                                                      const Snapshot& snapshot);
+  std::vector<std::optional<std::uint32_t>> levels_of(const std::vector<FrameRecord>& records,
+                                                      const Walk& walk, const Snapshot& snapshot);
   bool is_evaluator(const RawFrame& frame) const {
     return frame.module == module_ && evaluator_.contains(frame.address);
   }

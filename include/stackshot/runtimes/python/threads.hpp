@@ -34,7 +34,7 @@ class ThreadStates {
   Layout layout_;
   Address runtime_;
   std::map<Address, State> states_;
-  std::map<pid_t, std::vector<Address>> by_owner_;  // Oldest first.
+  std::map<pid_t, std::vector<Address>> by_owner_;
   std::vector<Address> gils_;
 };
 

@@ -12,11 +12,13 @@ namespace stackshot::r {
 
 /// A source reference (R's help page "srcfile").
 struct Span {
-  Address source = 0;  // Its srcfile.
+  Address source = 0;                           // Its srcfile.
   std::pair<std::int32_t, std::int32_t> first;  // A line, and a byte within it.
   std::pair<std::int32_t, std::int32_t> last;
 
-  bool holds(const Span& other) const { return source == other.source && first <= other.first && other.last <= last; }
+  bool holds(const Span& other) const {
+    return source == other.source && first <= other.first && other.last <= last;
+  }
 };
 
 std::optional<Span> span_of(Heap& heap, const Object& srcref);
@@ -34,7 +36,10 @@ class Locator {
  public:
   /// R does not export R_BCbody and R_BCpc. They are among `candidates`.
   Locator(BulkReader& memory, Heap& heap, Address srcref_variable, std::vector<Address> candidates)
-      : memory_(&memory), heap_(&heap), srcref_variable_(srcref_variable), candidates_(std::move(candidates)) {}
+      : memory_(&memory),
+        heap_(&heap),
+        srcref_variable_(srcref_variable),
+        candidates_(std::move(candidates)) {}
 
   Position now();
   std::optional<Span> span_at(const Position& position);

@@ -1,0 +1,139 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <map>
+
+#include "harness/catch.hpp"
+#include "harness/json_output.hpp"
+#include "harness/scripts.hpp"
+#include "stackshot/support/text.hpp"
+
+using namespace stackshot;
+using namespace stackshot::test;
+
+namespace {
+
+/// As the report's note advises.
+Words with_source(const std::string& name) {
+  return {rscript(), "-e", fmt::format("source('{}', keep.source = TRUE)", script(name))};
+}
+
+std::uint32_t case_line(const std::string& mark) { return script_line("cases.R", mark); }
+
+/// R lists each call with the line that made it, and we each function with the line that it is on.
+std::string as_frames(const std::string& calls) {
+  const std::vector<std::string_view> words = split(trim(calls), ' ');
+  Words frames;
+  for (std::size_t at = 0; at + 1 < words.size(); ++at) {
+    std::string_view name = words[at + 1].substr(0, words[at + 1].rfind(':'));
+    if (name == "eval") break;
+    // R shows a library's function with the line that called it, and a generic with none of its own.
+    if (name == "base::lapply" || name == "fit") continue;
+    if (name.starts_with("(function")) name = "<anonymous>";
+    frames.push_back(fmt::format("{}{}", name, words[at].substr(words[at].rfind(':'))));
+  }
+  return fmt::format("{}", fmt::join(frames, " "));
+}
+
+const SeenSample& last_of_main_thread(const Sampled& sampled) {
+  return *std::find_if(sampled.samples.rbegin(), sampled.samples.rend(),
+                       [](const SeenSample& one) { return one.thread.tid == one.process.pid; });
+}
+
+}  // namespace
+
+TEST_CASE("an R stack is the one that the script reports", "[r]") {
+  const std::string innermost = GENERATE("spin", "await_line");
+  const std::string form = GENERATE("plain", "compiled");
+  INFO(innermost << ", " << form);
+  const Bridged folder;
+  Child target(with_source("own_stack.R") + Words{innermost, form}, folder.setting());
+  const std::string told = target.read_line();
+  target.expect_line("ready");
+  const Sampled sampled = sample_settled(target.pid());
+  const SeenSample& last = last_of_main_thread(sampled);
+  INFO(told);
+  Words frames;
+  for (const SeenFrame& frame : last.frames) {
+    if (frame.file == script("own_stack.R") && frame.function != "fit" && frame.function != "<top level>")
+      frames.push_back(fmt::format("{}:{}", frame.function, frame.line));
+  }
+  CHECK(fmt::format("{}", fmt::join(frames, " ")) == as_frames(told));
+  CHECK_THAT(shown_names(sampled, last),
+             has("<top level> > start > base::lapply > FUN > tools$run > fit > fit.mine > descend > descend > "
+                 "descend > call_back_r > <anonymous> > " + innermost));
+  CHECK_THAT(notes_of(sampled), !has("keep.source"));
+}
+
+TEST_CASE("an R script's shares are those of its own clock", "[r]") {
+  const Scratch scratch;
+  Target target(with_source("shares.R"), {scratch.path()});
+  CHECK(largest_error(target, "shares.R", [&] { scratch.write("tell", ""); }) < 0.05);
+}
+
+TEST_CASE("R without source references gives functions and says how to get lines", "[r]") {
+  const Bridged folder;
+  std::filesystem::copy(script("cases.R"), folder / "my cases.R");
+  const Target target({rscript(), "my cases.R", "guarded"}, folder.setting());
+  run_ok(stackshot({"record", "-q", "-n", "20", "-r", "100", "-o", folder / "a.shot", "-p", target.pid_text()}));
+  const Sampled sampled = read_samples(folder / "a.shot");
+  const SeenSample& last = last_of_main_thread(sampled);
+  CHECK_THAT(shown_names(sampled, last), has("<top level> > eval > guarded > tryCatch > ") &&
+                                             has(" > one_line > stats::optimize > "));
+  // A function that is written on one line can be on no other.
+  CHECK(last.lines_in("my cases.R") == std::vector{case_line("one_line")});
+  CHECK_THAT(run_ok(stackshot({"report", "--idle", folder / "a.shot"})), has("keep.source") && !has("Rf_eval"));
+  const auto report = json_from({"report", "--idle", folder / "a.shot"});
+  std::map<std::string, bool> is_mine;
+  for (const auto& site : report.at("sites")) is_mine[site["function"].get<std::string>()] = site["mine"];
+  CHECK(is_mine.at("guarded"));
+  CHECK(!is_mine.at("tryCatch"));
+  CHECK(!is_mine.at("stats::optimize"));
+}
+
+TEST_CASE("a block that R evaluates lazily has its line", "[r]") {
+  const Bridged folder;
+  const bool sets_option = GENERATE(false, true);
+  INFO(sets_option);
+  const Target target(sets_option ? Words{rscript(), script("cases.R"), "guarded", "keep"}
+                                  : with_source("cases.R") + Words{"guarded"},
+                      folder.setting());
+  const Sampled sampled = sample_settled(target.pid());
+  CHECK_THAT(frames_in(last_of_main_thread(sampled), "cases.R"),
+             has(fmt::format("one_line:{} guarded:{} guarded:{}", case_line("one_line"), case_line("block"),
+                             case_line("try"))));
+}
+
+TEST_CASE("R source that never was in a file is kept", "[r]") {
+  const Bridged folder;
+  const Target target({rscript(), "-e", "dyn.load('./libbridge.so')", "-e",
+                       "eval(parse(text = c('f <- function() {', '.C(\"await_line\")', '}'), keep.source = TRUE))", "-e", "f()"},
+                      folder.setting());
+  const Sampled sampled = sample_settled(target.pid());
+  const auto& frames = last_of_main_thread(sampled).frames;
+  const auto frame = std::ranges::find(frames, "f", &SeenFrame::function);
+  REQUIRE(frame != frames.end());
+  REQUIRE(frame->line == 2);
+  CHECK(std::ranges::find(sampled.recording.files, frame->file, &SourceFile::path)->lines.at(2) == ".C(\"await_line\")");
+}
+
+TEST_CASE("R frames beyond a cut are shown after a gap", "[r]") {
+  const Bridged folder;
+  const Target target({rscript(), script("cases.R"), "untraceable"}, folder.setting());
+  const Sampled sampled = sample_settled(target.pid());
+  CHECK(shown_names(sampled, last_of_main_thread(sampled)) ==
+        "<top level> > eval > untraceable > [unknown frames] > spin_untraceably > spin");
+}
+
+TEST_CASE("an unknown R gets native frames and one note", "[debian-r]") {
+  const Bridged folder;
+  folder.write("library/base/DESCRIPTION", "Package: base\nVersion: 5.0.0\n");
+  std::filesystem::create_directory(folder / "lib");
+  std::filesystem::copy("/usr/lib/R/lib/libR.so", folder / "lib");
+  const Target target({"/usr/lib/R/bin/exec/R", "--no-echo", "--file=" + script("cases.R"), "--args", "guarded"},
+                      {folder.path(), {"R_HOME=/usr/lib/R", "LD_LIBRARY_PATH=" + folder / "lib"}});
+  const Sampled sampled = sample_settled(target.pid());
+  CHECK_THAT(shown_names(sampled, last_of_main_thread(sampled)), has("Rf_eval") && !has("guarded"));
+  CHECK_THAT(notes_of(sampled), has("R 5.0.0, so only native frames"));
+}

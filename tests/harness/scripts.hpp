@@ -1,0 +1,37 @@
+#pragma once
+
+// Sampling Python and R. `./dev scripts` runs the same tests on other versions, which it names in
+// STACKSHOT_TEST_PYTHON and STACKSHOT_TEST_RSCRIPT.
+
+#include <functional>
+
+#include "harness/sampled.hpp"
+
+namespace stackshot::test {
+
+std::string python();
+std::string rscript();
+/// A file of tests/targets/scripts.
+std::string script(const std::string& name);
+std::uint32_t script_line(const std::string& name, const std::string& mark);
+
+/// A folder with libbridge.so, for a script to run in.
+struct Bridged : Scratch {
+  Bridged();
+  Setting setting() const { return {path(), {"PYTHONUTF8=1", "PYTHONDONTWRITEBYTECODE=1"}}; }
+};
+
+/// The samples of a target that has just said "ready". The first few may still be in the saying.
+Sampled sample_settled(pid_t pid);
+
+/// "NAME:LINE ..." for the frames in a file of this name, innermost first. A method has no class.
+std::string frames_in(const SeenSample& sample, const std::string& file);
+/// The names of the frames that are not an interpreter's own, from the outside in, with " > " between them.
+std::string shown_names(const Sampled& sampled, const SeenSample& sample);
+std::string notes_of(const Sampled& sampled);
+
+/// The largest difference between a script's own shares of time for its lines @first, @second and @third, and
+/// the sampled ones. `ask` makes it print its seconds.
+double largest_error(Child& target, const std::string& name, const std::function<void()>& ask);
+
+}  // namespace stackshot::test

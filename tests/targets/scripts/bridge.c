@@ -1,0 +1,45 @@
+// What the Python and R targets call. A thread says "ready" only once its stack will change no more.
+
+#include <stdio.h>
+#include <unistd.h>
+
+volatile int forever = 1;
+
+static void ready(void) {
+  puts("ready");
+  fflush(stdout);
+}
+
+void spin(void) {
+  ready();
+  while (forever) {
+  }
+}
+
+void await_line(void) {
+  ready();
+  for (char letter = 0; letter != '\n' && read(0, &letter, 1) == 1;) {
+  }
+}
+
+void call_back(void (*callback)(void)) {
+  callback();  // @call_back
+  forever = 1;
+}
+
+// R's, which need no header and are there only in R.
+__attribute__((weak)) void* Rf_eval(void* call, void* environment);
+__attribute__((weak)) void* Rf_lang1(void* function);
+
+void* call_back_r(void* function, void* environment) {
+  void* result = Rf_eval(Rf_lang1(function), environment);  // @call_back_r
+  forever = 1;
+  return result;
+}
+
+// No unwind table, and no return address where one is sought, so the native stack ends here.
+__asm__(
+    ".text\n.globl spin_untraceably\n.type spin_untraceably, @function\n"
+    "spin_untraceably:\n"
+    "  xor %ebp, %ebp\n  push $0\n  call spin@PLT\n"
+    ".size spin_untraceably, . - spin_untraceably\n");
