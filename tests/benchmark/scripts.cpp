@@ -16,7 +16,8 @@ using namespace std::chrono_literals;
 constexpr int kRounds = 5;
 constexpr int kStopsInRound = 100;
 
-std::string conda_program(const std::string& environment, const std::string& package, const std::string& program) {
+std::string conda_program(const std::string& environment, const std::string& package,
+                          const std::string& program) {
   const std::string folder = run_ok({"bash", "-c", R"(source "$0" && environment "$@")",
                                      source_path("tests/scripts/environment.sh"), environment, package});
   return fmt::format("{}/bin/{}", trim(folder), program);
@@ -29,7 +30,7 @@ void measure_script_pause() {
   compile(scratch, "g++ -O2 -shared -fPIC @gaps.cpp -o gaps.so");
   const std::string py_spy = conda_program("py-spy", "py-spy", "py-spy");
   // Up to 3.10 each Python frame is an object of its own, with native frames of its own.
-  for (const std::string& interpreter : {conda_program("py3.9", "python=3.9", "python3"), python(),
+  for (const std::string& interpreter : {conda_program("py3.9", "python=3.9", "python3"), python3(),
                                          conda_program("py3.14", "python=3.14", "python3")}) {
     Subject subject({interpreter, script("deep.py"), scratch / "gaps.so"});
     std::vector<double> floor;
@@ -46,7 +47,8 @@ void measure_script_pause() {
       }
       add_stops(floor);
       const Sampled sampled = sample(subject.pid(), {"-r", "100", "-n", std::to_string(kStopsInRound)});
-      if (sampled.samples.back().count("level_") != 48) throw std::runtime_error("the Python frames are missing");
+      if (sampled.samples.back().count("level_") != 48)
+        throw std::runtime_error("the Python frames are missing");
       add_stops(ours);
       run_ok({py_spy, "record", "--native", "-r", "100", "-d", "1", "-f", "raw", "-o", scratch / "spy", "-p",
               subject.pid_text()});

@@ -16,24 +16,27 @@
 #include "stackshot/support/pattern.hpp"
 #include "stackshot/support/text.hpp"
 
-using namespace stackshot;
-using namespace stackshot::test;
+namespace stackshot::test {
 
 namespace {
 
 /// What this Python prints for an expression.
 std::string value_of(const std::string& expression) {
-  return std::string(trim(run_ok({python(), "-c", "import ctypes, sys, sysconfig; print(" + expression + ")"})));
+  return std::string(
+      trim(run_ok({python3(), "-c", "import ctypes, sys, sysconfig; print(" + expression + ")"})));
 }
 
-std::string setting_of(const std::string& name) { return value_of("sysconfig.get_config_var('" + name + "')"); }
+std::string setting_of(const std::string& name) {
+  return value_of("sysconfig.get_config_var('" + name + "')");
+}
 std::string include_flag() { return "-I" + value_of("sysconfig.get_path('include')"); }
-Words case_of(const std::string& name) { return {python(), script("cases.py"), name}; }
+Words case_of(const std::string& name) { return {python3(), script("cases.py"), name}; }
 std::uint32_t case_line(const std::string& mark) { return script_line("cases.py", mark); }
 
 std::string from_hex(std::string_view hex) {
   std::string bytes;
-  for (; hex.size() >= 2; hex.remove_prefix(2)) bytes += static_cast<char>(*parse_integer<int>(hex.substr(0, 2), 16));
+  for (; hex.size() >= 2; hex.remove_prefix(2))
+    bytes += static_cast<char>(*parse_integer<int>(hex.substr(0, 2), 16));
   return bytes;
 }
 
@@ -43,8 +46,10 @@ void check_own_stack(const Sampled& sampled, const std::string& told, const std:
   INFO(found.back().text());
   CHECK(frames_in(found.back(), "own_stack.py") == told);
   // C lies between the scripts, each time in its place.
-  const Pattern order("__init__ > through_c > .*call_back > .*wrapper > .*descend > through_c > .*call_back > "
-                      ".*größe_函数 > .*" + innermost);
+  const Pattern order(
+      "__init__ > through_c > .*call_back > .*wrapper > .*descend > through_c > .*call_back > "
+      ".*größe_函数 > .*" +
+      innermost);
   const std::string names = shown_names(sampled, found.back());
   INFO(names);
   CHECK(order.matches(names));
@@ -62,13 +67,14 @@ TEST_CASE("our offsets are those of Python's headers", "[python]") {
   const auto layout = python::layout_of(*parse_integer<std::uint64_t>(value_of("sys.hexversion")), published);
   REQUIRE(layout);
   const auto fields = std::bit_cast<std::array<Address, sizeof *layout / sizeof(Address)>>(*layout);
-  CHECK(run_ok({scratch / "layout"}) == fmt::format("{} {} {} \n", fmt::join(fields.begin(), fields.end() - 1, " "),
+  CHECK(run_ok({scratch / "layout"}) == fmt::format("{} {} {} \n",
+                                                    fmt::join(fields.begin(), fields.end() - 1, " "),
                                                     layout->gil_locked(), layout->gil_size()));
 }
 
 TEST_CASE("each instruction of a library module is on the line that Python gives it", "[python]") {
   const Address minor = *parse_integer<Address>(value_of("sys.version_info.minor"));
-  std::istringstream listing(run_ok({python(), script("line_tables.py")}));
+  std::istringstream listing(run_ok({python3(), script("line_tables.py")}));
   int checked = 0;
   std::string wrong;
   for (std::string row; std::getline(listing, row);) {
@@ -90,7 +96,7 @@ TEST_CASE("a Python stack is the one that the script reports", "[python]") {
   const std::string where = GENERATE("main", "thread", "fork", "spawn");
   INFO(innermost << " in " << where);
   const Bridged folder;
-  Child target({python(), script("own_stack.py"), innermost, where}, folder.setting());
+  Child target({python3(), script("own_stack.py"), innermost, where}, folder.setting());
   const std::string told = target.read_line();
   target.expect_line("ready");
   check_own_stack(sample_settled(target.pid()), told, innermost);
@@ -99,7 +105,7 @@ TEST_CASE("a Python stack is the one that the script reports", "[python]") {
 TEST_CASE("a Python in a PID namespace has its frames", "[python]") {
   SKIP_UNLESS(run({"unshare", "-pf", "true"}).status == 0, "making namespaces needs root");
   const Bridged folder;
-  Child wrapper({"unshare", "-pf", "--kill-child", python(), script("own_stack.py"), "await_line", "thread"},
+  Child wrapper({"unshare", "-pf", "--kill-child", python3(), script("own_stack.py"), "await_line", "thread"},
                 folder.setting());
   const std::string told = wrapper.read_line();
   wrapper.expect_line("ready");
@@ -120,12 +126,13 @@ TEST_CASE("one instant has each Python thread's own frames", "[python]") {
   depths[target.pid()] = 0;
   std::map<int, std::size_t> seen;
   for (const SeenSample& one : sample(target.pid(), {"-n", "1"}).samples)
-    seen[one.thread.tid] = static_cast<std::size_t>(std::ranges::count(one.frames, "nest", &SeenFrame::function));
+    seen[one.thread.tid] =
+        static_cast<std::size_t>(std::ranges::count(one.frames, "nest", &SeenFrame::function));
   CHECK(seen == depths);
 }
 
 TEST_CASE("a Python script's shares are those of its own clock", "[python]") {
-  Target target({python(), script("shares.py")});
+  Target target({python3(), script("shares.py")});
   CHECK(largest_error(target, "shares.py", [&] { target.signal(SIGUSR1); }) < 0.05);
 }
 
@@ -137,14 +144,16 @@ TEST_CASE("code that takes the address of freed code has its own name", "[python
     const auto found = sampled.with(name);
     const std::uint32_t line = case_line(name);
     CHECK(found.size() > 10);
-    CHECK(std::ranges::all_of(found, [&](const SeenSample& one) { return one.lines_in("cases.py").at(0) == line; }));
+    CHECK(std::ranges::all_of(found,
+                              [&](const SeenSample& one) { return one.lines_in("cases.py").at(0) == line; }));
   }
 }
 
 TEST_CASE("two Python waits with the same native stack are told apart", "[python]") {
   const Bridged folder;
   Target target(case_of("two_waits"), folder.setting());
-  Child sampler(stackshot({"record", "-q", "-r", "100", "-d", "1h", "-o", folder / "a.shot", "-p", target.pid_text()}));
+  Child sampler(
+      stackshot({"record", "-q", "-r", "100", "-d", "1h", "-o", folder / "a.shot", "-p", target.pid_text()}));
   for (int turn = 0; turn < 4; ++turn) {
     wait_for_wakes(sampler, 30);
     target.send_line();
@@ -171,7 +180,8 @@ TEST_CASE("a wait for the GIL is named and has its holder", "[python]") {
   const auto waits = sampled.with(std::string(kGilWait));
   REQUIRE(waits.size() > 10);
   CHECK(std::ranges::none_of(waits, [&](const SeenSample& one) { return one.thread.tid == target.pid(); }));
-  CHECK(std::ranges::any_of(waits, [&](const SeenSample& one) { return one.sample.waits_for == target.pid(); }));
+  CHECK(std::ranges::any_of(waits,
+                            [&](const SeenSample& one) { return one.sample.waits_for == target.pid(); }));
   CHECK(waits.back().has("starved"));
 }
 
@@ -196,7 +206,8 @@ TEST_CASE("a subinterpreter's frames lie inside its caller's", "[python]") {
 TEST_CASE("a script is the user's code and the standard library is not", "[python]") {
   const Bridged folder;
   const Target target(case_of("library"), folder.setting());
-  run_ok(stackshot({"record", "-q", "-n", "20", "-r", "100", "-o", folder / "a.shot", "-p", target.pid_text()}));
+  run_ok(
+      stackshot({"record", "-q", "-n", "20", "-r", "100", "-o", folder / "a.shot", "-p", target.pid_text()}));
   const std::string screen = run_ok(stackshot({"report", "--idle", folder / "a.shot"}));
   CHECK_THAT(screen, !has("_PyEval") && !has(" -g"));
   std::map<std::string, nlohmann::json> sites;
@@ -212,10 +223,11 @@ TEST_CASE("a script is the user's code and the standard library is not", "[pytho
 
 TEST_CASE("Python source that has no lasting file is kept", "[python]") {
   const Bridged folder;
-  const std::string text = "import ctypes, os\r\ndef f():\r\n  ctypes.CDLL('./libbridge.so').await_line()\r\nf()\r\n";
+  const std::string text =
+      "import ctypes, os\r\ndef f():\r\n  ctypes.CDLL('./libbridge.so').await_line()\r\nf()\r\n";
   folder.write("a b/relative.py", "\xef\xbb\xbf" + text);
   const bool is_file = GENERATE(false, true);
-  const Target target({python(), "-uc", is_file ? "import runpy; runpy.run_path('a b/relative.py')" : text},
+  const Target target({python3(), "-uc", is_file ? "import runpy; runpy.run_path('a b/relative.py')" : text},
                       folder.setting());
   const Sampled sampled = sample_settled(target.pid());
   const auto& frames = sampled.samples.back().frames;
@@ -228,8 +240,9 @@ TEST_CASE("Python source that has no lasting file is kept", "[python]") {
 
 TEST_CASE("a script that was edited after its start shows no wrong text", "[python]") {
   const Bridged folder;
-  const std::string text = "import ctypes\ndef stay():\n  ctypes.CDLL('./libbridge.so').await_line()\nstay()\n";
-  const Target target({python(), folder.write("edited.py", text)}, folder.setting());
+  const std::string text =
+      "import ctypes\ndef stay():\n  ctypes.CDLL('./libbridge.so').await_line()\nstay()\n";
+  const Target target({python3(), folder.write("edited.py", text)}, folder.setting());
   folder.write("edited.py", "# One\n# Two\n" + text);
   const Sampled sampled = sample_settled(target.pid());
   CHECK(frames_in(sampled.samples.back(), "edited.py") == "stay:3 <module>:4");
@@ -244,7 +257,8 @@ void check_embedded(const std::string& libraries) {
   compile(folder, fmt::format("gcc -O2 -g @scripts/embed.c -o embed {} {}", include_flag(), libraries));
   const std::string text = "import os\ndef stay():\n  print('ready', flush=True); os.read(0, 1)\nstay()\n";
   folder.write("inner.py", text);
-  const Target target({folder / "embed", "inner.py"}, {folder.path(), {"PYTHONHOME=" + value_of("sys.prefix")}});
+  const Target target({folder / "embed", "inner.py"},
+                      {folder.path(), {"PYTHONHOME=" + value_of("sys.prefix")}});
   const Sampled sampled = sample_settled(target.pid());
   CHECK_THAT(shown_names(sampled, sampled.samples.back()), has("main > run_script > <module> > stay"));
   CHECK(frames_in(sampled.samples.back(), "inner.py") == "stay:3 <module>:4");
@@ -253,7 +267,8 @@ void check_embedded(const std::string& libraries) {
 }  // namespace
 
 TEST_CASE("a program that embeds Python keeps its own frames", "[python]") {
-  check_embedded(fmt::format("-L{0} -Wl,-rpath,{0} -lpython{1}", setting_of("LIBDIR"), setting_of("LDVERSION")));
+  check_embedded(
+      fmt::format("-L{0} -Wl,-rpath,{0} -lpython{1}", setting_of("LIBDIR"), setting_of("LDVERSION")));
 }
 
 TEST_CASE("a program with Python linked in keeps its own frames", "[debian-python]") {
@@ -267,7 +282,11 @@ TEST_CASE("an unknown Python gets native frames and one note", "[debian-python]"
   compile(scratch, "gcc -O1 -rdynamic @scripts/future.c @scripts/bridge.c -o python3.99");
   const Target target({scratch / "python3.99"});
   const Sampled sampled = sample_settled(target.pid());
-  CHECK_THAT(shown_names(sampled, sampled.samples.back()), has("main > _PyEval_EvalFrameDefault > await_line"));
-  CHECK(std::ranges::count_if(sampled.recording.notes,
-                              [](const std::string& note) { return note.find("Python 3.99") != std::string::npos; }) == 1);
+  CHECK_THAT(shown_names(sampled, sampled.samples.back()),
+             has("main > _PyEval_EvalFrameDefault > await_line"));
+  CHECK(std::ranges::count_if(sampled.recording.notes, [](const std::string& note) {
+          return note.find("Python 3.99") != std::string::npos;
+        }) == 1);
 }
+
+}  // namespace stackshot::test

@@ -9,8 +9,7 @@
 #include "harness/scripts.hpp"
 #include "stackshot/support/text.hpp"
 
-using namespace stackshot;
-using namespace stackshot::test;
+namespace stackshot::test {
 
 namespace {
 
@@ -60,9 +59,11 @@ TEST_CASE("an R stack is the one that the script reports", "[r]") {
       frames.push_back(fmt::format("{}:{}", frame.function, frame.line));
   }
   CHECK(fmt::format("{}", fmt::join(frames, " ")) == as_frames(told));
-  CHECK_THAT(shown_names(sampled, last),
-             has("<top level> > start > base::lapply > FUN > tools$run > fit > fit.mine > descend > descend > "
-                 "descend > call_back_r > <anonymous> > " + innermost));
+  CHECK_THAT(
+      shown_names(sampled, last),
+      has("<top level> > start > base::lapply > FUN > tools$run > fit > fit.mine > descend > descend > "
+          "descend > call_back_r > <anonymous> > " +
+          innermost));
   CHECK_THAT(notes_of(sampled), !has("keep.source"));
 }
 
@@ -76,14 +77,16 @@ TEST_CASE("R without source references gives functions and says how to get lines
   const Bridged folder;
   std::filesystem::copy(script("cases.R"), folder / "my cases.R");
   const Target target({rscript(), "my cases.R", "guarded"}, folder.setting());
-  run_ok(stackshot({"record", "-q", "-n", "20", "-r", "100", "-o", folder / "a.shot", "-p", target.pid_text()}));
+  run_ok(
+      stackshot({"record", "-q", "-n", "20", "-r", "100", "-o", folder / "a.shot", "-p", target.pid_text()}));
   const Sampled sampled = read_samples(folder / "a.shot");
   const SeenSample& last = last_of_main_thread(sampled);
-  CHECK_THAT(shown_names(sampled, last), has("<top level> > eval > guarded > tryCatch > ") &&
-                                             has(" > one_line > stats::optimize > "));
+  CHECK_THAT(shown_names(sampled, last),
+             has("<top level> > eval > guarded > tryCatch > ") && has(" > one_line > stats::optimize > "));
   // A function that is written on one line can be on no other.
   CHECK(last.lines_in("my cases.R") == std::vector{case_line("one_line")});
-  CHECK_THAT(run_ok(stackshot({"report", "--idle", folder / "a.shot"})), has("keep.source") && !has("Rf_eval"));
+  CHECK_THAT(run_ok(stackshot({"report", "--idle", folder / "a.shot"})),
+             has("keep.source") && !has("Rf_eval"));
   const auto report = json_from({"report", "--idle", folder / "a.shot"});
   std::map<std::string, bool> is_mine;
   for (const auto& site : report.at("sites")) is_mine[site["function"].get<std::string>()] = site["mine"];
@@ -107,15 +110,18 @@ TEST_CASE("a block that R evaluates lazily has its line", "[r]") {
 
 TEST_CASE("R source that never was in a file is kept", "[r]") {
   const Bridged folder;
-  const Target target({rscript(), "-e", "dyn.load('./libbridge.so')", "-e",
-                       "eval(parse(text = c('f <- function() {', '.C(\"await_line\")', '}'), keep.source = TRUE))", "-e", "f()"},
-                      folder.setting());
+  const Target target(
+      {rscript(), "-e", "dyn.load('./libbridge.so')", "-e",
+       "eval(parse(text = c('f <- function() {', '.C(\"await_line\")', '}'), keep.source = TRUE))", "-e",
+       "f()"},
+      folder.setting());
   const Sampled sampled = sample_settled(target.pid());
   const auto& frames = last_of_main_thread(sampled).frames;
   const auto frame = std::ranges::find(frames, "f", &SeenFrame::function);
   REQUIRE(frame != frames.end());
   REQUIRE(frame->line == 2);
-  CHECK(std::ranges::find(sampled.recording.files, frame->file, &SourceFile::path)->lines.at(2) == ".C(\"await_line\")");
+  CHECK(std::ranges::find(sampled.recording.files, frame->file, &SourceFile::path)->lines.at(2) ==
+        ".C(\"await_line\")");
 }
 
 TEST_CASE("R frames beyond a cut are shown after a gap", "[r]") {
@@ -131,9 +137,12 @@ TEST_CASE("an unknown R gets native frames and one note", "[debian-r]") {
   folder.write("library/base/DESCRIPTION", "Package: base\nVersion: 5.0.0\n");
   std::filesystem::create_directory(folder / "lib");
   std::filesystem::copy("/usr/lib/R/lib/libR.so", folder / "lib");
-  const Target target({"/usr/lib/R/bin/exec/R", "--no-echo", "--file=" + script("cases.R"), "--args", "guarded"},
-                      {folder.path(), {"R_HOME=/usr/lib/R", "LD_LIBRARY_PATH=" + folder / "lib"}});
+  const Target target(
+      {"/usr/lib/R/bin/exec/R", "--no-echo", "--file=" + script("cases.R"), "--args", "guarded"},
+      {folder.path(), {"R_HOME=/usr/lib/R", "LD_LIBRARY_PATH=" + folder / "lib"}});
   const Sampled sampled = sample_settled(target.pid());
   CHECK_THAT(shown_names(sampled, last_of_main_thread(sampled)), has("Rf_eval") && !has("guarded"));
   CHECK_THAT(notes_of(sampled), has("R 5.0.0, so only native frames"));
 }
+
+}  // namespace stackshot::test

@@ -44,15 +44,24 @@ class Image : public ProcessView {
   std::string_view bytes_;
 };
 
-std::unique_ptr<Runtime> reader_for(int choice, AddressSpace& space, std::shared_ptr<const LoadedModule> module) {
+std::unique_ptr<Runtime> reader_for(int choice, AddressSpace& space,
+                                    std::shared_ptr<const LoadedModule> module) {
   if (choice <= r::kNewestMinor) {
-    return r::make_reader(space, {std::move(module), choice, kCode, kCode, kVariables, kVariables + 8, kVariables + 16,
-                                  kVariables + 24, {kVariables + 32, kVariables + 40}});
+    return r::make_reader(space, {std::move(module),
+                                  choice,
+                                  kCode,
+                                  kCode,
+                                  kVariables,
+                                  kVariables + 8,
+                                  kVariables + 16,
+                                  kVariables + 24,
+                                  {kVariables + 32, kVariables + 40}});
   }
   const auto layout = python::layout_of(0x030000f0 | static_cast<std::uint64_t>(choice) << 16,
                                         space.process().memory(kVariables, python::kPublishedBytes));
   if (!layout) return nullptr;
-  return python::make_reader(space, {std::move(module), 0, *layout, kVariables, kCodeType, kCode, kCode, {kCode}});
+  return python::make_reader(space,
+                             {std::move(module), 0, *layout, kVariables, kCodeType, kCode, kCode, {kCode}});
 }
 
 }  // namespace
@@ -72,7 +81,8 @@ void fuzz(std::string_view input) {
     Snapshot snapshot;
     snapshot.registers = {kCode.start, kStack.start};
     snapshot.call = arch::Syscall{SYS_futex, {process.value<Address>(kMemory + 8).value_or(0)}};
-    snapshot.stacks = {{kStack.start, std::string(slice(input, kStack.start - kMemory, kStack.end - kStack.start))}};
+    snapshot.stacks = {
+        {kStack.start, std::string(slice(input, kStack.start - kMemory, kStack.end - kStack.start))}};
     Walk walk;
     walk.stack.end = input[1] != 0 ? StackEnd::cut : StackEnd::complete;
     for (Address sp = kStack.start; sp <= kStack.end; sp += 0x100) {

@@ -21,7 +21,7 @@ std::string variable_or(const char* name, const char* usual) {
 
 }  // namespace
 
-std::string python() { return variable_or("STACKSHOT_TEST_PYTHON", "/usr/bin/python3"); }
+std::string python3() { return variable_or("STACKSHOT_TEST_PYTHON", "/usr/bin/python3"); }
 std::string rscript() { return variable_or("STACKSHOT_TEST_RSCRIPT", "/usr/bin/Rscript"); }
 std::string script(const std::string& name) { return source_path("tests/targets/scripts/" + name); }
 
@@ -52,7 +52,9 @@ std::string shown_names(const Sampled& sampled, const SeenSample& sample) {
   return fmt::format("{}", fmt::join(names.rbegin(), names.rend(), " > "));
 }
 
-std::string notes_of(const Sampled& sampled) { return fmt::format("{}", fmt::join(sampled.recording.notes, "\n")); }
+std::string notes_of(const Sampled& sampled) {
+  return fmt::format("{}", fmt::join(sampled.recording.notes, "\n"));
+}
 
 double largest_error(Child& target, const std::string& name, const std::function<void()>& ask) {
   ask();

@@ -9,7 +9,7 @@
 
 namespace stackshot::test {
 
-std::string python();
+std::string python3();
 std::string rscript();
 /// A file of tests/targets/scripts.
 std::string script(const std::string& name);

@@ -41,15 +41,16 @@ TEST_CASE("a library's functions are in the module that users import", "[scripts
 }
 
 TEST_CASE("scripts are the user's unless they were installed or generated", "[scripts]") {
-  for (const char* path : {"/home/me/fit.py", "/home/me/external/fit.py", "/home/me/bin/fit", "fit.py", "<stdin>",
-                           "<command 0a1b2c3d>", "/home/me/R/fit.R", "/tmp/ipykernel_12/345.py"}) {
+  for (const char* path : {"/home/me/fit.py", "/home/me/external/fit.py", "/home/me/bin/fit", "fit.py",
+                           "<stdin>", "<command 0a1b2c3d>", "/home/me/R/fit.R", "/tmp/ipykernel_12/345.py"}) {
     INFO(path);
     CHECK(is_own_script(path));
   }
-  for (const char* path : {"/envs/a/lib/python3.12/runpy.py", "/envs/a/bin/pytest", "/home/me/.venv/bin/pytest",
-                           "<string>", "<frozen os>", "<namespace:stats>", "/tmp/RtmpA/R.INSTALL1f/p/R/p.R",
-                           "/envs/a/lib/R/library/Rcpp/include/Rcpp.h", "/envs/a/include/python3.12/object.h",
-                           "/home/me/R/x86_64-pc-linux-gnu-library/4.4/Rcpp/include/Rcpp.h"}) {
+  for (const char* path :
+       {"/envs/a/lib/python3.12/runpy.py", "/envs/a/bin/pytest", "/home/me/.venv/bin/pytest", "<string>",
+        "<frozen os>", "<namespace:stats>", "/tmp/RtmpA/R.INSTALL1f/p/R/p.R",
+        "/envs/a/lib/R/library/Rcpp/include/Rcpp.h", "/envs/a/include/python3.12/object.h",
+        "/home/me/R/x86_64-pc-linux-gnu-library/4.4/Rcpp/include/Rcpp.h"}) {
     INFO(path);
     CHECK(!is_own_script(path));
   }
@@ -65,7 +66,8 @@ TEST_CASE("the program after -c is found among Python's options", "[scripts]") {
 TEST_CASE("a bulk reader gives what memory holds in each pass", "[scripts]") {
   constexpr std::size_t kPages = 16;
   constexpr std::size_t kSize = kPages * arch::kPageSize;
-  auto* pages = static_cast<char*>(::mmap(nullptr, kSize, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  auto* pages =
+      static_cast<char*>(::mmap(nullptr, kSize, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
   const auto process = LiveProcess::open(::getpid());
   BulkReader reader(*process);
   Footprint footprint;

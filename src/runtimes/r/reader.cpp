@@ -188,7 +188,8 @@ class Reader : public Runtime {
       const bool is_top_level = index + 1 == activations.size();
       bool has_own_record = false;
       if (const std::optional<Span>& position = activation.position) {
-        const auto outwards = std::span(activations).subspan(index, std::min(kFarthestOwner, activations.size() - index));
+        const auto outwards =
+            std::span(activations).subspan(index, std::min(kFarthestOwner, activations.size() - index));
         const auto owner = std::ranges::find_if(outwards, [&](const Activation& one) {
           return one.definition && one.definition->holds(*position);
         });
