@@ -8,6 +8,11 @@
 
 namespace stackshot {
 
+bool is_interpreter_file(std::string_view path) {
+  static const Pattern name(R"(/((lib|platform-)?python[\d.]*[dt]*(-dbg)?|libR|exec/R)(\.so[\d.]*)?$)");
+  return name.matches(path);
+}
+
 std::optional<std::string> python_library_module(std::string_view path) {
   static const RE2 installed(
       R"(.*/(?:(?:site|dist)-packages(?:/[^/]+\.egg)?|lib(?:64)?/python3[.\d]*t?(?:\.zip)?)/(.+?)(?:\.py)?)");

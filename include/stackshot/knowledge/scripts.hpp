@@ -18,6 +18,9 @@ inline constexpr std::string_view kUnknownFrames = "[unknown frames]";
 
 inline bool is_script(Language language) { return language == Language::python || language == Language::r; }
 
+/// Whether a program or library has the name of one that is Python or R and nothing else.
+bool is_interpreter_file(std::string_view path);
+
 /// For a file of Python's standard library or of an installed package, the module that users import its
 /// functions from: numpy.linalg for numpy/linalg/_linalg.py.
 std::optional<std::string> python_library_module(std::string_view path);

@@ -5,10 +5,9 @@
 #include <algorithm>
 #include <map>
 
+#include "stackshot/knowledge/scripts.hpp"
 #include "stackshot/runtimes/python/reader.hpp"
 #include "stackshot/runtimes/variables.hpp"
-#include "stackshot/support/files.hpp"
-#include "stackshot/support/pattern.hpp"
 #include "stackshot/support/verbose.hpp"
 
 namespace stackshot {
@@ -47,8 +46,7 @@ class Symbols {
 /// In a program that has Python linked in, what is Python's: the functions with its names, and what the
 /// linker put between two of those.
 std::vector<AddressRange> interpreters_code(const LoadedModule& module) {
-  static const Pattern interpreter_alone(R"(^(lib|platform-)?python[\d.]*[dt]*(-dbg)?(\.so[\d.]*)?$)");
-  if (interpreter_alone.matches(base_name(module.path))) return {{0, UINT64_MAX}};
+  if (is_interpreter_file(module.path)) return {{0, UINT64_MAX}};
   std::map<Address, std::pair<Address, bool>> functions;
   visit_symbols(*module.elf, [&](std::string_view name, const ElfSymbol& symbol) {
     const bool is_pythons = name.starts_with("Py") || name.starts_with("_Py");
