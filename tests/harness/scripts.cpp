@@ -30,7 +30,9 @@ std::uint32_t script_line(const std::string& name, const std::string& mark) {
 }
 
 // libffi needs the frame pointer, which a waiting thread shows only where a callee has saved it.
-Bridged::Bridged() { compile(*this, "gcc -O2 -g -fno-omit-frame-pointer -shared -fPIC @scripts/bridge.c -o libbridge.so"); }
+Bridged::Bridged() {
+  compile(*this, "gcc -O2 -g -fno-omit-frame-pointer -shared -fPIC @scripts/bridge.c -o libbridge.so");
+}
 
 Sampled sample_settled(pid_t pid) { return sample(pid, {"-n", "20", "-r", "100", "--children"}); }
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "stackshot/recording/recording.hpp"
+#include "stackshot/knowledge/libraries.hpp"
 
 namespace stackshot {
 
@@ -15,8 +15,6 @@ namespace stackshot {
 inline constexpr std::string_view kGilWait = "[waiting for the GIL]";
 /// The name of a script frame that stands for frames which could not be read. It has no file.
 inline constexpr std::string_view kUnknownFrames = "[unknown frames]";
-
-inline bool is_script(Language language) { return language == Language::python || language == Language::r; }
 
 /// Whether a program or library has the name of one that is Python or R and nothing else.
 bool is_interpreter_file(std::string_view path);
