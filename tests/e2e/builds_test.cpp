@@ -1,9 +1,8 @@
 #include <algorithm>
-#include <cstring>
 #include <nlohmann/json.hpp>
 
 #include "harness/catch.hpp"
-#include "harness/chain.hpp"
+#include "harness/symbols.hpp"
 #include "stackshot/modules/elf_file.hpp"
 
 namespace stackshot::test {
@@ -19,16 +18,6 @@ void check_chain(const std::string& compiler) {
   const Scratch scratch;
   build_chain(scratch, compiler);
   check_built_chain(scratch);
-}
-
-/// Overwrites the start of a section of the built program.
-void damage(const Scratch& scratch, const std::string& section_name, std::size_t offset,
-            const std::string& bytes) {
-  std::string image = contents_of(scratch / "chain");
-  const auto elf = ElfFile::open(scratch / "chain");
-  const auto start = static_cast<std::size_t>(elf->section(section_name)->bytes.data() - elf->bytes().data());
-  std::memcpy(image.data() + start + offset, bytes.data(), bytes.size());
-  scratch.write("chain", image);
 }
 
 }  // namespace

@@ -12,40 +12,13 @@
 
 #include "harness/catch.hpp"
 #include "harness/chain.hpp"
-#include "stackshot/capture/stack_copier.hpp"
-#include "stackshot/process/live/live_process.hpp"
+#include "harness/stopped_walker.hpp"
 #include "stackshot/support/files.hpp"
 #include "stackshot/support/text.hpp"
 #include "stackshot/symbols/module_symbols.hpp"
-#include "stackshot/unwind/unwinder.hpp"
 
 namespace stackshot::test {
 namespace {
-
-/// Walks a process that this test has stopped, with the product's parts but not its sampler.
-class StoppedWalker {
- public:
-  explicit StoppedWalker(pid_t pid) : process_(*LiveProcess::open(pid)), space_(process_, finder_, remarks_) {
-    space_.refresh();
-  }
-
-  Walk walk() {
-    arch::KernelRegisters kernel;
-    REQUIRE(::ptrace(PTRACE_GETREGS, process_.pid(), 0, &kernel.raw) == 0);
-    const StackBounds bounds(space_.layout());
-    copier_.prepare(bounds);
-    copier_.copy(process_.pid(), kernel.all().sp(), bounds);
-    return unwinder_.walk(copier_.filling({.taken = Clock::now(), .registers = kernel.all()}), space_, 0);
-  }
-
- private:
-  LiveProcess process_;
-  ModuleFinder finder_;
-  Remarks remarks_;
-  AddressSpace space_;
-  StackCopier copier_;
-  Unwinder unwinder_;
-};
 
 std::vector<Address> stock_walk(pid_t pid) {
   const std::unique_ptr<void, void (*)(void*)> context(_UPT_create(pid), _UPT_destroy);
@@ -223,15 +196,13 @@ TEST_CASE("inline chains equal llvm-symbolizer's", "[oracles]") {
     }
   }
   const std::vector<std::string> theirs = llvm_chains(module.path, addresses);
-  std::size_t equal = 0;
   std::string differences;
   for (std::size_t at = 0; at < ours.size(); ++at) {
-    equal += ours[at] == theirs.at(at) ? 1 : 0;
-    if (ours[at] != theirs[at])
+    if (ours[at] != theirs.at(at))
       differences += fmt::format("{}, ours:\n{}theirs:\n{}", addresses[at], ours[at], theirs[at]);
   }
-  WARN(fmt::format("{}: {} of {} equal\n{}", compiler, equal, ours.size(), differences.substr(0, 2000)));
-  CHECK(equal >= ours.size() * 99 / 100);
+  CAPTURE(compiler);
+  CHECK_THAT(differences.substr(0, 2000), is_empty());
   CHECK(std::ranges::count_if(
             ours, [](const std::string& chain) { return std::ranges::count(chain, '\n') > 3; }) > 1000);
 }

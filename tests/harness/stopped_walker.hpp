@@ -1,0 +1,51 @@
+#pragma once
+
+#include <sys/ptrace.h>
+#include <sys/user.h>
+
+#include <stdexcept>
+
+#include "stackshot/capture/stack_copier.hpp"
+#include "stackshot/process/live/live_process.hpp"
+#include "stackshot/unwind/unwinder.hpp"
+
+namespace stackshot::test {
+
+/// Walks a process that the test has stopped, with the product's parts but not its sampler.
+class StoppedWalker {
+ public:
+  explicit StoppedWalker(pid_t pid) : process_(*LiveProcess::open(pid)), space_(process_, finder_, remarks_) {
+    space_.refresh();
+  }
+
+  AddressSpace& space() { return space_; }
+
+  Snapshot snapshot() {
+    arch::KernelRegisters kernel;
+    user_fpregs_struct floating{};
+    if (::ptrace(PTRACE_GETREGS, process_.pid(), 0, &kernel.raw) != 0 ||
+        ::ptrace(PTRACE_GETFPREGS, process_.pid(), 0, &floating) != 0) {
+      throw std::runtime_error("the target is not stopped");
+    }
+    const StackBounds bounds(space_.layout());
+    copier_.prepare(bounds);
+    copier_.copy(process_.pid(), kernel.all().sp(), bounds);
+    Snapshot copied = copier_.filling({.taken = Clock::now(), .registers = kernel.all()});
+    copied.vector_registers.assign(reinterpret_cast<const char*>(floating.xmm_space),
+                                   sizeof floating.xmm_space);
+    return copied;
+  }
+
+  Walk walk(const Snapshot& copied) { return unwinder_.walk(copied, space_, 0); }
+  Walk walk() { return walk(snapshot()); }
+
+ private:
+  LiveProcess process_;
+  ModuleFinder finder_;
+  Remarks remarks_;
+  AddressSpace space_;
+  StackCopier copier_;
+  Unwinder unwinder_;
+};
+
+}  // namespace stackshot::test
