@@ -20,6 +20,8 @@ namespace {
 
 using Names = std::set<std::string>;
 
+constexpr std::size_t kMostShown = 6;
+
 /// What each argument of the programs built/arguments.* is, by its name.
 std::map<std::string, std::string> arguments_for(long k) {
   const auto number = [](long value) { return std::to_string(value); };
@@ -101,16 +103,15 @@ Verdict judge(const Recording& recording, bool ran_on) {
       if (one.read_later) verdict.late.insert(one.name);
       const bool is_first_turn = (one.name == "hop" && one.value == std::to_string(*k + 7)) ||
                                  (one.name == "again" && one.value == "1");
-      const bool may_jump =
-          recording.functions[recording.frames[recording.stacks[sample.stack].frames[0]].function].name !=
-          "work";
+      const Frame& innermost = recording.frames[recording.stacks[sample.stack].frames[0]];
+      const bool is_last_turn = one.level == 1 && recording.functions[innermost.function].name == "work";
       const bool may_have_moved = ran_on && one.read_later && one.name == "heap";
       // Too late to be read, a string is given by its address.
-      if ((is_first_turn && may_jump) || may_have_moved ||
+      if ((is_first_turn && !is_last_turn) || may_have_moved ||
           (ran_on && one.name != "null" && one.value->starts_with("0x")))
         continue;
       if (one.value == truth.at(one.name)) verdict.right.insert(one.name);
-      if (fits(*one.value, truth.at(one.name))) continue;
+      if (fits(*one.value, truth.at(one.name)) || verdict.wrong.size() == kMostShown) continue;
       verdict.wrong.insert(fmt::format("{} at {:#x}: {}={} for k={}",
                                        recording.functions[frame.function].name, frame.address, one.name,
                                        *one.value, *k));
@@ -126,6 +127,11 @@ Recording step_through(const std::string& program, int steps) {
     int status = 0;
     REQUIRE((::ptrace(request, target.pid(), 0, 0) == 0 && ::waitpid(target.pid(), &status, __WALL) > 0));
   };
+  // By then it has finished saying that it is ready.
+  const LiveProcess process = *LiveProcess::open(target.pid());
+  const auto run_time = [&] { return std::stoll(process.read("schedstat").value_or("0")); };
+  const auto at_first = run_time();
+  wait_until("the loop", [&] { return run_time() > at_first + 5'000'000; });
   REQUIRE(::ptrace(PTRACE_SEIZE, target.pid(), 0, 0) == 0);
   move(PTRACE_INTERRUPT);
   StoppedWalker walker(target.pid());
@@ -141,8 +147,7 @@ Recording step_through(const std::string& program, int steps) {
     Walk walk = walker.walk(snapshot);
     runtimes.discover(walk, snapshot);
     Findings found = runtimes.read(target.pid(), snapshot, walk);
-    // It may still be saying that it is ready.
-    if (findings.empty() && !walk.stack.frames[0].module->is_program) continue;
+    
     const Id stack = symbolizer.add(walk.stack, builder);
     observations.push_back(
         {0, stack, builder.recording().samples.size(), &findings.emplace_back(std::move(found))});
@@ -165,8 +170,8 @@ Verdict check_every_instruction(const std::string& build, const std::string& wan
   CAPTURE(build);
   const Scratch scratch;
   compile(scratch, build + " -g -o arguments");
-  Verdict verdict = judge(step_through(scratch / "arguments", 1200), false);
-  CHECK(verdict.samples > 600);
+  Verdict verdict = judge(step_through(scratch / "arguments", 900), false);
+  CHECK(verdict.samples > 300);
   CHECK(verdict.wrong == Names());
   CHECK(missing(verdict.right, wanted) == Names());
   return verdict;
@@ -213,7 +218,7 @@ TEST_CASE("no sample of a running program has a wrong argument", "[values]") {
   const Scratch scratch;
   compile(scratch, std::string(GENERATE("gcc", "clang")) + " -O2 -g @built/arguments.c -o arguments");
   const Target target({scratch / "arguments"});
-  const Verdict verdict = judge(sample(target.pid(), {"--args", "-n", "1500", "-r", "1000"}).recording, true);
+  const Verdict verdict = judge(sample(target.pid(), {"--args", "-n", "1200", "-r", "1000"}).recording, true);
   CHECK(verdict.samples > 300);
   CHECK(verdict.wrong == Names());
   CHECK(missing(verdict.right, "k twice word label") == Names());

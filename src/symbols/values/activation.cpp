@@ -67,11 +67,12 @@ std::optional<std::uint64_t> Activation::number(const Place& place, std::size_t 
 }
 
 std::optional<std::int64_t> Activation::property(Dwarf_Attribute attribute, const Place& object) {
-  if (const auto variable = target_of(attribute)) return integer_in(*variable);
+  if (const auto variable = target_of(attribute))
+    return scope_->has_bounds || tag_of(*variable) != DW_TAG_variable ? integer_in(*variable) : std::nullopt;
   if (!is_block(attribute)) return constant_of(attribute);
-  if (!code_.function->is_optimized && !(code_.has_body_frame && scope_->is_past_prologue))
-    return std::nullopt;
-  const auto value = Expression(attribute, code_.address).value(*this, object.address);
+  const Expression expression(attribute, code_.address);
+  if (!scope_->has_bounds && expression.first_address(*this)) return std::nullopt;
+  const auto value = expression.value(*this, object.address);
   return value ? std::optional(static_cast<std::int64_t>(*value)) : std::nullopt;
 }
 
@@ -97,9 +98,7 @@ Place Activation::locate(Dwarf_Die variable) {
 Place Activation::locate_by(Dwarf_Attribute location) {
   const Expression expression(location, code_.address);
   // Without optimization each has one slot in the frame, which holds rubbish until the prologue fills it.
-  if (!code_.function->is_optimized &&
-      !(code_.has_body_frame && scope_ != nullptr && scope_->is_past_prologue))
-    return {};
+  if (!code_.function->is_optimized && (scope_ == nullptr || !scope_->is_past_prologue)) return {};
   // With optimization, nothing says when such a slot is filled or given up.
   if (code_.function->is_optimized && is_block(location)) {
     const auto slot = expression.first_address(*this);

@@ -95,8 +95,8 @@ const CodeFacts* ModuleCode::facts_at(Address address, bool is_call) {
   Address end = 0;
   code = {&function, address, rules_.at(address, end) == function.body_rule};
   for (const Dwarf_Die& scope : chain) {
-    code.scopes.push_back({scope, !function.is_optimized && is_past_prologue(scope, function, address),
-                           is_own(scope) ? parameters_of(scope) : std::vector<Parameter>()});
+    code.scopes.push_back({.entry = scope, .parameters = is_own(scope) ? parameters_of(scope) : std::vector<Parameter>()});
+    if (!function.is_optimized) mark_progress(code.scopes.back(), code);
   }
   if (const auto call = function.calls.find(address + 1); is_call && call != function.calls.end()) {
     code.call_site = call->second;
@@ -153,23 +153,21 @@ bool ModuleCode::may_jump_to(Address start, Dwarf_Die function, int depth) {
 }
 
 /// Where the line table does not mark the prologue's end, that is at its second address, as in gdb. gfortran
-/// goes on to work out the bounds of arrays, on the lines of the procedure's first and last statements.
-bool ModuleCode::is_past_prologue(Dwarf_Die scope, const FunctionFacts& function, Address address) {
-  const std::vector<AddressRange> ranges = ranges_of(scope);
-  if (ranges.empty()) return false;
-  const std::vector<LineRow> rows = units_.lines_of(units_.unit_at(address)).rows_in(ranges[0]);
-  Dwarf_Word heading = number_of(scope, DW_AT_decl_line).value_or(0);
-  for (const Dwarf_Die& parameter : formal_parameters(scope))
-    heading = std::max(heading, number_of(parameter, DW_AT_decl_line).value_or(0));
-  const bool sets_bounds = function.is_fortran && function.is_by_gcc;
-  auto body = std::ranges::find_if(rows, &LineRow::ends_prologue);
-  if (body == rows.end()) {
-    body = std::ranges::find_if(rows, [&](const LineRow& row) {
-      return row.address > ranges[0].start &&
-             (!sets_bounds || (row.line > heading && row.line != rows.back().line));
-    });
-  }
-  return body != rows.end() && address >= body->address;
+/// goes on to work out bounds, on the procedure's last line and on those of its heading, which has at most a
+/// line for each parameter.
+void ModuleCode::mark_progress(Scope& scope, const CodeFacts& code) {
+  const std::vector<AddressRange> ranges = ranges_of(scope.entry);
+  std::vector<LineRow> rows;
+  if (!ranges.empty()) rows = units_.lines_of(units_.unit_at(code.address)).rows_in(ranges[0]);
+  const auto has_reached = [&](auto is_wanted) {
+    const auto row = std::ranges::find_if(rows, is_wanted);
+    return code.has_body_frame && row != rows.end() && code.address >= row->address;
+  };
+  const bool is_marked = std::ranges::any_of(rows, &LineRow::ends_prologue);
+  scope.is_past_prologue =
+      has_reached([&](const LineRow& row) { return is_marked ? row.ends_prologue : row.address > ranges[0].start; });
+  const Dwarf_Word heading = number_of(scope.entry, DW_AT_decl_line).value_or(0) + formal_parameters(scope.entry).size();
+  scope.has_bounds = has_reached([&](const LineRow& row) { return row.line >= heading && row.line != rows.back().line; });
 }
 
 /// Errs towards yes. The whole recording decides, once there is one.

@@ -10,6 +10,7 @@
 #define NOINLINE __attribute__((noinline))
 #define USE(value) __asm__ volatile("" : : "g"(value) : "memory")
 #define USE_REAL(value) __asm__ volatile("" : : "x"(value))
+#define SPOIL(name) __asm__ volatile("mov $-7, %%" name : : : name)
 
 enum { kFirst = 100, kCount = 900 };
 
@@ -32,12 +33,14 @@ static char* heap_text;
 NOINLINE void work(long k) {
   USE(k);
   // Whatever a caller had in these is now rubbish.
-  __asm__ volatile(
-      "mov $-7, %%rdi; mov $-7, %%rsi; mov $-7, %%rdx; mov $-7, %%rcx; mov $-7, %%rbx; mov $-7, %%r12;"
-      "pcmpeqd %%xmm0, %%xmm0; pcmpeqd %%xmm1, %%xmm1"
-      :
-      :
-      : "rdi", "rsi", "rdx", "rcx", "rbx", "r12", "xmm0", "xmm1");
+  SPOIL("rdi");
+  SPOIL("rsi");
+  SPOIL("rdx");
+  SPOIL("rcx");
+  SPOIL("rbx");
+  SPOIL("r12");
+  __asm__ volatile("pcmpeqd %%xmm0, %%xmm0" : : : "xmm0");
+  __asm__ volatile("pcmpeqd %%xmm1, %%xmm1" : : : "xmm1");
 }
 
 static inline __attribute__((always_inline)) void inlined(int twice, short minus) {

@@ -46,7 +46,10 @@ struct Parameter {
 /// A function, or one inlined call of it.
 struct Scope {
   Dwarf_Die entry{};
-  bool is_past_prologue = false;      // Known only for code that is not optimized.
+  // Without optimization, variables hold rubbish at first. These say that the parameters are set, and the
+  // variables that hold the bounds of Fortran's arrays.
+  bool is_past_prologue = true;
+  bool has_bounds = true;
   std::vector<Parameter> parameters;  // Empty unless the code is the user's own.
 };
 

@@ -25,7 +25,7 @@ class ModuleCode {
  private:
   const FunctionFacts& facts_of(Dwarf_Die function);
   bool may_jump_to(Address start, Dwarf_Die function, int depth);
-  bool is_past_prologue(Dwarf_Die scope, const FunctionFacts& function, Address address);
+  void mark_progress(Scope& scope, const CodeFacts& code);
   bool is_own(Dwarf_Die scope);
   std::vector<Parameter> parameters_of(Dwarf_Die scope);
   const SymbolTable& symbols();
