@@ -71,7 +71,19 @@ class DebugInfo::Reader {
       if (frames.back().name.empty() && function + 1 != chain.rend()) frames.pop_back();
     }
     if (frames.empty() && place.is_known()) frames.push_back({.place = place});
+    // gcc does not say where an OpenMP body is defined. Its first line is that of its directive.
+    if (!chain.empty() && !frames.back().definition.is_known() &&
+        frames.back().name.find("._omp_fn.") != std::string::npos)
+      frames.back().definition = first_line_of(chain[0], unit);
     return frames;
+  }
+
+  SourceLine first_line_of(Dwarf_Die function, Dwarf_CU* unit) {
+    const std::vector<AddressRange> ranges = ranges_of(function);
+    if (ranges.empty()) return {};
+    LineTable& lines = units_.lines_of(unit);
+    const std::vector<LineRow> rows = lines.rows_in({ranges[0].start, ranges[0].start + 1});
+    return rows.empty() ? SourceLine() : SourceLine{lines.path(rows[0].file), rows[0].line};
   }
 
   /// Folded code has a line for each of its functions. One function's is the nearest below its definition.

@@ -147,7 +147,7 @@ Recording step_through(const std::string& program, int steps) {
     Walk walk = walker.walk(snapshot);
     runtimes.discover(walk, snapshot);
     Findings found = runtimes.read(target.pid(), snapshot, walk);
-    
+
     const Id stack = symbolizer.add(walk.stack, builder);
     observations.push_back(
         {0, stack, builder.recording().samples.size(), &findings.emplace_back(std::move(found))});

@@ -95,7 +95,8 @@ const CodeFacts* ModuleCode::facts_at(Address address, bool is_call) {
   Address end = 0;
   code = {&function, address, rules_.at(address, end) == function.body_rule};
   for (const Dwarf_Die& scope : chain) {
-    code.scopes.push_back({.entry = scope, .parameters = is_own(scope) ? parameters_of(scope) : std::vector<Parameter>()});
+    code.scopes.push_back(
+        {.entry = scope, .parameters = is_own(scope) ? parameters_of(scope) : std::vector<Parameter>()});
     if (!function.is_optimized) mark_progress(code.scopes.back(), code);
   }
   if (const auto call = function.calls.find(address + 1); is_call && call != function.calls.end()) {
@@ -164,10 +165,12 @@ void ModuleCode::mark_progress(Scope& scope, const CodeFacts& code) {
     return code.has_body_frame && row != rows.end() && code.address >= row->address;
   };
   const bool is_marked = std::ranges::any_of(rows, &LineRow::ends_prologue);
-  scope.is_past_prologue =
-      has_reached([&](const LineRow& row) { return is_marked ? row.ends_prologue : row.address > ranges[0].start; });
-  const Dwarf_Word heading = number_of(scope.entry, DW_AT_decl_line).value_or(0) + formal_parameters(scope.entry).size();
-  scope.has_bounds = has_reached([&](const LineRow& row) { return row.line >= heading && row.line != rows.back().line; });
+  scope.is_past_prologue = has_reached(
+      [&](const LineRow& row) { return is_marked ? row.ends_prologue : row.address > ranges[0].start; });
+  const Dwarf_Word heading =
+      number_of(scope.entry, DW_AT_decl_line).value_or(0) + formal_parameters(scope.entry).size();
+  scope.has_bounds =
+      has_reached([&](const LineRow& row) { return row.line > heading && row.line != rows.back().line; });
 }
 
 /// Errs towards yes. The whole recording decides, once there is one.
