@@ -1,6 +1,7 @@
 #include "stackshot/knowledge/stan.hpp"
 
 #include <fmt/format.h>
+#include <re2/re2.h>
 
 #include <algorithm>
 #include <array>
@@ -21,6 +22,14 @@ bool is_stan_library(std::string_view plain_name) {
 bool is_stan_library_source(std::string_view path) {
   static const Pattern folder("(^|/)(stan_math|src/(cmd)?stan|StanHeaders|rstan/include)/");
   return folder.matches(path);
+}
+
+std::string stan_included_file(std::string_view line) {
+  static const RE2 include(R"re(^\s*#include\s*(?:["'<]/*([^"'>]+)|/*([^\s*]+?)(?:\s|//|/\*|$)))re");
+  std::string quoted;
+  std::string bare;
+  RE2::PartialMatch(std::string(line), include, &quoted, &bare);
+  return quoted + bare;
 }
 
 bool is_stan_program(const Recording& recording, Id module) {

@@ -92,9 +92,14 @@ bool is_generated_by_stanc(std::string_view name) {
   return has(name, "_namespace::") && RE2::PartialMatch(qualified_name(name), generated);
 }
 
+std::string stan_model_name(std::string_view name) {
+  const std::string qualified = qualified_name(name);
+  return qualified.substr(0, qualified.find("_namespace::"));
+}
+
 std::string generated_stan_function(std::string_view name) {
   // A model's own function, a block's method, or the constructor, which reads the data.
-  static const RE2 holder(R"(^\w+::(?:(\w+)|\w+::(\w+_impl|\w*model\w*))$)");
+  static const RE2 holder(R"(^\w+::(?:(\w+)|\w+::(\w+_impl|log_prob|write_array|\w*model\w*))$)");
   std::string function;
   std::string method;
   if (is_generated_by_stanc(name) && !has(name, "{lambda"))

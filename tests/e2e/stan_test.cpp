@@ -26,19 +26,20 @@ class Standin {
       write(file.path().filename(), contents_of(file.path()));
   }
 
-  std::string path(const std::string& name = "") const { return scratch_ / ("my model/" + name); }
+  std::string folder() const { return scratch_ / "my model"; }
+  std::string path(const std::string& name) const { return scratch_ / ("my model/" + name); }
   std::string write(const std::string& name, const std::string& text) const {
     return scratch_.write("my model/" + name, text);
   }
   std::string header() const { return contents_of(path("standin.hpp")); }
 
   void build(const Words& flags) const {
-    run_ok(Words{"g++", "-O2", "-pthread", "main.cpp", "chain.cpp", "-o", "standin"} + flags, {path()});
+    run_ok(Words{"g++", "-O2", "-pthread", "main.cpp", "chain.cpp", "-o", "standin"} + flags, {folder()});
   }
   void build_as_library(const Words& flags) const {
     run_ok(Words{"g++", "-O2", "-pthread", "-shared", "-fPIC", "chain.cpp", "-o", "model.so"} + flags,
-           {path()});
-    run_ok({"g++", "main.cpp", path("model.so"), "-o", "standin"}, {path()});
+           {folder()});
+    run_ok({"g++", "main.cpp", path("model.so"), "-o", "standin"}, {folder()});
   }
 
   /// A compiler that prints this header, and notes its arguments in the file `ran`.
@@ -86,7 +87,7 @@ TEST_CASE("a Stan line has its forward and its reverse pass", "[stan]") {
   SECTION("with a tape for each thread") { model.build({"-g", "-DSTAN_THREADS"}); }
   SECTION("in a library as RStan builds it") { model.build_as_library({"-g", "-DSTAN_THREADS"}); }
   const std::string recording = model.record(700);
-  fs::remove_all(model.path());
+  fs::remove_all(model.folder());
 
   const auto report = json_from({"report", recording});
   const auto site = [&](const std::string& mark) {
@@ -133,7 +134,7 @@ TEST_CASE("a missing Stan header is made again by a compiler of the user's", "[s
 
   CHECK(has_model_lines(model.record(20, {"--stanc", stanc})));
   CHECK(contents_of(model.path("ran")) ==
-        "--o=/dev/stdout --O1 --include-paths=/built/elsewhere " + model.path("standin.stan") + "\n");
+        fmt::format("--o=/dev/stdout --allow-undefined --O0 --include-paths={} --name=standin_model {}\n", model.folder(), model.path("standin.stan")));
   CHECK(has_model_lines(model.record(20, {}, {"CMDSTAN=" + model.path("cmdstan")})));
   CHECK(has_model_lines(model.record(20, {}, {"PATH=" + model.path("cmdstan/bin")})));
 
@@ -160,8 +161,8 @@ TEST_CASE("a Stan model without lines is shown by its parts", "[stan]") {
   CHECK_THAT(screen, !has("write_array_impl") && !has("stan::math::multiply"));
   CHECK_THAT(screen,
              has(fmt::format("\nCXXFLAGS=\"$CXXFLAGS -g\" make -C \"${{CMDSTAN:?}}\" STAN_THREADS=true "
-                             "'STANCFLAGS=--O1 --include-paths=/built/elsewhere' -W '{0}.stan' '{0}'\n",
-                             model.path("standin"))));
+                             "'STANCFLAGS=--include-paths={1} --O1' -W '{0}.stan' '{0}'\n",
+                             model.path("standin"), model.folder())));
 }
 
 }  // namespace stackshot::test

@@ -15,9 +15,14 @@ bool is_stan_model(std::string_view path);
 bool is_stan_library(std::string_view plain_name);
 bool is_stan_library_source(std::string_view path);
 
+/// The file that a line of a model includes, relative to a folder of includes. Empty for any other line.
+std::string stan_included_file(std::string_view line);
+
 /// Whether stanc generated this function.
 bool is_generated_by_stanc(std::string_view name);
-/// The last part of the name of a generated function that holds statements. Empty for any other function.
+/// The name that stanc gave the model of a function that it generated.
+std::string stan_model_name(std::string_view name);
+/// The last part of the name of a generated function that leads to statements. Empty for any other function.
 std::string generated_stan_function(std::string_view name);
 /// Whether a model's code was seen in this module.
 bool is_stan_program(const Recording& recording, Id module);

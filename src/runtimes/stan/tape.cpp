@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <set>
 
+#include "look_budget.hpp"
 #include "stackshot/arch/code.hpp"
 #include "stackshot/runtimes/runtime.hpp"
 #include "stackshot/support/verbose.hpp"
@@ -20,10 +21,6 @@ constexpr std::size_t kWord = sizeof(Address);
 constexpr Address kLoopReach = 20;
 /// After so many proofs, a loop's register is trusted where chain() has left no frame.
 constexpr unsigned kEnoughProofs = 3;
-
-// Looks map the tape for a short recording. A long one has samples enough.
-constexpr double kMostLooks = 600;
-constexpr double kLooksPerSecond = 20;
 
 /// The copy from the pause where it has the bytes, else the process as it is now.
 ReadMemory reader_of(const std::vector<MemoryCopy>& copies, ReadMemory otherwise) {
@@ -97,14 +94,7 @@ class TapeReader : public Runtime {
     findings.details.emplace_back(std::move(detail));
   }
 
-  bool wants_look(pid_t tid) override {
-    const Time now = Clock::now();
-    looks_left_ = std::min(kMostLooks, looks_left_ + kLooksPerSecond * to_seconds(now - last_asked_));
-    last_asked_ = now;
-    if (looks_left_ < 1 || !differentiating_.contains(tid)) return false;
-    --looks_left_;
-    return true;
-  }
+  bool wants_look(pid_t tid) override { return looks_.allows(differentiating_.contains(tid), Clock::now()); }
 
  private:
   /// For each register, how often it has selected the entry that was running.
@@ -232,8 +222,7 @@ class TapeReader : public Runtime {
   std::shared_ptr<const std::map<Address, std::string>> classes_ =
       std::make_shared<std::map<Address, std::string>>();
   std::set<pid_t> differentiating_;  // The threads whose tape was last seen in use.
-  double looks_left_ = kMostLooks;
-  Time last_asked_ = Clock::now();
+  LookBudget looks_;
 };
 
 }  // namespace

@@ -71,16 +71,11 @@ ModelBuild::ModelBuild(const ElfFile& elf) : cmdstan(cmdstan_folder(elf)) {
   }
   if (models.size() == 1) model = *models.begin();
 
-  static const Pattern number(R"(^\d+\.\d+\.\d+(-rc\d+)?$)");
-  if (std::string named = value_after(constants, "stanc_version = stanc3 v"); number.matches(named))
-    version = std::move(named);
-  static const Pattern harmless(
-      R"(^--(O[01]?|Oexperimental|allow[-_]undefined|use-opencl|warn-(pedantic|uninitialized))"
-      R"(|(include[-_]paths|name|filename-in-msg)=[^$`;&|<>()\\"'*?]*)$|^-f(no-)?soa$)");
-  const std::string named_flags = value_after(constants, "stancflags = ");
-  for (const std::string_view flag : split(named_flags, ' ')) {
-    if (harmless.matches(flag)) flags.emplace_back(flag);
-  }
+  // gcc cuts these two strings into pieces of 16 bytes, so neither can be read whole.
+  static const Pattern number(R"(^\d\.\d\d\.\d$)");
+  if (std::string named = value_after(constants, "stanc3 v").substr(0, 6); number.matches(named)) version = std::move(named);
+  static const Pattern optimised(R"(^--O([^0e]|$)| --O1)");
+  is_optimised = optimised.matches(printable(value_after(constants, "stancflags = ")));
   is_cmdstan = constants.find("STAN_THREADS=") != kNone;
   has_threads = is_cmdstan && constants.find(std::string_view("STAN_THREADS=false")) == kNone;
 }
@@ -92,14 +87,15 @@ bool ModelBuild::has_locations(const std::vector<std::string>& of_header) const 
   return own.empty() || (model.empty() ? std::ranges::includes(own, other) : own == other);
 }
 
-std::string ModelBuild::advice(const std::string& program) const {
+std::string ModelBuild::advice(const std::string& program, std::vector<std::string> stanc_flags) const {
   if (!is_cmdstan)
     return "For the Stan model's lines, compile it with -g and record again. RStan takes that from the line "
            "`CXX17FLAGS += -g` in ~/.R/Makevars.";
   const bool is_folder_known = !cmdstan.empty() || std::getenv("CMDSTAN") != nullptr;
   std::vector<std::string> words;
   if (has_threads) words.emplace_back("STAN_THREADS=true");
-  if (!flags.empty()) words.push_back(fmt::format("STANCFLAGS={}", fmt::join(flags, " ")));
+  if (is_optimised) stanc_flags.emplace_back("--O1");
+  if (!stanc_flags.empty()) words.push_back(fmt::format("STANCFLAGS={}", fmt::join(stanc_flags, " ")));
   // -W makes the model count as changed.
   words.insert(words.end(), {"-W", program + ".stan", program});
   return fmt::format("For the model's lines, build it with -g{} and record again:\n{} {} {}",

@@ -8,11 +8,11 @@
 #include <tuple>
 
 #include "stackshot/knowledge/stan.hpp"
-#include "stackshot/support/files.hpp"
 #include "stackshot/support/interner.hpp"
 #include "stackshot/support/text.hpp"
 #include "stackshot/symbols/sources.hpp"
 #include "stackshot/symbols/stan/generated_header.hpp"
+#include "stackshot/symbols/stan/model_files.hpp"
 #include "stackshot/symbols/stan/rstan.hpp"
 #include "stackshot/symbols/stan/stanc.hpp"
 
@@ -21,8 +21,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::size_t kLargestFile = std::size_t{256} << 20;
-
 void add_note(Recording& recording, const std::string& note) {
   if (std::ranges::count(recording.notes, note) == 0) recording.notes.push_back(note);
 }
@@ -30,14 +28,15 @@ void add_note(Recording& recording, const std::string& note) {
 /// One generated header, and the module that it was compiled into.
 class Model {
  public:
-  Model(Recording& recording, Id module, Id header, const LoadedModule& loaded, const SymbolOptions& options)
+  Model(Recording& recording, Id module, Id header, std::string name, const LoadedModule& loaded, const SymbolOptions& options)
       : recording_(recording),
         module_(module),
         header_file_(header),
         header_path_(recording.files[header].path),
-        loaded_(loaded),
+        name_(std::move(name)),
         options_(options),
-        build_(loaded.elf && loaded.elf->is_intact() ? ModelBuild(*loaded.elf) : ModelBuild()) {}
+        build_(loaded.elf && loaded.elf->is_intact() ? ModelBuild(*loaded.elf) : ModelBuild()),
+ files_(loaded, build_, options, header_path_) {}
 
   void map(OperatorUses& uses) {
     const std::optional<std::string> text = header_text();
@@ -61,15 +60,17 @@ class Model {
   bool is_rstan() const { return !build_.model.empty() && !is_stan_model(build_.model); }
 
   std::optional<std::string> header_text() {
-    auto text = read_all(open(header_path_).get(), kLargestFile);
+    auto text = files_.read(header_path_);
     if (text && fits(*text)) return text;
     RemadeHeader remade{.problem = "the model's own file was not found. Put that beside the program"};
     if (is_rstan()) {
       remade.problem =
           "RStan keeps that only in the session that compiles it. Do not load the model from an .rds file";
-    } else if (const auto model = find_model()) {
-      remade =
-          remake_header(*model, build_, options_.stanc, [&](const std::string& one) { return fits(one); });
+    } else if (const auto model = files_.find_model()) {
+      std::vector<std::string> flags = files_.include_flags();
+      // The name's length decides where stanc breaks lines.
+      flags.push_back("--name=" + name_);
+      remade = remake_header(*model, flags, build_.version, options_.stanc, [&](const std::string& one) { return fits(one); });
     }
     if (!remade.text) {
       add_note(recording_, fmt::format("The Stan model's lines cannot be shown: {} is {}, and {}.",
@@ -96,13 +97,6 @@ class Model {
                          build_.model));
   }
 
-  Descriptor open(const std::string& path) const {
-    for (const std::string& way : loaded_.ways_to(path)) {
-      if (Descriptor file = open_regular_file(way)) return file;
-    }
-    return {};
-  }
-
   /// The program has the header's table of places, and its debug information the line of each function.
   bool fits(const std::string& text) const {
     const std::vector<std::string> locations = read_generated_header(text).locations;
@@ -117,32 +111,10 @@ class Model {
            std::ranges::all_of(recording_.functions, is_in_place);
   }
 
-  /// stanc names a file as it was given, perhaps from another folder or on another machine.
-  std::optional<std::string> find_file(const std::string& named) const {
-    const fs::path path = map_source_path(named, options_);
-    const fs::path below_model = fs::path(named).lexically_proximate(fs::path(build_.model).parent_path());
-    for (const fs::path& folder : {header_path_.parent_path(), fs::path(loaded_.path).parent_path()}) {
-      for (const fs::path& tried : {folder / path, folder / below_model, folder / path.filename()}) {
-        if (tried.is_absolute() && open(tried)) return without_dots(tried);
-      }
-    }
-    return std::nullopt;
-  }
-
-  /// CmdStanR compiles a copy under a name of its own, and puts the program beside the original.
-  std::optional<std::string> find_model() const {
-    for (const std::string& named :
-         {build_.model, fs::path(header_path_).replace_extension(".stan").string(), loaded_.path + ".stan"}) {
-      if (auto found = find_file(named)) return found;
-    }
-    return std::nullopt;
-  }
-
   Id file_for(const std::string& named) {
-    const auto [known, is_new] = files_.try_emplace(named);
+    const auto [known, is_new] = file_ids_.try_emplace(named);
     if (!is_new) return known->second;
-    const std::string path =
-        (named == build_.model ? find_model() : find_file(named)).value_or(map_source_path(named, options_));
+    const std::string path = files_.find(named).value_or(map_source_path(named, options_));
     known->second = static_cast<Id>(std::ranges::find(recording_.files, path, &SourceFile::path) -
                                     recording_.files.begin());
     if (known->second == recording_.files.size()) recording_.files.push_back({path});
@@ -168,11 +140,12 @@ class Model {
   Id module_;
   Id header_file_;
   fs::path header_path_;
-  const LoadedModule& loaded_;
+  std::string name_;
   const SymbolOptions& options_;
   ModelBuild build_;
+  ModelFiles files_;
   std::vector<ModelPlace> origins_;  // Of the lines of RStan's text.
-  std::map<std::string, Id> files_;  // By the name that stanc gives.
+  std::map<std::string, Id> file_ids_;  // By the name that stanc gives.
   Interner<Function> functions_;
 };
 
@@ -180,22 +153,23 @@ class Model {
 
 OperatorUses map_stan_frames(Recording& recording, const std::map<Id, const LoadedModule*>& modules,
                              const SymbolOptions& options) {
-  std::map<Id, std::set<Id>> headers;  // By module.
+  std::map<Id, std::map<Id, std::string>> headers;  // By module and file, the model's name.
   for (const Function& function : recording.functions) {
     if (!is_generated_by_stanc(function.name) || !modules.contains(function.module)) continue;
-    std::set<Id>& files = headers[function.module];
-    if (function.file && !generated_stan_function(function.name).empty()) files.insert(*function.file);
+    std::map<Id, std::string>& files = headers[function.module];
+    if (function.file && !generated_stan_function(function.name).empty())
+      files.try_emplace(*function.file, stan_model_name(function.name));
   }
   OperatorUses uses;
   for (const auto& [module, files] : headers) {
     const LoadedModule& loaded = *modules.at(module);
-    for (const Id header : files) Model(recording, module, header, loaded, options).map(uses);
-    const bool has_lines =
-        std::ranges::any_of(recording.functions, [&, id = module](const Function& function) {
-          return function.module == id && function.file && is_generated_by_stanc(function.name);
-        });
-    if (!has_lines && loaded.elf && loaded.elf->is_intact())
-      add_note(recording, ModelBuild(*loaded.elf).advice(loaded.path));
+    for (const auto& [header, name] : files) Model(recording, module, header, name, loaded, options).map(uses);
+    const bool has_lines = std::ranges::any_of(recording.functions, [&, id = module](const Function& function) {
+      return function.module == id && function.file && is_generated_by_stanc(function.name);
+    });
+    if (has_lines || !loaded.elf || !loaded.elf->is_intact()) continue;
+    const ModelBuild build(*loaded.elf);
+    add_note(recording, build.advice(loaded.path, ModelFiles(loaded, build, options).include_flags()));
   }
   return uses;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "stackshot/knowledge/stan.hpp"
 #include "stackshot/modules/elf_file.hpp"
 #include "stackshot/support/files.hpp"
 #include "stackshot/support/text.hpp"
@@ -29,13 +30,8 @@ void append(const fs::path& file, const fs::path& folder, bool is_included, Text
     if (line.empty() && !is_included) continue;
     text.lines.emplace_back(line);
     text.origins.push_back({without_dots(file), number});
-    constexpr std::string_view kInclude = "#include ";
-    if (!trim(line).starts_with(kInclude) || ++text.includes > kMostIncludes) continue;
-    std::string name(trim(line).substr(kInclude.size()));
-    name.resize(std::min({name.size(), name.find("//"), name.find("/*")}));
-    std::erase_if(name,
-                  [](char letter) { return std::string_view("\"'<>").find(letter) != std::string::npos; });
-    append(folder / fs::path(trim(name)).relative_path(), folder, true, text);
+    if (const std::string name = stan_included_file(line); !name.empty() && ++text.includes <= kMostIncludes)
+      append(folder / name, folder, true, text);
   }
 }
 

@@ -17,15 +17,15 @@ struct ModelBuild {
   bool has_locations(const std::vector<std::string>& of_header) const;
 
   /// The note that tells how to build a model of CmdStan's again, as it was but with lines.
-  std::string advice(const std::string& program) const;
+  std::string advice(const std::string& program, std::vector<std::string> stanc_flags) const;
 
   std::vector<std::string> locations;
   std::string model;               // The model's file as stanc named it, where there is one model.
   std::string version;             // Such as "2.39.0", or empty.
-  std::vector<std::string> flags;  // stanc's, as far as they shape the header and do nothing else.
   std::string cmdstan;             // Its folder, or empty.
   bool is_cmdstan = false;
   bool has_threads = false;
+  bool is_optimised = false;  // By stanc's --O1, as far as that shows.
 };
 
 }  // namespace stackshot
