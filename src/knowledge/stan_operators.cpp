@@ -133,7 +133,8 @@ std::string stan_operator(std::string_view name) {
   const std::string qualified = qualified_name(name);
   // A class that holds an operator's lambda, that lambda, and a class written for one operator.
   if (has(qualified, "callback_vari")) return name_in_model(qualified_name(last_template_argument(name)));
-  const bool is_step = has(name, "::{lambda") || has(qualified, "_vari") || has(qualified, "vari_value");
+  const bool is_step = has(name, "::{lambda") || has(qualified, "_vari") || has(qualified, "vari_value") ||
+                       has(qualified, "update_adjoints");
   return is_step ? name_in_model(qualified) : "";
 }
 

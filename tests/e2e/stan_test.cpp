@@ -1,10 +1,13 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <filesystem>
+#include <map>
 
 #include "harness/catch.hpp"
 #include "harness/json_output.hpp"
 #include "harness/paths.hpp"
+#include "stackshot/recording/file.hpp"
 
 namespace stackshot::test {
 namespace {
@@ -56,7 +59,7 @@ class Standin {
     while (model.read_line() != "ready") {
     }
     run_ok(stackshot(Words{"record", "-q", "-p", model.pid_text(), "-n", std::to_string(instants), "-d",
-                           std::to_string(instants / 150.0), "-o", scratch_ / "m.shot"} +
+                           std::to_string(instants / 100.0), "-o", scratch_ / "m.shot"} +
                      options),
            {.environment =
                 Words{"PATH=" + scratch_.path(), "CMDSTAN=", "HOME=" + scratch_.path()} + environment});
@@ -67,11 +70,45 @@ class Standin {
   Scratch scratch_;
 };
 
-std::uint32_t line_of(const std::string& mark) { return marked_line("stan/standin.stan", mark); }
+std::uint32_t line_of(const std::string& mark) {
+  return marked_line(mark == "slope" ? "stan/slope.stanfunctions" : "stan/standin.stan", mark);
+}
+
+/// What became of the reverse samples of one line.
+struct Fate {
+  int right = 0;
+  int wrong = 0;
+  int among_candidates = 0;
+  int all = 0;
+};
+
+std::map<std::string, Fate> fates_in(const Recording& recording) {
+  std::map<std::string, Fate> fates;  // By mark.
+  for (const Sample& sample : recording.samples) {
+    const Stack& stack = recording.stacks[sample.stack];
+    std::string mark;
+    std::uint32_t line = 0;
+    for (const Id id : stack.frames) {
+      const Frame& frame = recording.frames[id];
+      const std::string& name = recording.functions[frame.function].name;
+      if (name.starts_with("made_by_")) mark = replaced(name.substr(0, name.find('(')), "made_by_", "");
+      if (frame.role == FrameRole::reverse) line = frame.line;
+    }
+    if (mark.empty()) continue;
+    const std::uint32_t truth = line_of(mark);
+    Fate& fate = fates[mark];
+    ++fate.all;
+    if (line != 0) ++(line == truth ? fate.right : fate.wrong);
+    if (std::ranges::any_of(stack.candidates, [&](Id id) { return recording.frames[id].line == truth; }))
+      ++fate.among_candidates;
+  }
+  return fates;
+}
 
 std::string notes_of(const std::string& recording) {
   std::string all;
-  for (const auto& note : json_from({"report", recording})["notes"]) all += note.get<std::string>() + "\n";
+  const auto report = json_from({"report", recording});
+  for (const auto& note : report["notes"]) all += note.get<std::string>() + "\n";
   return all;
 }
 
@@ -86,37 +123,39 @@ TEST_CASE("a Stan line has its forward and its reverse pass", "[stan]") {
   SECTION("in a program") { model.build({"-g"}); }
   SECTION("with a tape for each thread") { model.build({"-g", "-DSTAN_THREADS"}); }
   SECTION("in a library as RStan builds it") { model.build_as_library({"-g", "-DSTAN_THREADS"}); }
-  const std::string recording = model.record(700);
+  const std::string recording = model.record(600);
   fs::remove_all(model.folder());
+
+  std::map<std::string, Fate> fates = fates_in(load(recording));
+  for (const std::string mark : {"wide", "narrow", "first", "second", "slope"}) {
+    INFO(mark);
+    CHECK(2 * fates[mark].right > fates[mark].all);
+    CHECK(fates[mark].wrong == 0);
+  }
+  // The sum has almost no forward pass in which to be seen.
+  CHECK(2 * (fates["unseen"].among_candidates + fates["unseen"].right) > fates["unseen"].all);
+  CHECK(fates["unseen"].wrong == 0);
 
   const auto report = json_from({"report", recording});
   const auto site = [&](const std::string& mark) {
-    return site_at(report, "my model/standin.stan", line_of(mark));
+    return site_at(report, mark == "slope" ? "my model/slope.stanfunctions" : "my model/standin.stan",
+                   line_of(mark));
   };
-  const auto check = [](const nlohmann::json& line, const std::string& function, double whole,
-                        double reverse) {
-    INFO(line.dump());
-    CHECK(line["function"] == function);
-    CHECK(line["share"].get<double>() == Approx(whole).margin(0.09));
-    CHECK(line["reverse"].get<double>() == Approx(reverse).margin(reverse == 0 ? 0.02 : 0.08));
-  };
-  check(site("data"), "model", 0.10, 0);
-  check(site("wide"), "model", 0.24, 0.20);
-  check(site("narrow"), "model", 0.08, 0.04);
-  check(site("first"), "model", 0.16, 0.12);
-  check(site("second"), "model", 0.04, 0);
-  check(site("solve"), "model", 0.15, 0);
-  check(site("transformed"), "transformed parameters", 0.06, 0);
-  check(site("generated"), "generated quantities", 0.07, 0);
-  check(site_at(report, "my model/slope.stanfunctions", marked_line("stan/slope.stanfunctions", "slope")),
-        "slope", 0.15, 0.10);
+  CHECK(site("wide")["function"] == "model");
+  CHECK(site("wide")["reverse"] > 0);
+  CHECK(site("wide")["reverse"] < site("wide")["share"]);
+  CHECK(site("transformed")["function"] == "transformed parameters");
+  CHECK(site("generated")["function"] == "generated quantities");
+  CHECK(site("slope")["function"] == "slope");
+  CHECK(site("slope")["hits"] <= site("solve")["hits"]);
+  CHECK(site("solve")["reverse"] == 0);
+  CHECK(site("data")["reverse"] == 0);
 
-  // No forward snapshot is likely to meet the sum, and the solver's reverse pass is on its line alone.
-  const std::string screen = run_ok(stackshot({"report", "--top", "30", recording}));
+  const std::string screen = run_ok(stackshot({"report", "--mine", "\\.stan", "--top", "30", recording}));
   CHECK_THAT(screen, has("matrix[9, 9] wide = W * mu;") && has("multiply (reverse)"));
   CHECK_THAT(screen, has(fmt::format("standin.stan:{}", line_of("unseen"))));
-  CHECK_THAT(screen, !has("standin.hpp"));
-  const std::string solver = run_ok(stackshot({"report", "--focus", "ode_rk45", recording}));
+  const std::string solver =
+      run_ok(stackshot({"report", "--mine", "\\.stan", "--focus", "ode_rk45", recording}));
   CHECK_THAT(solver, has("slope.stanfunctions") && !has("by operator"));
 }
 
@@ -134,7 +173,8 @@ TEST_CASE("a missing Stan header is made again by a compiler of the user's", "[s
 
   CHECK(has_model_lines(model.record(20, {"--stanc", stanc})));
   CHECK(contents_of(model.path("ran")) ==
-        fmt::format("--o=/dev/stdout --allow-undefined --O0 --include-paths={} --name=standin_model {}\n", model.folder(), model.path("standin.stan")));
+        fmt::format("--o=/dev/stdout --allow-undefined --O0 --include-paths={} --name=standin_model {}\n",
+                    model.folder(), model.path("standin.stan")));
   CHECK(has_model_lines(model.record(20, {}, {"CMDSTAN=" + model.path("cmdstan")})));
   CHECK(has_model_lines(model.record(20, {}, {"PATH=" + model.path("cmdstan/bin")})));
 

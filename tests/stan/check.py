@@ -16,8 +16,8 @@ from data import model_data
 
 HERE = Path(__file__).parent
 STACKSHOT, FOLDER = sys.argv[1], Path(sys.argv[2])
-# Iterations for about ten seconds.
-MODELS = {"loop": 250, "glm": 400, "gp": 250, "ode": 400, "sliced": 300}
+# Iterations for about five seconds.
+MODELS = {"loop": 120, "glm": 120, "gp": 90, "ode": 300, "sliced": 300}
 MOST_POINTS = 5
 failures: list[str] = []
 

@@ -13,6 +13,8 @@
 namespace stackshot {
 namespace {
 
+constexpr std::string_view kOtherOperator = "(other)";
+
 const Function& function_at(const Profile& profile, const Path& path, std::size_t index) {
   return profile.recording.functions[*profile.sites[path.sites[index]].function];
 }
@@ -26,7 +28,7 @@ std::string operator_inside(const Profile& profile, const Path& path, std::size_
   for (std::size_t index = end; index-- > 0;) {
     if (std::string name = stan_operator(function_at(profile, path, index).name); !name.empty()) return name;
   }
-  return "(other)";
+  return std::string(kOtherOperator);
 }
 
 class StanRun {
@@ -136,6 +138,7 @@ bool is_model_without_lines(const Profile& profile) {
 
 std::string reverse_call_name(const Profile& profile, const Path& path, std::size_t first) {
   const std::string name = operator_inside(profile, path, first + 1);
+  if (name == kOtherOperator) return "other steps (reverse)";
   return (name == kStanDistributions ? "distribution" : name) + " (reverse)";
 }
 

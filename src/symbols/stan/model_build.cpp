@@ -73,7 +73,8 @@ ModelBuild::ModelBuild(const ElfFile& elf) : cmdstan(cmdstan_folder(elf)) {
 
   // gcc cuts these two strings into pieces of 16 bytes, so neither can be read whole.
   static const Pattern number(R"(^\d\.\d\d\.\d$)");
-  if (std::string named = value_after(constants, "stanc3 v").substr(0, 6); number.matches(named)) version = std::move(named);
+  if (std::string named = value_after(constants, "stanc3 v").substr(0, 6); number.matches(named))
+    version = std::move(named);
   static const Pattern optimised(R"(^--O([^0e]|$)| --O1)");
   is_optimised = optimised.matches(printable(value_after(constants, "stancflags = ")));
   is_cmdstan = constants.find("STAN_THREADS=") != kNone;

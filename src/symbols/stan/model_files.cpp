@@ -55,10 +55,12 @@ std::vector<std::string> ModelFiles::include_flags() const {
   std::set<std::pair<std::string, ModelPlace>> includes;  // A file, and the line that includes it.
   for (const std::string& location : build_->locations) {
     const std::vector<ModelPlace> places = places_in(location);
-    for (std::size_t index = 1; index < places.size(); ++index) includes.emplace(places[index - 1].file, places[index]);
+    for (std::size_t index = 1; index < places.size(); ++index)
+      includes.emplace(places[index - 1].file, places[index]);
   }
   const auto model = find_model();
-  if (!model || (includes.empty() && read(*model).value_or("").find("#include") == std::string::npos)) return {};
+  if (!model || (includes.empty() && read(*model).value_or("").find("#include") == std::string::npos))
+    return {};
   std::set<std::string> folders = {fs::path(*model).parent_path()};
   for (const auto& [file, place] : includes) {
     const std::string text = read(find(place.file).value_or("")).value_or("");

@@ -28,7 +28,8 @@ void add_note(Recording& recording, const std::string& note) {
 /// One generated header, and the module that it was compiled into.
 class Model {
  public:
-  Model(Recording& recording, Id module, Id header, std::string name, const LoadedModule& loaded, const SymbolOptions& options)
+  Model(Recording& recording, Id module, Id header, std::string name, const LoadedModule& loaded,
+        const SymbolOptions& options)
       : recording_(recording),
         module_(module),
         header_file_(header),
@@ -36,7 +37,7 @@ class Model {
         name_(std::move(name)),
         options_(options),
         build_(loaded.elf && loaded.elf->is_intact() ? ModelBuild(*loaded.elf) : ModelBuild()),
- files_(loaded, build_, options, header_path_) {}
+        files_(loaded, build_, options, header_path_) {}
 
   void map(OperatorUses& uses) {
     const std::optional<std::string> text = header_text();
@@ -70,7 +71,8 @@ class Model {
       std::vector<std::string> flags = files_.include_flags();
       // The name's length decides where stanc breaks lines.
       flags.push_back("--name=" + name_);
-      remade = remake_header(*model, flags, build_.version, options_.stanc, [&](const std::string& one) { return fits(one); });
+      remade = remake_header(*model, flags, build_.version, options_.stanc,
+                             [&](const std::string& one) { return fits(one); });
     }
     if (!remade.text) {
       add_note(recording_, fmt::format("The Stan model's lines cannot be shown: {} is {}, and {}.",
@@ -144,7 +146,7 @@ class Model {
   const SymbolOptions& options_;
   ModelBuild build_;
   ModelFiles files_;
-  std::vector<ModelPlace> origins_;  // Of the lines of RStan's text.
+  std::vector<ModelPlace> origins_;     // Of the lines of RStan's text.
   std::map<std::string, Id> file_ids_;  // By the name that stanc gives.
   Interner<Function> functions_;
 };
@@ -163,10 +165,12 @@ OperatorUses map_stan_frames(Recording& recording, const std::map<Id, const Load
   OperatorUses uses;
   for (const auto& [module, files] : headers) {
     const LoadedModule& loaded = *modules.at(module);
-    for (const auto& [header, name] : files) Model(recording, module, header, name, loaded, options).map(uses);
-    const bool has_lines = std::ranges::any_of(recording.functions, [&, id = module](const Function& function) {
-      return function.module == id && function.file && is_generated_by_stanc(function.name);
-    });
+    for (const auto& [header, name] : files)
+      Model(recording, module, header, name, loaded, options).map(uses);
+    const bool has_lines =
+        std::ranges::any_of(recording.functions, [&, id = module](const Function& function) {
+          return function.module == id && function.file && is_generated_by_stanc(function.name);
+        });
     if (has_lines || !loaded.elf || !loaded.elf->is_intact()) continue;
     const ModelBuild build(*loaded.elf);
     add_note(recording, build.advice(loaded.path, ModelFiles(loaded, build, options).include_flags()));

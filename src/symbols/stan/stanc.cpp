@@ -28,8 +28,9 @@ std::vector<std::string> compilers(const std::string& version, const std::string
 
 }  // namespace
 
-RemadeHeader remake_header(const std::string& model, const std::vector<std::string>& flags, const std::string& version,
-                           const std::string& stanc, const std::function<bool(const std::string&)>& fits) {
+RemadeHeader remake_header(const std::string& model, const std::vector<std::string>& flags,
+                           const std::string& version, const std::string& stanc,
+                           const std::function<bool(const std::string&)>& fits) {
   // A long recording is named many times, and stanc takes longer than all the rest of that.
   static std::mutex mutex;
   static std::map<std::string, std::string> made;  // By model.
@@ -50,7 +51,8 @@ RemadeHeader remake_header(const std::string& model, const std::vector<std::stri
       log_decision("ran {}", shell_line(command));
       if (output->out.empty()) {
         const std::string_view complaint = trim(output->err);
-        problem = fmt::format("{} failed on the model ({})", compiler, complaint.substr(0, complaint.find('\n')));
+        problem =
+            fmt::format("{} failed on the model ({})", compiler, complaint.substr(0, complaint.find('\n')));
         break;
       }
       if (!version.empty() && output->out.find("stanc3 v" + version) == std::string::npos) {

@@ -38,16 +38,17 @@ struct vari_base {
   static void* operator new(std::size_t size) { return (ChainableStack::instance_->next += size) - size; }
 };
 
-/// Microseconds, forward and in reverse.
-struct var_value {
-  int forward;
-  int reverse;
-};
-
 NOINLINE inline void work(int microseconds) {
   if (microseconds > 0) spin_for(microseconds * 1e-6);
   KEEP_FRAME();
 }
+
+/// Microseconds, forward and in reverse.
+struct var_value {
+  int forward;
+  int reverse;
+  void (*reverse_work)(int) = work;
+};
 
 namespace internal {
 template <typename Step>
@@ -67,7 +68,7 @@ void reverse_pass_callback(Step step) {
   NOINLINE inline void name(var_value cost) { \
     work(cost.forward);                       \
     reverse_pass_callback([cost] {            \
-      work(cost.reverse);                     \
+      cost.reverse_work(cost.reverse);        \
       KEEP_FRAME();                           \
     });                                       \
   }

@@ -1,9 +1,22 @@
-// Shaped like the header that stanc makes of standin.stan. One round takes 10 ms, so 100 microseconds are 1%.
+// Shaped like the header that stanc makes of standin.stan.
 
 #include <array>
 #include <exception>
 
 #include "math.hpp"
+
+// The truth for the tests: each line's reverse pass goes through a function with the name of its mark.
+#define TRUTH(mark)                                              \
+  __attribute__((noipa)) void made_by_##mark(int microseconds) { \
+    stan::math::work(microseconds);                              \
+    KEEP_FRAME();                                                \
+  }
+TRUTH(wide)
+TRUTH(narrow)
+TRUTH(first)
+TRUTH(second)
+TRUTH(slope)
+TRUTH(unseen)
 
 namespace standin_model_namespace {
 
@@ -28,12 +41,16 @@ NOINLINE void slope(T) {
   volatile std::size_t current_statement__ = 0;
   try {
     current_statement__ = 11;
-    stan::math::multiply({50, 100});
+    stan::math::multiply({80, 120, made_by_slope});
     KEEP_FRAME();
   } catch (const std::exception&) {
     say(locations_array__[current_statement__]);
   }
 }
+
+struct slope_functor__ {
+  void operator()() const { slope(1.0); }
+};
 
 class standin_model {
  public:
@@ -43,30 +60,30 @@ class standin_model {
   }
 
   template <typename T>
-  NOINLINE void log_prob_impl(T mu) const {
+  NOINLINE void log_prob_impl(T) const {
     volatile std::size_t current_statement__ = 0;
     try {
       current_statement__ = 1;
-      stan::math::exp({200, 0});
+      stan::math::exp({600, 0});
       current_statement__ = 2;
-      stan::math::multiply(1000.0);
+      stan::math::multiply(1500.0);
       current_statement__ = 3;
-      stan::math::multiply({400, 2000});
+      stan::math::multiply({900, 1800, made_by_wide});
       current_statement__ = 4;
-      stan::math::multiply({400, 400});
+      stan::math::multiply({900, 1200, made_by_narrow});
       current_statement__ = 10;
       for (int n = 0; n < 50; ++n) {
         current_statement__ = 5;
         stan::math::exp({0, 0});
-        stan::math::add({8, 24});
+        stan::math::add({20, 24, made_by_first});
         current_statement__ = 6;
         stan::math::log({0, 0});
-        stan::math::add({8, 0});
+        stan::math::add({20, 24, made_by_second});
       }
       current_statement__ = 7;
-      stan::math::ode_rk45([mu] { slope(mu); }, {});
+      stan::math::ode_rk45(slope_functor__(), {});
       current_statement__ = 8;
-      stan::math::sum({0, 1000});
+      stan::math::sum({0, 1200, made_by_unseen});
       KEEP_FRAME();
     } catch (const std::exception&) {
       say(locations_array__[current_statement__]);
@@ -77,9 +94,9 @@ class standin_model {
     volatile std::size_t current_statement__ = 0;
     try {
       current_statement__ = 1;
-      stan::math::multiply(400.0);
+      stan::math::multiply(800.0);
       current_statement__ = 9;
-      stan::math::multiply(700.0);
+      stan::math::multiply(1400.0);
       KEEP_FRAME();
     } catch (const std::exception&) {
       say(locations_array__[current_statement__]);

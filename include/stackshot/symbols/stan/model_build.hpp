@@ -20,9 +20,9 @@ struct ModelBuild {
   std::string advice(const std::string& program, std::vector<std::string> stanc_flags) const;
 
   std::vector<std::string> locations;
-  std::string model;               // The model's file as stanc named it, where there is one model.
-  std::string version;             // Such as "2.39.0", or empty.
-  std::string cmdstan;             // Its folder, or empty.
+  std::string model;    // The model's file as stanc named it, where there is one model.
+  std::string version;  // Such as "2.39.0", or empty.
+  std::string cmdstan;  // Its folder, or empty.
   bool is_cmdstan = false;
   bool has_threads = false;
   bool is_optimised = false;  // By stanc's --O1, as far as that shows.

@@ -14,7 +14,8 @@ struct RemadeHeader {
 
 /// Makes a model's header again, with the first of the user's own compilers whose result `fits`. `stanc` is
 /// the one that the user named, or empty. `version` is the one that built the model, or empty.
-RemadeHeader remake_header(const std::string& model, const std::vector<std::string>& flags, const std::string& version,
-                           const std::string& stanc, const std::function<bool(const std::string&)>& fits);
+RemadeHeader remake_header(const std::string& model, const std::vector<std::string>& flags,
+                           const std::string& version, const std::string& stanc,
+                           const std::function<bool(const std::string&)>& fits);
 
 }  // namespace stackshot
