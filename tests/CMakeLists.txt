@@ -3,6 +3,8 @@ include(Catch)
 
 add_subdirectory(targets)
 
+set(skipped 77)  # The exit status of a test that cannot run here.
+
 file(GLOB harness_sources CONFIGURE_DEPENDS harness/*.cpp)
 add_library(test_harness STATIC ${harness_sources})
 target_include_directories(test_harness PUBLIC .)
@@ -21,13 +23,18 @@ foreach(kind unit e2e)
   add_executable(${kind}_tests ${sources})
   target_link_libraries(${kind}_tests PRIVATE test_harness test_main)
   catch_discover_tests(${kind}_tests TEST_PREFIX "${kind}."
-    PROPERTIES TIMEOUT 600 SKIP_REGULAR_EXPRESSION "SKIPPED: ")
+    PROPERTIES TIMEOUT 600 SKIP_RETURN_CODE ${skipped})
 endforeach()
 add_dependencies(e2e_tests stackshot test_targets)
 add_dependencies(e2e_tests manual)
 
-add_test(NAME browser COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/browser/run ${PROJECT_BINARY_DIR})
-set_tests_properties(browser PROPERTIES TIMEOUT 900 SKIP_REGULAR_EXPRESSION "SKIPPED: ")
+foreach(browser chromium firefox)
+  add_test(NAME browser.${browser} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/browser/run ${PROJECT_BINARY_DIR} ${browser})
+  set_tests_properties(browser.${browser} PROPERTIES TIMEOUT 900)
+  if(NOT "$ENV{CI}" STREQUAL "true")
+    set_tests_properties(browser.${browser} PROPERTIES SKIP_RETURN_CODE ${skipped})
+  endif()
+endforeach()
 
 # The tests build this with mpicxx. The entry only tells clang-tidy where mpi.h is.
 pkg_check_modules(mpi QUIET IMPORTED_TARGET mpi-cxx)

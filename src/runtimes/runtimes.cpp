@@ -1,6 +1,9 @@
 #include "stackshot/runtimes/runtimes.hpp"
 
 #include <algorithm>
+#include <utility>
+
+#include "stackshot/knowledge/scripts.hpp"
 
 namespace stackshot {
 
@@ -12,6 +15,7 @@ bool Runtimes::discover(const Walk& walk, const Snapshot& snapshot) {
   std::erase_if(found_, [](const Found& one) { return one.region.expired(); });
   const Time began = Clock::now();
   for (const auto& region : walk.regions) offer(region);
+  if (walk.stack.end == StackEnd::cut) offer_interpreters(snapshot.taken);
   // Another thread's walk may have found the reader since this one was copied. A core's threads go one at a
   // time.
   const Time copied = space_->process().is_still() ? began : snapshot.taken;
@@ -21,6 +25,18 @@ bool Runtimes::discover(const Walk& walk, const Snapshot& snapshot) {
     return one.since >= copied &&
            (one.reader->needs_copy(snapshot) || (lacks_vectors && one.reader->wants_vector_registers()));
   });
+}
+
+// A cut stack may not reach the interpreter, whose own frames can still be read.
+void Runtimes::offer_interpreters(Time moment) {
+  if (std::exchange(interpreters_sought_, space_->code_changed()) == space_->code_changed()) return;
+  std::vector<Address> starts;
+  for (const Mapping& mapping : space_->layout().mappings) {
+    if (mapping.executable && is_interpreter_file(mapping.path)) starts.push_back(mapping.range.start);
+  }
+  for (const Address start : starts) {
+    if (const auto region = space_->region_at(start, moment)) offer(region);
+  }
 }
 
 void Runtimes::offer(const std::shared_ptr<CodeRegion>& region) {

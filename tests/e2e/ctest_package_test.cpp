@@ -51,6 +51,7 @@ class Consumer {
 }  // namespace
 
 TEST_CASE("one switch profiles a project's tests and changes no verdict", "[ctest]") {
+  SKIP_UNLESS(is_installed("dot"), "Graphviz is not installed");
   const Consumer consumer;
   consumer.build({});
   auto before = consumer.verdicts();
@@ -78,7 +79,7 @@ TEST_CASE("one switch profiles a project's tests and changes no verdict", "[ctes
     CHECK(fs::exists(stem + ".shot"));
     CHECK_THAT(contents_of(stem + ".txt"), has("job.c:"));
     CHECK_THAT(contents_of(stem + ".html"), has("<!doctype html>"));
-    if (is_installed("dot")) CHECK_THAT(contents_of(stem + ".svg"), has("solve"));
+    CHECK_THAT(contents_of(stem + ".svg"), has("solve"));
   }
 
   fs::remove_all(consumer.path("profile"));

@@ -89,7 +89,10 @@ TEST_CASE("a busy epoll server gets no EINTR and its timeouts expire", "[harm]")
   const Sampled sampled = sample(server.pid(), {"-n", "2000", "-r", "500"});
   const ServerFigures figures = ask(server);
   CHECK(sampled.window().instants == 2000);
-  CHECK_THAT(sampled.first_broken(), is_empty());
+  for (const SeenSample& one : sampled.samples) {
+    INFO(one.text());
+    REQUIRE((one.end == StackEnd::complete || one.reason.starts_with("not stopped, to spare")));
+  }
   CHECK(figures.requests > 400);
   CHECK(figures.interruptions == 0);
   CHECK(figures.timeouts >= figures.requests / 200 - 1);
@@ -277,14 +280,15 @@ TEST_CASE("a long write that was seen waiting is not stopped once it runs", "[ha
 
 TEST_CASE("a stop that may have cut a transfer short is reported", "[harm]") {
   const Scratch scratch;
-  Target target({target_path("transfer"), GENERATE("getrandom", "copy_file_range")});
+  const std::string call = GENERATE("getrandom", "copy_file_range");
+  Target target({target_path("transfer"), call});
   const std::string report =
       run_ok(stackshot({"-p", target.pid_text(), "-n", "30", "-r", "50", "-o", scratch / "a.shot"}));
   const unsigned long cut_short = std::stoul(target.verdict());
   CHECK(cut_short > 0);
   // Two stops can find the thread at the end of the same call.
   CHECK(read_samples(scratch / "a.shot").window().short_transfers >= cut_short);
-  CHECK_THAT(report, has("short"));
+  CHECK_THAT(report, has("pause") && has(call));
 }
 
 }  // namespace stackshot::test

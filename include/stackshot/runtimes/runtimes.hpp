@@ -34,11 +34,13 @@ class Runtimes {
   };
 
   void offer(const std::shared_ptr<CodeRegion>& region);
+  void offer_interpreters(Time moment);
 
   AddressSpace* space_;
   const std::vector<RuntimeFinder>* finders_;
   std::set<std::weak_ptr<CodeRegion>, std::owner_less<>> offered_;
   std::vector<Found> found_;
+  Time interpreters_sought_;  // As of this change of the code.
 };
 
 }  // namespace stackshot

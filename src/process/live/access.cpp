@@ -64,6 +64,18 @@ bool is_32_bit(const LiveProcess& process) {
          header[EI_CLASS] == ELFCLASS32;
 }
 
+/// A thread can end or take another id between two reads, so one failure proves nothing.
+bool lacks_syscall_file(const LiveProcess& process) {
+  for (int look = 0; look < 3; ++look) {
+    const std::string folder = process.shared("");
+    const auto text = process.read(folder + "syscall");
+    if (text ? parse_activity(*text).has_value() : errno != ENOENT) return false;
+    if (parse_stat(process.read(folder + "stat").value_or("")).value_or(TaskStat{.is_dying = true}).is_dying)
+      return false;
+  }
+  return true;
+}
+
 /// Another sampler holds a thread until that has had a processor, which is no reason to give up.
 pid_t lasting_tracer(const LiveProcess& process) {
   pid_t tracer = 0;
@@ -175,10 +187,10 @@ std::optional<Error> find_obstacle(const LiveProcess& process) {
   if (failure == EACCES || failure == EPERM || ptrace_is_filtered()) {
     return cannot_attach(process.pid(), explain_refusal(permissions_over(process)));
   }
-  if (failure != 0 && !read_file("/proc/self/syscall", 4096)) {
+  if (lacks_syscall_file(process)) {
     return cannot_attach(
         process.pid(),
-        {"this kernel has no /proc/PID/syscall, as under gVisor, so a thread's waits cannot be spared",
+        {"this kernel has no /proc/PID/syscall, as under gVisor, so its waits could not be spared",
          "Run the program on a Linux kernel, such as under Docker's usual runtime."});
   }
   if (is_32_bit(process)) {
