@@ -57,14 +57,17 @@ TEST_CASE("a socket table gives each peer or else the port", "[procfs]") {
       "  sl  local_address rem_address   st tx_queue rx_queue tr tm->when retrnsmt   uid  timeout inode\n"
       "   0: 00000000:0050 00000000:0000 0A 00000000:00000000 00:00000000 00000000     0        0 11 1\n"
       "   1: 0100007F:9C40 0200000A:1538 01 00000000:00000000 00:00000000 00000000     0        0 12 1\n"
-      "   2: 00000000000000000000000001000000:9C41 00000000000000000000000001000000:18EB 01 0:0 0:0 0 0 0 13 1\n",
+      "   2: 00000000000000000000000001000000:9C41 00000000000000000000000001000000:18EB 01 0:0 0:0 0 0 0 13 "
+      "1\n",
       "tcp");
-  CHECK(sockets == std::map<std::uint64_t, std::string>{{11, "tcp port 80"}, {12, "tcp 10.0.0.2:5432"}, {13, "tcp [::1]:6379"}});
+  CHECK(sockets == std::map<std::uint64_t, std::string>{
+                       {11, "tcp port 80"}, {12, "tcp 10.0.0.2:5432"}, {13, "tcp [::1]:6379"}});
 }
 
 TEST_CASE("throttling is looked for in a cgroup and above it in either version", "[procfs]") {
   CHECK(processor_account_files("3:cpuset:/no\n2:cpu,cpuacct:/\n0::/slurm/job:7\n", "/m") ==
-        std::vector<std::string>{"/m/cpu/cpu.stat", "/m/slurm/job:7/cpu.stat", "/m/slurm/cpu.stat", "/m/cpu.stat"});
+        std::vector<std::string>{"/m/cpu/cpu.stat", "/m/slurm/job:7/cpu.stat", "/m/slurm/cpu.stat",
+                                 "/m/cpu.stat"});
   CHECK(to_seconds(parse_throttled("nr_throttled 9\nthrottled_usec 1500000\n")) == Approx(1.5));
   CHECK(to_seconds(parse_throttled("nr_throttled 9\nthrottled_time 2000000000\n")) == Approx(2));
 }

@@ -125,7 +125,8 @@ std::string SocketNames::name(const LiveProcess& process, const std::string& lin
   if (began < next_reading_) return link;
   known_.clear();  // A socket may have been connected since.
   for (const std::string table : {"tcp", "tcp6", "udp", "udp6"}) {
-    known_.merge(parse_sockets(process.read(process.shared("net/" + table)).value_or(""), table.substr(0, 3)));
+    known_.merge(
+        parse_sockets(process.read(process.shared("net/" + table)).value_or(""), table.substr(0, 3)));
     if (known_.contains(inode)) break;
   }
   next_reading_ = began + (Clock::now() - began) * kRestPerReading;
