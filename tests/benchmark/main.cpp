@@ -16,11 +16,13 @@ int main(int argc, char** argv) try {
 
   const std::vector<std::pair<std::string, std::function<void()>>> measures = {
       {"pause", measure_pause},
+      {"scripts", measure_script_pause},
       {"slowdown", measure_slowdown},
       {"bias", measure_bias},
       {"threads", measure_idle_threads},
       {"symbols", [&] { measure_symbols(program); }},
       {"daemon", measure_daemon},
+      {"aftermath", measure_aftermath},
       {"merging", measure_merging},
       {"growth", measure_growth}};
   std::size_t done = 0;
@@ -30,9 +32,9 @@ int main(int argc, char** argv) try {
     ++done;
   }
   if (done >= names.size()) return 0;
-  stackshot::tell(
-      "there is no such measure",
-      "Choose from pause, slowdown, bias, threads, symbols [-- COMMAND], daemon, merging and growth.");
+  std::string known = "Choose from:";
+  for (const auto& [name, measure] : measures) known += " " + name;
+  stackshot::tell("there is no such measure", known);
   return stackshot::kExitUsage;
 } catch (const std::exception& error) {
   stackshot::tell("the benchmark failed", error.what());

@@ -17,6 +17,7 @@ void measure_daemon();
 void measure_merging();
 void measure_growth();
 void measure_script_pause();
+void measure_aftermath();
 
 struct Gaps {
   double seconds = 0;
