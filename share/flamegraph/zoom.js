@@ -18,7 +18,8 @@ const LETTER_WIDTH = 6.8;
 /** Cuts each label to its box, with a mark. */
 function fitLabels() {
   for (const { node, label } of boxes) {
-    const letters = Math.floor((parseFloat(node.getAttribute('width') ?? '') * innerWidth) / 102 / LETTER_WIDTH) - 1;
+    const letters =
+      Math.floor((parseFloat(node.getAttribute('width') ?? '') * innerWidth) / 102 / LETTER_WIDTH) - 1;
     const text = /** @type {Element} */ (node.querySelector('text'));
     text.textContent = label.length <= letters ? label : letters < 3 ? '' : `${label.slice(0, letters - 1)}…`;
   }

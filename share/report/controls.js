@@ -1,6 +1,16 @@
-// The filters, the line that says what is counted, and the keyboard.
+// The filters, and the lines that say what is counted.
 
-const NO_FILTERS = { text: '', mine: '', thread: '', rank: '', state: '', from: '', to: '', idle: '' };
+const NO_FILTERS = {
+  text: '',
+  mine: '',
+  thread: '',
+  rank: '',
+  state: '',
+  from: '',
+  to: '',
+  idle: '',
+  'thread-time': '',
+};
 
 /**
  * @param {'thread' | 'rank' | 'state'} key
@@ -16,9 +26,36 @@ function toggleOwnCode() {
   go({ mine: state.mine ? '' : '1', zoom: '' });
 }
 
+/**
+ * The theme is the reader's own, so it is in neither the link nor the history.
+ * @param {string} [theme] Without one, the last that was chosen.
+ */
+function setTheme(theme) {
+  try {
+    if (theme) localStorage.setItem('stackshot-theme', theme);
+    theme ??= localStorage.getItem('stackshot-theme') ?? '';
+  } catch {
+    // A site that shows the page in a sandbox gives it no storage.
+  }
+  document.documentElement.dataset.theme = theme ?? '';
+}
+
 function toggleTheme() {
-  const isDark = state.theme ? state.theme === 'dark' : matchMedia('(prefers-color-scheme: dark)').matches;
-  go({ theme: isDark ? 'light' : 'dark' }, true);
+  const { theme } = document.documentElement.dataset;
+  const isDark = theme ? theme === 'dark' : matchMedia('(prefers-color-scheme: dark)').matches;
+  setTheme(isDark ? 'light' : 'dark');
+  render();
+}
+
+/** Each search is one step of the history, however many keys it took. */
+function setUpSearch() {
+  let typed = '';
+  byId('text').onfocus = () => (typed = '');
+  byId('text').oninput = () => {
+    const continues = typed !== '' && typed === state.text && byId('text').value !== '';
+    typed = byId('text').value;
+    go({ text: typed }, continues);
+  };
 }
 
 function showHelp() {
@@ -47,10 +84,14 @@ function setUpControls() {
     states.map((name) => [name, name[0].toUpperCase() + name.slice(1)]),
   );
 
-  byId('text').oninput = () => go({ text: byId('text').value }, true);
+  setUpSearch();
+  setUpInterval();
+  setTheme();
   byId('mine').onchange = toggleOwnCode;
   byId('idle').onchange = () => go({ idle: state.idle ? '' : '1' });
   /** @type {HTMLElement} */ (byId('idle').parentElement).hidden = data.idle || threads.length < 2;
+  byId('thread-time').onchange = () => go({ 'thread-time': state['thread-time'] ? '' : '1' });
+  /** @type {HTMLElement} */ (byId('thread-time').parentElement).hidden = !data.screens[0].isParallel;
   byId('theme').onclick = toggleTheme;
   byId('show-help').onclick = showHelp;
   byId('facts').textContent = data.facts.join(' · ');
@@ -63,6 +104,38 @@ function showFilters() {
   }
   byId('mine').checked = !!state.mine;
   byId('idle').checked = !!state.idle;
+  byId('thread-time').checked = !!state['thread-time'];
+  showInterval();
+}
+
+/**
+ * The screen's own, with their stacks counted again.
+ * @param {Count} count
+ */
+function warningsOf(count) {
+  const counted = new Set(count.counted);
+  const { instants } = count.evidenceIn(count.counted);
+  return [
+    instants > 0 &&
+      instants < data.fewInstants &&
+      `The evidence is thin: only ${plural(instants, 'instant')}. Trust the intervals, or take ${data.fewInstants} or more.`,
+    count.allIdle && !count.screen.allIdle && 'Every thread is idle, as in a hang, so all are counted.',
+    ...count.screen.warnings.map(({ text, isCommand, set }) => {
+      if (set === null) return isCommand ? el('code', {}, text) : text;
+      const stacks = samplesOfSet(set).filter((sample) => counted.has(sample)).length;
+      return stacks > 0 && text.replace(/^\d+ stacks?/, plural(stacks, 'stack'));
+    }),
+  ].filter(Boolean);
+}
+
+/** @param {Count} count */
+function workText(count) {
+  const seconds = count.secondsOf(count.counted);
+  if (!count.screen.isParallel || seconds === 0) return '';
+  const samples = [...count.passing];
+  const working = samples.reduce((total, sample) => total + sample.working, 0) / seconds;
+  const waiting = weightOf(samples.filter(({ waits }) => waits)) / seconds;
+  return `; on average ${working.toFixed(1)} worked${waiting < 0.05 ? '' : ` and ${waiting.toFixed(1)} waited for others`}`;
 }
 
 /**
@@ -71,16 +144,8 @@ function showFilters() {
  */
 function statusLine(count) {
   const threads = new Set(count.counted.map((sample) => sample.thread)).size;
-  const found = () =>
-    count.shareOf(
-      count.traces.filter(({ sites }) => sites.some((site) => holdsText(data.sites[site], state.text))),
-    );
-  const { instants } = count.evidence;
-  const isThin = instants > 0 && instants < data.fewInstants;
-  const warnings = [
-    ...(isThin ? [`The evidence is thin: only ${plural(instants, 'instant')}.`] : []),
-    ...data.warnings,
-  ];
+  const found = () => count.shareOf(count.tracesOf(foundSamples(count)));
+  const warnings = warningsOf(count);
   const isFiltered = Object.keys(NO_FILTERS).some((key) => state[/** @type {keyof State} */ (key)]);
   return [
     el(
@@ -89,9 +154,11 @@ function statusLine(count) {
       el('b', { id: 'counted' }, plural(count.counted.length, 'sample')),
       ` of ${plural(threads, 'thread')} counted`,
       count.idle.size > 0 && `, ${plural(count.idle.size, 'idle thread')} left out`,
-      count.matched.length < count.counted.length &&
-        `; ${percent(weightOf(count.matched) / weightOf(count.counted))} in focus`,
-      state.text && el('span', {}, '; the search is on ', el('b', { id: 'found' }, percent(found().value))),
+      workText(count),
+      count.matched.size < count.counted.length &&
+        `; ${percent(weightOf(count.traces) / count.secondsOf(count.counted))} in focus`,
+      isSearching() &&
+        el('span', {}, '; the search is on ', el('b', { id: 'found' }, percent(found().value))),
     ),
     data.options && el('code', {}, data.options),
     (state.from || state.to) &&
@@ -104,51 +171,8 @@ function statusLine(count) {
     warnings.length > 0 &&
       el(
         'div.warning',
-        {},
+        { id: 'warnings', tabindex: 0 },
         warnings.map((warning) => el('p', {}, warning)),
       ),
   ];
-}
-
-/** @param {number} step */
-function moveInRanking(step) {
-  const rows = /** @type {HTMLElement[]} */ ([...document.querySelectorAll('.row')]);
-  const focused = rows.findIndex((row) => row === document.activeElement);
-  const next = rows[(focused >= 0 ? focused : rows.findIndex((row) => row.ariaCurrent === 'true')) + step];
-  next?.focus();
-  if (!phone.matches) next?.click();
-}
-
-/** @param {string} button */
-function stepThroughSamples(button) {
-  if (byId(button)) byId(button).click();
-  else if (!byId('detail').hidden) go({ panel: 'samples' });
-}
-
-/** @param {KeyboardEvent} event */
-function onKey(event) {
-  const target = /** @type {HTMLElement} */ (event.target);
-  if (event.ctrlKey || event.metaKey || event.altKey || document.querySelector('dialog[open]')) return;
-  if (target.matches('select, input:not([type="checkbox"])')) {
-    if (event.key === 'Escape' || (event.key === 'Enter' && target.id === 'text')) target.blur();
-    return;
-  }
-  /** @type {Record<string, () => void>} */
-  const actions = {
-    ...Object.fromEntries(VIEWS.map(({ id }, index) => [index + 1, () => go({ view: id })])),
-    ...(document.querySelector('.row') &&
-      !target.closest('#detail') && { ArrowDown: () => moveInRanking(1), ArrowUp: () => moveInRanking(-1) }),
-    j: () => moveInRanking(1),
-    k: () => moveInRanking(-1),
-    n: () => stepThroughSamples('next'),
-    p: () => stepThroughSamples('previous'),
-    o: toggleOwnCode,
-    t: toggleTheme,
-    '/': () => byId('text').focus(),
-    '?': showHelp,
-    Escape: () => (byId('detail').hidden ? go({ zoom: '' }) : closeDetail()),
-  };
-  if (!Object.hasOwn(actions, event.key)) return;
-  event.preventDefault();
-  actions[event.key]();
 }

@@ -1,7 +1,7 @@
-// Counts again when a filter changes, by the rules of src/analysis. The browser tests hold the two equal.
+// Intersects the samples of each row and site with those that pass the filters, and adds them up.
 
 /**
- * @typedef {{path: number, sites: number[], samples: Sample[], weight: number}} Trace The samples with one path.
+ * @typedef {{path: number, samples: Sample[], weight: number}} Trace The samples with one path.
  * @typedef {{hits: number, value: number, low: number, high: number}} Share
  * @typedef {{site: number, traces: Trace[], share: Share}} Row
  */
@@ -28,46 +28,13 @@ function weightOf(items) {
   return items.reduce((total, item) => total + item.weight, 0);
 }
 
-/** @param {Sample[]} samples */
-function tracesOf(samples) {
-  return [...groupBy(samples, (sample) => [sample.path])].map(([path, group]) => ({
-    path,
-    sites: data.paths[path].sites,
-    samples: group,
-    weight: weightOf(group),
-  }));
+/** @param {Trace[]} traces */
+function samplesIn(traces) {
+  return traces.flatMap((trace) => trace.samples);
 }
 
-/**
- * Those that spend enough of their samples in one wait; none where that is true of all.
- * @param {Sample[]} samples
- */
-function idleThreads(samples) {
-  const threads = [...groupBy(samples, (sample) => [sample.thread])];
-  const idle = threads.filter(([thread, own]) => {
-    const waits = groupBy(own, ({ wait }) => (wait === null ? [] : [wait]));
-    return [...waits.values()].some(
-      (equal) => equal.length * 100 >= own.length * data.threads[thread].idlePercent,
-    );
-  });
-  return new Set(idle.length === threads.length ? [] : idle.map(([thread]) => thread));
-}
-
-/**
- * The n of the intervals: instants, or by Kish's formula fewer where their weights differ.
- * @param {Sample[]} samples
- */
-function evidenceIn(samples) {
-  let instants = 0;
-  let squares = 0;
-  for (const window of groupBy(samples, (sample) => [data.threads[sample.thread].window]).values()) {
-    const each = [...new Map(window.map((sample) => [sample.instant, sample])).values()];
-    const threads = weightOf(window) / weightOf(each);
-    for (const { weight } of each) squares += (weight * threads) ** 2;
-    instants += each.length;
-  }
-  return { instants, observations: squares > 0 ? weightOf(samples) ** 2 / squares : 0 };
-}
+/** @type {(a: Row, b: Row) => number} */
+const byShare = (a, b) => Math.round(b.share.value * 1e9) - Math.round(a.share.value * 1e9);
 
 /** @param {Sample} sample */
 function rankOf(sample) {
@@ -77,42 +44,76 @@ function rankOf(sample) {
 
 /** The samples that pass one setting of the filters. */
 class Count {
-  /** @param {State} filters */
-  constructor({ thread, rank, state, from, to, idle }) {
-    const chosen = data.threads.map(
-      (each) =>
-        (!thread || thread === each.name || thread === String(each.tid)) &&
-        (!rank || rank === String(each.rank)),
-    );
-    this.ofChosenThreads = allSamples.filter((sample) => chosen[sample.thread]);
-    const inScope = this.ofChosenThreads.filter(({ time }) => !(from && time < +from) && !(to && time > +to));
-    this.idle = idle || data.idle ? new Set() : idleThreads(inScope);
-    this.idleSamples = inScope.filter((sample) => this.idle.has(sample.thread) && sample.state !== 'running');
-    this.counted = inScope.filter(
-      (sample) => sample.counted && !this.idle.has(sample.thread) && (!state || sample.state === state),
-    );
-    this.matched = this.counted.filter((sample) => sample.matched);
-    this.traces = tracesOf(this.matched);
+  /** @type {Map<string, {rows: Row[], bySite: Map<number, Row>}>} */
+  #rankings = new Map();
 
-    const whole = data.relative ? this.matched : this.counted;
-    this.weight = weightOf(whole);
-    this.evidence = evidenceIn(whole);
-    this.ranks = [...groupBy(whole, rankOf)]
+  /** @param {State} filters */
+  constructor(filters) {
+    const chosen = chooseSamples(filters);
+    this.screen = chosen.screen;
+    this.isExact = chosen.isExact;
+    this.predicts = chosen.predicts;
+    this.ofChosenThreads = chosen.ofChosenThreads;
+    this.passing = new Set(chosen.passing);
+    this.counted = chosen.counted;
+    this.idleGroups = chosen.idleGroups;
+    this.allIdle = chosen.allIdle;
+    this.idle = new Set(this.idleGroups.flatMap(({ threads }) => threads));
+    this.measure = this.screen.isParallel ? 'wall share' : 'share';
+    this.matched = new Set(this.counted.filter((sample) => sample.matched));
+    this.traces = this.tracesOf([...this.matched]);
+
+    const whole = data.relative ? [...this.matched] : this.counted;
+    this.weight = this.secondsOf(whole);
+    this.evidence = this.evidenceIn(whole);
+    const waiting = this.screen.byWall
+      ? chosen.passing.filter(
+          ({ waits, wall, matched }) => waits && wall === 0 && (matched || !data.relative),
+        )
+      : [];
+    this.ranks = [...groupBy([...whole, ...waiting], rankOf)]
       .map(([id, own]) => ({ id, weight: weightOf(own) }))
       .sort((a, b) => a.id - b.id);
-    this.rows = this.rank(this.traces, (trace) => [...trace.sites].reverse());
-    this.rowOf = new Map(this.rows.map((row) => [row.site, row]));
-    data.sites.forEach(({ paths }, site) => {
-      if (!paths) return;
-      const traces = this.tracesOn(paths);
-      this.rowOf.set(site, { site, traces, share: this.shareOf(traces) });
-    });
   }
 
-  /** @param {number[]} paths */
-  tracesOn(paths) {
-    const wanted = new Set(paths);
-    return this.traces.filter((trace) => wanted.has(trace.path));
+  /** @param {Sample[]} samples */
+  secondsOf(samples) {
+    return this.screen.byWall ? samples.reduce((total, { wall }) => total + wall, 0) : weightOf(samples);
+  }
+
+  /**
+   * @param {Sample[]} samples
+   * @returns {Trace[]}
+   */
+  tracesOf(samples) {
+    return [...groupBy(samples, (sample) => [sample.path])].map(([path, group]) => ({
+      path,
+      samples: group,
+      weight: this.secondsOf(group),
+    }));
+  }
+
+  /** @param {number} set */
+  tracesOfSet(set) {
+    return this.tracesOf(samplesOfSet(set).filter((sample) => this.matched.has(sample)));
+  }
+
+  /**
+   * The n of the intervals: instants, or by Kish's formula fewer where their weights differ.
+   * @param {Sample[]} samples
+   */
+  evidenceIn(samples) {
+    let instants = 0;
+    let squares = 0;
+    for (const window of groupBy(samples, (sample) => [data.threads[sample.thread].window]).values()) {
+      const each = [...groupBy(window, (sample) => [sample.instant]).values()].map((own) => ({
+        weight: this.screen.byWall ? this.secondsOf(own) : own[own.length - 1].weight,
+      }));
+      const threads = this.secondsOf(window) / weightOf(each);
+      for (const { weight } of each) squares += (weight * threads) ** 2;
+      instants += each.length;
+    }
+    return { instants, observations: squares > 0 ? this.secondsOf(samples) ** 2 / squares : 0 };
   }
 
   /**
@@ -139,45 +140,52 @@ class Count {
    * @returns {Row[]}
    */
   rank(traces, sitesOf) {
-    const rows = [...groupBy(traces, sitesOf)].map(([site, own]) => ({
-      site,
-      traces: own,
-      share: this.shareOf(own),
-    }));
-    return rows.sort((a, b) => Math.round(b.share.value * 1e9) - Math.round(a.share.value * 1e9));
+    return [...groupBy(traces, sitesOf)]
+      .map(([site, own]) => ({ site, traces: own, share: this.shareOf(own) }))
+      .sort(byShare);
+  }
+
+  /** @param {string} by */
+  #ranked(by) {
+    let known = this.#rankings.get(by);
+    if (known) return known;
+    const rows =
+      by in data.siteOfFrame
+        ? this.rank(this.traces, ({ path }) => sitesOn(path, by).toReversed())
+        : this.rank(
+            [...groupBy([...this.matched], ({ thread }) => [thread]).values()].flatMap((own) =>
+              this.tracesOf(own),
+            ),
+            ({ samples }) => [data.siteOfThread[by][samples[0].thread]],
+          );
+    known = { rows, bySite: new Map(rows.map((row) => [row.site, row])) };
+    this.#rankings.set(by, known);
+    return known;
   }
 
   /**
-   * The sites next to a site: its callers for a step of 1, its callees for -1.
+   * Every line, function, module, process or thread.
+   * @param {string} by
+   */
+  ranking(by) {
+    return this.#ranked(by).rows;
+  }
+
+  /** @param {number} site */
+  screenRowOf(site) {
+    return this.screen.sections.flatMap(({ rows }) => rows).find((row) => row.site === site);
+  }
+
+  /**
    * @param {number} site
-   * @param {number} step
+   * @returns {Row}
    */
-  neighbours(site, step) {
-    const beside = this.rank(this.rowOf.get(site)?.traces ?? [], ({ sites }) =>
-      sites.filter((_, level) => sites[level - step] === site),
-    );
-    return beside.filter((row) => data.by !== 'module' || row.site !== site);
-  }
-
-  /**
-   * For a folded row: the sites of the function that it names, or else the innermost of its samples.
-   * @param {number} group
-   */
-  members(group) {
-    return this.rank(this.rowOf.get(group)?.traces ?? [], ({ sites }) => {
-      const named = sites.filter((site) => data.sites[site].name === data.sites[group].name);
-      return named.length > 0 ? named : sites.slice(0, 1);
-    });
-  }
-
-  /**
-   * For a folded row: the innermost own line of each of its samples.
-   * @param {number} group
-   */
-  owners(group) {
-    return this.rank(this.rowOf.get(group)?.traces ?? [], ({ sites }) =>
-      sites.filter((site) => data.sites[site].mine).slice(0, 1),
-    );
+  rowOf(site) {
+    const { by } = data.sites[site];
+    const shown = this.screenRowOf(site);
+    const ranked = !shown && by ? this.#ranked(by).bySite.get(site) : undefined;
+    const traces = shown ? this.tracesOfSet(shown.set) : [];
+    return ranked ?? { site, traces, share: this.shareOf(traces) };
   }
 
   /**
@@ -185,21 +193,29 @@ class Count {
    * @param {number} file
    */
   linesOf(file) {
-    return groupBy(this.traces, ({ sites }) =>
-      sites.filter((id) => data.sites[id].file === file).map((id) => data.sites[id].line),
+    return groupBy(this.traces, ({ path }) =>
+      sitesOn(path, 'site')
+        .filter((id) => data.sites[id].file === file)
+        .map((id) => data.sites[id].line),
     );
   }
 
   /**
-   * Each MPI rank's share of its own time. Null where fewer than two ranks are counted.
+   * The threads that wait for these samples while they work, on average.
    * @param {Trace[]} traces
    */
-  spread(traces) {
+  waitersOf(traces) {
+    if (!this.screen.isParallel || traces.length === 0) return 0;
+    return samplesIn(traces).reduce((total, { caused }) => total + caused, 0) / weightOf(traces);
+  }
+
+  /**
+   * Each MPI rank's share of its own time. Null where fewer than two ranks are counted.
+   * @param {Sample[]} samples
+   */
+  spread(samples) {
     if (this.ranks.length < 2) return null;
-    const byRank = groupBy(
-      traces.flatMap((trace) => trace.samples),
-      rankOf,
-    );
+    const byRank = groupBy(samples, rankOf);
     const shares = this.ranks.map(({ id, weight }) => ({
       rank: id,
       value: Math.min(1, weightOf(byRank.get(id) ?? []) / weight),

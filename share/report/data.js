@@ -1,7 +1,8 @@
-// What src/views/export/page_data.cpp puts in the page. Tables refer to each other by index.
+// What src/views/html/ puts in the page. Tables refer to each other by index.
 
 /**
  * @typedef {object} Site
+ * @property {string} by The ranking that it belongs to. Empty for what only a screen names, such as a kind of cost.
  * @property {string} name
  * @property {string} fullName
  * @property {string} place
@@ -9,12 +10,13 @@
  * @property {number?} file
  * @property {number} line
  * @property {boolean} mine
- * @property {number[]} [paths] For a folded row that is more than one site, such as a whole function: its paths.
  *
  * @typedef {object} Path
- * @property {number[]} sites Innermost first.
- * @property {number[]} inlined The levels that were inlined into the next.
+ * @property {number[]} steps Its frames from the outside in. A negative one is a mark.
+ * @property {number[]?} folded The same with recursion folded, where there is any.
+ * @property {[first: number, count: number, noun: string][]} runs The levels that a reader can skip, innermost first.
  * @property {number?} joinedAt The levels from here outwards are those of the thread that started an OpenMP region.
+ * @property {number?} waitsAt The site that says what a thread on this path waits for.
  * @property {string} end
  * @property {string} reason
  *
@@ -22,78 +24,171 @@
  * @property {number} id
  * @property {number} instant
  * @property {number} time
- * @property {number} weight
+ * @property {number} weight Seconds of its thread's time.
+ * @property {number} wall Seconds of the wall clock.
+ * @property {number} caused Seconds that other threads waited for it.
+ * @property {number} working Seconds of work that it stands for.
+ * @property {boolean} waits It waits for another thread of the job.
  * @property {number} thread
  * @property {number} path
  * @property {string} state
  * @property {string} syscall
+ * @property {string} doing Its state in words, with what it acts on or waits for.
+ * @property {number?} holder The id of the sample of the thread that it waits for.
+ * @property {number?} values Its entry in `arguments`.
+ * @property {number} order Its place when the most typical come first.
  * @property {number?} wait Samples with one number are the same wait, when a thread is judged idle.
  * @property {boolean} counted False where an option of the export left it out. It still bears on idleness.
  * @property {boolean} matched It passes --focus.
  *
- * @typedef {object} LibraryCall
- * @property {string} name
- * @property {number[]} paths
- * @property {boolean} isInner It lies within the call before it.
+ * @typedef {{name: string, set: number, isInner: boolean}} Part Some of a row's samples. An inner one lies within
+ *   the part before it.
+ * @typedef {{kind: 'calls' | 'shares' | 'facts', lead: string, parts: Part[]}} Note A line under a row.
  *
- * @typedef {object} FoldedScreen
+ * @typedef {object} ScreenRow
+ * @property {number} site
+ * @property {number} set
+ * @property {number[]} typical The ids of its first samples.
+ * @property {(number | null)[]} from Its callers, outermost first. Null is a gap.
+ * @property {number[]} candidates The lines that an operator of Stan's reverse pass may be of.
+ * @property {Note[]} notes
+ * @property {boolean} hasSpeedup
+ *
+ * @typedef {object} FirstScreen What `report` shows under one setting of the filters.
+ * @property {string} filters That setting, as filterKey spells it.
+ * @property {number} counted A set.
+ * @property {boolean} byWall
+ * @property {boolean} isParallel
+ * @property {boolean} allIdle
+ * @property {{text: string, isCommand: boolean, set: number?}[]} warnings One with a set starts with the number of its stacks.
  * @property {number[]} trunk
- * @property {boolean} trunkIsOnAll
- * @property {{title: string, rows: {site: number, from: number[], spent: LibraryCall[]}[]}[]} sections
+ * @property {{title: string, set: number?, rows: ScreenRow[], spare?: number[]}[]} sections A title with a set
+ *   holds its share. The spare lines are too rare here for a row.
+ * @property {string} waitsTitle
+ * @property {{site: number?, label: string, holder: number?, set: number}[]} waits
+ * @property {{sample: number, threads: number[]}[]} idle
+ *
+ * @typedef {object} Thread
+ * @property {string} name
+ * @property {number} tid
+ * @property {string} label
+ * @property {boolean} isMain
+ * @property {number?} rank
+ * @property {number} window
+ * @property {number} idlePercent
  *
  * @typedef {object} PageData
  * @property {string[]} facts
- * @property {string[]} warnings
  * @property {string} options Those of the export that chose what counts.
  * @property {string} by
+ * @property {string[]} rankings
  * @property {boolean} relative
  * @property {boolean} idle
  * @property {boolean} unfolded
- * @property {boolean} serial
  * @property {number?} rows How many a list shows at first, where --top says.
  * @property {number} fewInstants
  * @property {number} duration
  * @property {Site[]} sites
+ * @property {Record<string, number[]>} siteOfFrame By ranking.
+ * @property {Record<string, number[]>} siteOfThread Likewise.
+ * @property {string[]} frameNotes Such as "inlined".
+ * @property {string[]} marks For the steps -1, -2 and so on.
  * @property {Path[]} paths
  * @property {{path: string, newer: boolean, lines: Record<number, string>}[]} files
- * @property {{name: string, tid: number, label: string, rank: number?, window: number, idlePercent: number}[]} threads
+ * @property {Thread[]} threads
  * @property {string[]} states
- * @property {string[]} syscalls
- * @property {number[][]} samples
- * @property {FoldedScreen?} screen
+ * @property {Record<number, string>[]} arguments Each by level.
+ * @property {number[][]} sets Of samples, as numbers to skip and to take in turn.
+ * @property {FirstScreen[]} screens The first has no filter.
  * @property {{svg: string, problem: string}} graph
  */
 
-/** @type {PageData} */
-const data = JSON.parse(document.getElementById('data')?.textContent ?? '');
+/** Sites and samples hold their texts as indexes, since one long name can be that of many. */
+const packed = JSON.parse(document.getElementById('data')?.textContent ?? '');
 
-/** @type {Sample[]} */
-const allSamples = data.samples.map(
-  ([id, instant, time, weight, thread, path, state, syscall, wait, standing]) => ({
+/** @type {PageData} */
+const data = {
+  ...packed,
+  sites: packed.sites.map((/** @type {any[]} */ [by, name, fullName, place, module, file, line, mine]) => ({
+    by: packed.texts[by],
+    name: packed.texts[name],
+    fullName: packed.texts[fullName],
+    place: packed.texts[place],
+    module: packed.texts[module],
+    file,
+    line,
+    mine,
+  })),
+};
+
+/** @type {Sample[]} In the order that sets count in. */
+const samplesByPath = packed.samples.map((/** @type {any[]} */ row) => {
+  const [
     id,
     instant,
     time,
     weight,
+    wall,
+    caused,
+    working,
+    waits,
     thread,
     path,
+    state,
+    syscall,
+    doing,
+    holder,
+    values,
+    order,
     wait,
+    standing,
+  ] = row;
+  return {
+    ...{ id, instant, time, weight, wall, caused, working, thread, path, holder, values, order, wait },
     state: data.states[state],
-    syscall: data.syscalls[syscall] ?? '',
+    syscall: packed.texts[syscall],
+    doing: packed.texts[doing],
+    waits: waits > 0,
     counted: standing > 0,
     matched: standing > 1,
-  }),
-);
+  };
+});
 
-/** @param {Site} site */
-function sourceOf(site) {
-  return site.file === null ? '' : (data.files[site.file].lines[site.line] ?? '').trim();
+const allSamples = samplesByPath.toSorted((a, b) => a.id - b.id);
+const sampleWithId = new Map(allSamples.map((sample) => [sample.id, sample]));
+
+/** @param {number} set */
+function samplesOfSet(set) {
+  const samples = [];
+  const lengths = data.sets[set];
+  for (let at = 0, index = 0; index < lengths.length; index += 2) {
+    at += lengths[index];
+    for (const end = at + lengths[index + 1]; at < end; at++) samples.push(samplesByPath[at]);
+  }
+  return samples;
 }
 
 /**
- * @param {Site} site
- * @param {string} text
+ * Innermost first.
+ * @param {number} path
  */
-function holdsText(site, text) {
-  const parts = [site.name, site.place, site.module, sourceOf(site)];
-  return text !== '' && parts.some((part) => part.toLowerCase().includes(text.toLowerCase()));
+function framesOn(path) {
+  return data.paths[path].steps.filter((step) => step >= 0).reverse();
+}
+
+/** @type {Record<string, number[][]>} By ranking and path. */
+const knownSites = {};
+
+/**
+ * Innermost first.
+ * @param {number} path
+ * @param {string} by
+ */
+function sitesOn(path, by) {
+  return ((knownSites[by] ??= [])[path] ??= framesOn(path).map((frame) => data.siteOfFrame[by][frame]));
+}
+
+/** @param {Site} site */
+function sourceOf(site) {
+  return site.file === null ? '' : (data.files[site.file].lines[site.line] ?? '').trim().slice(0, 400);
 }

@@ -15,21 +15,42 @@ function figures(count, { site, traces, share }) {
       el('b.number', {}, value),
       el('small', {}, meaning),
     );
-  const self = count.shareOf(traces.filter((trace) => trace.sites[0] === site));
+  const { by } = data.sites[site];
+  const innermost = by in data.siteOfFrame && count.shareOf(innermostOf(traces, site));
   const blocked = count.shareOf(
-    tracesOf(traces.flatMap((trace) => trace.samples).filter((sample) => sample.state === 'blocked')),
+    count.tracesOf(samplesIn(traces).filter((sample) => sample.state === 'blocked')),
   );
-  // 1/(1-f) is the speed-up only while the whole is one thread's whole time.
-  const predicts = data.serial && countsAsExported() && share.value < 0.95;
+  const waiters = count.waitersOf(traces);
+  const speedup = speedupText(count, site, share);
   return el(
     'div.figures',
     {},
-    figure(percent(share.value), `share (${intervalText(share)})`, ''),
+    figure(percent(share.value), `${count.measure} (${intervalText(share)})`, ''),
     figure(share.hits.toLocaleString('en'), share.hits === 1 ? 'sample' : 'samples', ''),
-    !data.sites[site].paths && figure(percent(self.value), 'innermost', 'innermost'),
+    innermost && figure(percent(innermost.value), 'innermost', 'innermost'),
     figure(percent(blocked.value), 'blocked', 'blocked'),
-    predicts && figure(`${(1 / (1 - share.value)).toFixed(1)}×`, 'speed if gone', ''),
+    waiters >= 0.05 && figure(waiters.toFixed(1), 'threads kept waiting', ''),
+    speedup && figure(speedup, 'speed if gone', ''),
   );
+}
+
+/**
+ * @param {Trace[]} traces
+ * @param {number} site
+ */
+function innermostOf(traces, site) {
+  return traces.filter(({ path }) => sitesOn(path, data.sites[site].by)[0] === site);
+}
+
+/**
+ * 1/(1-f), where the screen says that it holds.
+ * @param {Count} count
+ * @param {number} site
+ * @param {Share} share
+ */
+function speedupText(count, site, { value }) {
+  if (!count.predicts || !count.screenRowOf(site)?.hasSpeedup || value >= 1) return '';
+  return value > 0.95 ? '>20×' : `${(1 / (1 - value)).toFixed(value < 0.09 ? 2 : 1)}×`;
 }
 
 /** @param {NonNullable<ReturnType<Count['spread']>>} spread */
@@ -42,7 +63,7 @@ function spreadText({ least, median, most }) {
  * @param {Row} row
  */
 function rankChart(count, row) {
-  const spread = count.spread(row.traces);
+  const spread = count.spread(samplesIn(row.traces));
   return (
     spread &&
     el(
@@ -69,28 +90,42 @@ function rankChart(count, row) {
 }
 
 /**
+ * A function's source opens at its heaviest line.
  * @param {Count} count
- * @param {Site} site
+ * @param {Row} row
  */
-function sourceListing(count, site) {
-  const id = site.file;
-  if (id === null)
+function sourceListing(count, row) {
+  const site = data.sites[row.site];
+  const heaviest = site.by === 'function' ? members(count, row.site)[0] : undefined;
+  const { file: id, line: here } = heaviest ? data.sites[heaviest.site] : site;
+  if (id === null) {
+    const lacksLines = site.by === 'site' || site.by === 'address';
     return [
-      el('p.empty', {}, `${site.module} has no line information here. Build it with -g to see its source.`),
+      lacksLines &&
+        el(
+          'p.absent',
+          {},
+          `${site.module} has no line information here. Build it with -g to see its source.`,
+        ),
     ];
+  }
   const file = data.files[id];
-  if (!(site.line in file.lines)) return [el('p.empty', {}, 'The recording does not hold this source.')];
-  const tracesByLine = data.by === 'function' ? new Map() : count.linesOf(id);
+  if (!(here in file.lines)) return [el('p.absent', {}, 'The recording does not hold this source.')];
+  const tracesByLine = count.linesOf(id);
+  const wholeLine = count.shareOf(tracesByLine.get(here) ?? []);
+  const isShared = site.by !== 'function' && wholeLine.hits > row.share.hits;
   const numbers = Object.keys(file.lines).map(Number);
   const lines = numbers.flatMap((number, index) => {
     const share = count.shareOf(tracesByLine.get(number) ?? []);
-    const heaviest = () =>
-      count.rows.filter((row) => data.sites[row.site].file === id && data.sites[row.site].line === number)[0]
+    const siteOfLine = () =>
+      count
+        .ranking('site')
+        .filter((other) => data.sites[other.site].file === id && data.sites[other.site].line === number)[0]
         .site;
     return [
       index > 0 && numbers[index - 1] < number - 1 && el('div.line.gap', {}, el('span'), el('span', {}, '⋮')),
       el(
-        `div.line.${number === site.line ? 'here' : ''}`,
+        `div.line.${number === here ? 'here' : ''}`,
         {},
         share.hits === 0
           ? el('span')
@@ -99,7 +134,7 @@ function sourceListing(count, site) {
               {
                 title: 'Read these samples',
                 style: `--share:${share.value * 100}%`,
-                click: () => readSamples(heaviest(), 'line'),
+                click: () => readSamples(siteOfLine(), 'line'),
               },
               percent(share.value),
             ),
@@ -109,30 +144,25 @@ function sourceListing(count, site) {
     ];
   });
   return [
-    el(`div.source.card.${toneOf(site)}`, { tabindex: 0 }, el('div', {}, lines)),
+    el(`div.source.card.${toneOf(site)}`, { id: 'source', tabindex: 0 }, el('div', {}, lines)),
+    isShared &&
+      el(
+        'p.shared.faint',
+        {},
+        `The ${percent(wholeLine.value)} beside line ${here} is for all the code that was made from it, such as ` +
+          `each instance of a template. This ${site.by === 'site' ? 'function' : 'address'} has ${percent(row.share.value)}.`,
+      ),
     file.newer &&
       el('p.warning', {}, 'This file is newer than the program, so these may not be the lines that ran.'),
   ];
 }
 
 /**
- * The ways to divide a site's samples among other sites.
- * @type {Record<string, {title: string, rows: (count: Count, site: number) => Row[]}>}
- */
-const RELATIONS = {
-  caller: { title: 'Called from', rows: (count, site) => count.neighbours(site, 1) },
-  callee: { title: 'Calls', rows: (count, site) => count.neighbours(site, -1) },
-  member: { title: 'At', rows: (count, site) => count.members(site) },
-  owner: { title: 'Under your line', rows: (count, site) => count.owners(site) },
-  arrow: { title: 'Leads to', rows: arrowsFrom },
-};
-
-/**
  * A site's samples in parts, each with a share that opens its own.
  * @param {number} site
  * @param {string} kind
  * @param {string} title
- * @param {{key: number, share: Share, tone: string, label: HTMLElement}[]} parts
+ * @param {{key: number | string, share: Share, tone: string, label: HTMLElement}[]} parts
  */
 function partList(site, kind, title, parts) {
   return (
@@ -141,13 +171,17 @@ function partList(site, kind, title, parts) {
       `div.${kind}s`,
       {},
       el('h3', {}, title),
-      shortList('div', parts, 8, ({ key, share, tone, label }) =>
+      shortList('div', `${site} ${kind} ${title}`, parts, 8, ({ key, share, tone, label }) =>
         el(
           `div.neighbour.${tone}`,
           {},
           el(
             'button.link.number',
-            { title: 'Read these samples', click: () => readSamples(site, `${kind}.${key}`) },
+            {
+              title: 'Read these samples',
+              'data-focus': `${kind} ${key}`,
+              click: () => readSamples(site, `${kind}.${key}`),
+            },
             percent(share.value),
           ),
           bar(share, false),
@@ -178,14 +212,17 @@ function neighbourList(count, site, kind) {
  * @param {Count} count
  * @param {number} site
  */
-function libraryCallList(count, site) {
-  const parts = libraryCallsOf(site).map(({ name, paths, isInner }, key) => ({
-    key,
-    share: count.shareOf(count.tracesOn(paths)),
-    tone: 'library',
-    label: el('span.clip', { title: name }, isInner ? `of which ${name}` : name),
-  }));
-  return partList(site, 'call', 'Spent in', parts);
+function noteLists(count, site) {
+  return (count.screenRowOf(site)?.notes ?? []).map((note, index) => {
+    const parts = partsOf(count, note).map(({ name, isInner, share, key }) => ({
+      key: `${index}.${key}`,
+      share,
+      tone: note.kind === 'calls' ? 'library' : toneOf(data.sites[site]),
+      label: el('span.part', {}, isInner ? `of which ${name}` : name),
+    }));
+    const title = note.lead.replace(/:$/, '') || 'Of which';
+    return partList(site, 'part', title[0].toUpperCase() + title.slice(1), parts);
+  });
 }
 
 /**
@@ -199,7 +236,8 @@ function detailPanel(count, chosen) {
     return [el('header', {}, el('h2', {}, 'Samples'), close), el('section', {}, sampleReader(count, null))];
 
   const site = data.sites[chosen];
-  const where = site.file === null ? site.place : `${site.place} · ${site.module}`;
+  const where =
+    site.file === null ? site.place !== site.name && site.place : `${site.place} · ${site.module}`;
   const inFull = [
     site.fullName !== site.name && site.fullName,
     site.file !== null && data.files[site.file].path,
@@ -218,15 +256,14 @@ function detailPanel(count, chosen) {
         inFull.map((text) => el('p', {}, el('code', {}, text))),
       ),
   );
-  const row = count.rowOf.get(chosen);
-  if (!row)
-    return [
-      header,
-      el('p.empty', {}, 'This site is on none of the counted samples.'),
-      el('section', {}, sourceListing(count, site)),
-    ];
+  const row = count.rowOf(chosen);
+  if (row.share.hits === 0) {
+    const why = site.by
+      ? `This site is on none of the counted samples.${waitingHint(count)}`
+      : 'This has no row under these filters.';
+    return [header, el('p.empty', {}, why), el('section', {}, sourceListing(count, row))];
+  }
 
-  const relations = site.paths ? ['owner', 'member'] : ['caller', 'callee'];
   const showsSamples = state.panel === 'samples';
   return [
     header,
@@ -235,7 +272,7 @@ function detailPanel(count, chosen) {
     el(
       'nav.tabs',
       {},
-      tab(site.paths ? 'Sites' : 'Source and calls', !showsSamples, () =>
+      tab(site.file === null ? 'Calls' : 'Source and calls', !showsSamples, () =>
         go({ panel: '', via: '', sample: '' }),
       ),
       tab('Samples', showsSamples, () => readSamples(chosen)),
@@ -246,9 +283,9 @@ function detailPanel(count, chosen) {
       showsSamples
         ? sampleReader(count, chosen)
         : [
-            ...(site.paths ? [] : sourceListing(count, site)),
-            libraryCallList(count, chosen),
-            relations.map((kind) => neighbourList(count, chosen, kind)),
+            sourceListing(count, row),
+            noteLists(count, chosen),
+            ['twin', 'owner', 'caller', 'member', 'callee'].map((kind) => neighbourList(count, chosen, kind)),
           ].flat(),
     ),
   ];

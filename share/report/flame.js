@@ -1,45 +1,138 @@
 // The flame graph, drawn downwards from the outermost site.
 
-const MISSING_FRAMES = -1;
 const FLAME_ROW = 21;
 const MOST_FLAME_ROWS = 300;
+const MOST_FRAMES = 4000;
 const OUTER_FLAME_ROWS = 4;
 const NARROWEST_FRAME = 0.001;
-
-/** @typedef {Trace & {steps: number[]}} Flame A trace with its sites from the outside in. */
-
-/** @param {number} path */
-function stepsOf(path) {
-  const { sites, end } = data.paths[path];
-  const steps = sites.filter(
-    (site, level) =>
-      (!state.mine || data.sites[site].mine) && (data.by !== 'module' || site !== sites[level + 1]),
-  );
-  if (end === 'cut' || sites.length === 0) steps.push(MISSING_FRAMES);
-  return steps.reverse();
-}
+const NARROWEST_LABEL = 44;
+const LETTER_WIDTH = 6.5;
 
 /**
- * The zoom is kept as a path and a depth, which say the same under any filter.
- * @returns {number[]}
+ * @typedef {Trace & {steps: number[]}} Flame A trace with its sites and marks from the outside in.
+ * @typedef {{flames: Flame[], depth: number, row: number, left: number, width: number}} Box
+ *   `depth` is the number of steps up to and with it.
  */
-function zoomedSteps() {
-  const [path, depth] = state.zoom.split('.').map(Number);
-  return state.zoom && data.paths[path] ? stepsOf(path).slice(0, depth) : [];
+
+function foldsRecursion() {
+  return data.unfolded === !!state.levels;
 }
 
 /**
  * @param {Count} count
- * @param {Flame[]} flames Those that pass through the frame.
- * @param {number} depth The number of steps up to and with it.
- * @param {{row: number, left: number, width: number}} place
+ * @returns {Flame[]}
  */
-function frameButton(count, flames, depth, { row, left, width }) {
+function flamesOf(count) {
+  const by = rankedBy();
+  const siteOfFrame = data.siteOfFrame[by] ?? data.siteOfFrame.site;
+  const root = mergedSite();
+  /** @param {number[]} steps */
+  const asDrawn = (steps) =>
+    steps
+      .map((step) => (step < 0 ? step : siteOfFrame[step]))
+      .filter((step) => step < 0 || step === root || !state.mine || data.sites[step].mine)
+      .filter((step, depth, all) => by !== 'module' || step !== all[depth - 1]);
+  /** @param {number} path */
+  const stepsOf = (path) => {
+    const { steps, folded } = data.paths[path];
+    const drawn = asDrawn((foldsRecursion() && folded) || steps);
+    if (root === null) return drawn;
+    // A call that recurses is inside the fold, so its own stack is the one to cut.
+    const whole = drawn.includes(root) ? drawn : asDrawn(steps);
+    return whole.slice(foldsRecursion() ? whole.lastIndexOf(root) : whole.indexOf(root));
+  };
+  if (by in data.siteOfFrame) {
+    const traces =
+      root === null ? count.traces : count.traces.filter(({ path }) => sitesOn(path, by).includes(root));
+    return traces.map((trace) => ({ ...trace, steps: stepsOf(trace.path) }));
+  }
+  return count
+    .ranking(by)
+    .flatMap(({ site, traces }) =>
+      traces.map((trace) => ({ ...trace, steps: [site, ...stepsOf(trace.path)] })),
+    );
+}
+
+/**
+ * @param {string} site As the state holds it.
+ * @returns {number?} Null unless the flame graph can have boxes of it under several callers.
+ */
+function mergeable(site) {
+  return /^\d+$/.test(site) && rankedBy() in data.siteOfFrame && data.sites[+site]?.by === rankedBy()
+    ? +site
+    : null;
+}
+
+/** The site whose boxes are drawn as one, with all that it calls. */
+function mergedSite() {
+  return mergeable(state.root);
+}
+
+function mergeButton() {
+  const [root, chosen] = [mergedSite(), mergeable(state.site)];
+  return [
+    root !== null &&
+      el(
+        'button.chip.clip',
+        { id: 'unmerge', click: () => go({ root: '', zoom: '' }) },
+        `✕ All of ${labelOf(data.sites[root])}`,
+      ),
+    chosen !== null &&
+      chosen !== root &&
+      el(
+        'button',
+        {
+          id: 'merge',
+          title: 'Draw the chosen site as one box, whoever calls it',
+          click: () => go({ root: state.site, zoom: '' }),
+        },
+        'Merge its boxes',
+      ),
+  ];
+}
+
+/**
+ * The zoom is kept as a sample and a depth, which say the same under any filter that keeps that sample's stack.
+ * @param {Flame[]} flames
+ */
+function zoomedSteps(flames) {
+  const [id, depth] = state.zoom.split('.').map(Number);
+  const path = sampleWithId.get(id)?.path;
+  const alike = flames.filter((flame) => flame.path === path);
+  const flame = alike.find(({ samples }) => samples.some((sample) => sample.id === id)) ?? alike[0];
+  return flame?.steps.slice(0, depth) ?? [];
+}
+
+/**
+ * Where the label is too long for the box, its outer scopes give way first.
+ * @param {string} label
+ * @param {number} pixels
+ */
+function frameText(label, pixels) {
+  if (pixels < NARROWEST_LABEL) return '';
+  const scope = scopeOf(label);
+  return scope && label.length * LETTER_WIDTH > pixels
+    ? `…${label.slice(scope.length, 300)}`
+    : label.slice(0, 300);
+}
+
+/**
+ * @param {Count} count
+ * @param {Box} box
+ * @param {number} pixels The graph's width.
+ */
+function frameButton(count, { flames, depth, row, left, width }, pixels) {
   const id = flames[0].steps[depth - 1];
   const site = data.sites[id];
   const share = count.shareOf(flames);
-  const label = site ? labelOf(site) : depth === 0 ? 'All samples' : '[missing frames]';
-  const zoom = depth === 0 ? '' : `${flames[0].path}.${depth}`;
+  const label = site
+    ? labelOf(site)
+    : depth === 0
+      ? mergedSite() === null
+        ? 'All samples'
+        : 'All its callers'
+      : data.marks[-1 - id];
+  const zoom = depth === 0 ? '' : `${flames[0].samples[0].id}.${depth}`;
   // On a phone the panel covers the graph, so it waits for a second tap.
   const opens = () => site && (!phone.matches || state.zoom === zoom);
   const shade = 48 + ([...label.slice(0, 12)].reduce((sum, letter) => sum + letter.charCodeAt(0), 0) % 5) * 5;
@@ -52,10 +145,10 @@ function frameButton(count, flames, depth, { row, left, width }) {
       'data-focus': `frame ${zoom}`,
       click: () => go({ zoom, ...(opens() && { site: String(id), sample: '', via: '' }) }),
     },
-    width > 0.012 && (site && width < 0.25 ? label.slice(scopeOf(site).length) : label),
+    frameText(label, width * pixels),
   );
   if (site) button.classList.add(toneOf(site));
-  button.classList.toggle('match', !!site && holdsText(site, state.text));
+  button.classList.toggle('match', foundSteps().has(id));
   button.classList.toggle('here', !!site && String(id) === state.site);
   return button;
 }
@@ -64,22 +157,19 @@ function frameButton(count, flames, depth, { row, left, width }) {
 function moveInFlame(event) {
   const from = /** @type {HTMLElement} */ (event.target);
   const frames = /** @type {HTMLElement[]} */ ([...(from.parentElement?.children ?? [])]);
-  /** @param {number} step */
-  const inRow = (step) => frames.filter((frame) => frame.offsetTop === from.offsetTop + step * FLAME_ROW);
   /** @param {HTMLElement} frame */
-  const order = (frame) => frames.indexOf(frame) - frames.indexOf(from);
-  // Each frame is followed by its children.
+  const ends = ({ style }) => [parseFloat(style.left), parseFloat(style.left) + parseFloat(style.width)];
+  /** @param {number} step */
+  const inRow = (step) =>
+    frames.filter((frame) => parseFloat(frame.style.top) === parseFloat(from.style.top) + step * FLAME_ROW);
+  /** @param {HTMLElement} frame */
+  const overlaps = (frame) =>
+    Math.min(ends(frame)[1], ends(from)[1]) - Math.max(ends(frame)[0], ends(from)[0]) > 0.01;
   const moves = {
-    ArrowLeft: () =>
-      inRow(0)
-        .filter((frame) => order(frame) < 0)
-        .at(-1),
-    ArrowRight: () => inRow(0).find((frame) => order(frame) > 0),
-    ArrowUp: () =>
-      inRow(-1)
-        .filter((frame) => order(frame) < 0)
-        .at(-1),
-    ArrowDown: () => inRow(1).find((frame) => order(frame) === 1),
+    ArrowLeft: () => inRow(0)[inRow(0).indexOf(from) - 1],
+    ArrowRight: () => inRow(0)[inRow(0).indexOf(from) + 1],
+    ArrowUp: () => inRow(-1).find(overlaps),
+    ArrowDown: () => inRow(1).find(overlaps),
   };
   if (!Object.hasOwn(moves, event.key)) return;
   event.preventDefault();
@@ -87,43 +177,55 @@ function moveInFlame(event) {
 }
 
 /**
+ * The boxes of the next row, from left to right.
+ * @param {Box[]} boxes
+ * @param {number} whole The weight of the graph's width.
+ * @returns {Box[]}
+ */
+function boxesBelow(boxes, whole) {
+  return boxes.flatMap(({ flames, depth, row, left }) =>
+    [...groupBy(flames, (flame) => flame.steps.slice(depth, depth + 1)).values()]
+      .map((own) => ({ flames: own, depth: depth + 1, row: row + 1, width: weightOf(own) / whole }))
+      .filter(({ width }) => width >= NARROWEST_FRAME)
+      .sort((a, b) => b.width - a.width)
+      .map((box) => ({ ...box, left: (left += box.width) - box.width })),
+  );
+}
+
+/**
  * @param {Count} count
  * @returns {Child[]}
  */
 function flameView(count) {
-  const all = count.traces.map((trace) => ({ ...trace, steps: stepsOf(trace.path) }));
-  /** @param {number[]} steps */
-  const under = (steps) => all.filter((flame) => steps.every((site, depth) => flame.steps[depth] === site));
-  const zoomed = under(zoomedSteps()).length > 0 ? zoomedSteps() : [];
-  const whole = weightOf(under(zoomed));
+  const all = flamesOf(count);
+  if (all.length === 0)
+    return [
+      el('div.controls', {}, mergeButton()),
+      el('p.empty', {}, 'This site is on none of the counted samples.'),
+    ];
+  const zoomed = zoomedSteps(all);
+  /** @type {(depth: number, row: number) => Box} */
+  const wholeRow = (depth, row) => {
+    const steps = zoomed.slice(0, depth);
+    const flames = all.filter((flame) => steps.every((site, at) => flame.steps[at] === site));
+    return { flames, depth, row, left: 0, width: 1 };
+  };
 
+  const pixels = byId('view').clientWidth - 40;
   const graph = el('div.flame', { keydown: moveInFlame });
   let rows = 0;
   for (let depth = 0; depth < zoomed.length; depth = Math.max(depth + 1, zoomed.length - OUTER_FLAME_ROWS)) {
-    const outer = frameButton(count, under(zoomed.slice(0, depth)), depth, {
-      row: rows++,
-      left: 0,
-      width: 1,
-    });
-    outer.classList.add('outer');
-    graph.append(outer);
+    graph.appendChild(frameButton(count, wholeRow(depth, rows++), pixels)).classList.add('outer');
   }
-
-  /** @type {(flames: Flame[], depth: number, row: number, left: number) => void} */
-  const draw = (flames, depth, row, left) => {
-    const width = weightOf(flames) / whole;
-    if (width < NARROWEST_FRAME || row >= MOST_FLAME_ROWS) return;
-    rows = Math.max(rows, row + 1);
-    graph.append(frameButton(count, flames, depth, { row, left, width }));
-    const children = [...groupBy(flames, (flame) => flame.steps.slice(depth, depth + 1)).values()];
-    for (const child of children.sort((a, b) => weightOf(b) - weightOf(a))) {
-      draw(child, depth + 1, row + 1, left);
-      left += weightOf(child) / whole;
-    }
-  };
-  draw(under(zoomed), zoomed.length, rows, 0);
+  const top = wholeRow(zoomed.length, rows);
+  let boxes = [top];
+  for (; boxes.length > 0 && rows < MOST_FLAME_ROWS && graph.childElementCount < MOST_FRAMES; rows++) {
+    graph.append(...boxes.map((box) => frameButton(count, box, pixels)));
+    boxes = boxesBelow(boxes, weightOf(top.flames));
+  }
   graph.style.height = `${rows * FLAME_ROW}px`;
 
+  const toggleLevels = () => go({ levels: state.levels ? '' : '1', zoom: '' });
   return [
     el(
       'div.controls',
@@ -132,13 +234,25 @@ function flameView(count) {
         el(
           'button.chip',
           { id: 'unzoom', click: () => go({ zoom: '' }) },
-          `✕ Zoomed to ${percent(count.shareOf(under(zoomed)).value)}`,
+          `✕ Zoomed to ${percent(count.shareOf(top.flames).value)}`,
         ),
-      el('span.grow', {}, 'Callers are above callees. Choose a site to zoom.'),
+      el(
+        'span.grow',
+        {},
+        `Callers are above callees, as wide as their ${count.measure}. Choose a site to zoom.`,
+      ),
+      mergeButton(),
       ownershipKey(),
+      all.some(({ path }) => data.paths[path].folded) &&
+        el(
+          'label',
+          {},
+          el('input', { id: 'levels', type: 'checkbox', checked: foldsRecursion(), change: toggleLevels }),
+          'Fold recursion',
+        ),
+      rankingMenu(),
     ),
     graph,
-    rows >= MOST_FLAME_ROWS &&
-      el('p.empty', {}, 'The stacks go deeper. Zoom to a site near the bottom to go on.'),
+    boxes.length > 0 && el('p.empty', {}, 'The stacks go deeper. Zoom to a site near the bottom to go on.'),
   ];
 }

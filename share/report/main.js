@@ -10,10 +10,9 @@ const VIEWS = [
 
 /** @type {{filters: string, count: Count}?} */
 let latestCount = null;
-let drawnPlace = '';
 
 function currentCount() {
-  const filters = JSON.stringify([state.thread, state.rank, state.state, state.from, state.to, state.idle]);
+  const filters = filterKey(state);
   if (latestCount?.filters !== filters) latestCount = { filters, count: new Count(state) };
   return latestCount.count;
 }
@@ -23,47 +22,50 @@ function currentCount() {
  * @param {Count} count
  */
 function chosenSite(count) {
-  const site = /^\d+$/.test(state.site) && data.sites[+state.site];
-  if (site && (!site.paths || countsAsExported())) return +state.site;
-  if (state.site || state.view || phone.matches) return null;
-  return sectionsOf(count).flatMap((section) => section.rows)[0]?.site ?? null;
+  if (/^\d+$/.test(state.site) && data.sites[+state.site]) return +state.site;
+  return state.site || state.view || phone.matches ? null : firstSite(count);
 }
 
-function render() {
-  const focused = document.activeElement?.getAttribute('data-focus');
-  const scrolled = document.querySelector('.graph')?.scrollLeft ?? 0;
-  const count = currentCount();
-  const chosen = chosenSite(count);
-  const view = VIEWS.find(({ id }) => id === state.view) ?? VIEWS[0];
-  document.documentElement.dataset.theme = state.theme;
-  showFilters();
-  fillWith(
-    byId('views'),
-    VIEWS.map((each) => tab(each.label, each === view, () => go({ view: each.id }))),
-  );
-  fillWith(byId('status'), statusLine(count));
-
+/**
+ * @param {Count} count
+ * @param {number?} chosen
+ */
+function drawPanel(count, chosen) {
   const detail = byId('detail');
   detail.hidden = chosen === null && !state.sample;
   fillWith(detail, detail.hidden ? [] : detailPanel(count, chosen));
-  detail.scrollTop = 0;
   const line = /** @type {HTMLElement?} */ (detail.querySelector('.line.here'));
-  detail.querySelector('.source')?.scrollTo(0, (line?.offsetTop ?? 0) - 130);
+  byId('source')?.scrollTo(0, (line?.offsetTop ?? 0) - 130);
+}
 
-  const isEmpty = view.id === 'timeline' ? count.ofChosenThreads.length === 0 : count.matched.length === 0;
-  fillWith(
-    byId('view'),
-    isEmpty ? [el('p.empty', {}, 'There is no sample to count here.')] : view.draw(count, chosen),
-  );
-  document.querySelector('.graph')?.scrollTo(scrolled, 0);
-  if (drawnPlace !== view.id + state.zoom) byId('pane').scrollTop = 0;
-  drawnPlace = view.id + state.zoom;
-  /** @type {HTMLElement?} */ (document.querySelector(`[data-focus="${focused}"]`))?.focus({
-    preventScroll: true,
+function render() {
+  const count = currentCount();
+  const chosen = chosenSite(count);
+  const view = VIEWS.find(({ id }) => id === state.view) ?? VIEWS[0];
+  const isEmpty = view.id === 'timeline' ? count.ofChosenThreads.length === 0 : count.matched.size === 0;
+  const topics = {
+    pane: [view.id, state.zoom, state.root, state.by, state.all, state.text].join(),
+    detail: [chosen, state.panel, state.via].join(),
+  };
+  keepingPlace(topics, () => {
+    document.body.dataset.view = view.id;
+    showFilters();
+    fillWith(
+      byId('views'),
+      VIEWS.map((each) => tab(each.label, each === view, () => go({ view: each.id }))),
+    );
+    fillWith(byId('status'), statusLine(count));
+    drawPanel(count, chosen);
+    fillWith(
+      byId('view'),
+      isEmpty ? [el('p.empty', {}, 'There is no sample to count here.')] : view.draw(count, chosen),
+    );
   });
+  placeGraph(count);
 }
 
 setUpControls();
 render();
+revealChosenRow();
 phone.addEventListener('change', render);
 matchMedia('(prefers-color-scheme: dark)').addEventListener('change', render);

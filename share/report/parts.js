@@ -2,6 +2,8 @@
 
 /** @typedef {Node | string | false | null | undefined} Child */
 
+const SHORTEST_CUT = 5;
+
 const phone = matchMedia('(max-width: 899px)');
 
 /**
@@ -40,8 +42,9 @@ function byId(id) {
  * @param {number} share
  */
 function points(share) {
-  if (share > 0 && share < 0.005) return '<1';
-  return String(share < 1 - 1e-9 ? Math.min(99, Math.round(share * 100)) : 100);
+  const nudged = share + 1e-9; // An exact half goes up, in whatever order it was summed.
+  if (share > 0 && nudged < 0.005) return '<1';
+  return String(nudged < 1 ? Math.min(99, Math.round(nudged * 100)) : 100);
 }
 
 /** @param {number} share */
@@ -86,11 +89,21 @@ function bar({ value, low, high }, hasInterval) {
 }
 
 /**
- * The namespaces and classes that a name starts with.
- * @param {Site} site
+ * The namespaces and classes that a name starts with, where they are worth cutting.
+ * @param {string} name
  */
-function scopeOf(site) {
-  return site.name.match(/^(\w+::)*/)?.[0] ?? '';
+function scopeOf(name) {
+  const scope = name.match(/^(\w+::)*/)?.[0] ?? '';
+  return scope.length > SHORTEST_CUT ? scope : '';
+}
+
+/**
+ * Text that gives way where room is short, but never so far that the mark of its cut is lost.
+ * @param {string} kind
+ * @param {string} text
+ */
+function cuttable(kind, text) {
+  return el(`span.${kind}.${text.length > SHORTEST_CUT ? 'clip.cuttable' : 'whole'}`, {}, text);
 }
 
 /**
@@ -98,21 +111,25 @@ function scopeOf(site) {
  * @param {Site} site
  */
 function siteTitle(site) {
-  const scope = scopeOf(site);
+  const scope = scopeOf(site.name);
   const line = site.place.match(/:\d+$/)?.[0] ?? '';
   const file = site.place.slice(0, site.place.length - line.length);
   return el(
     'span.title',
     { title: labelOf(site) },
-    scope && el('span.scope.clip', {}, scope),
-    el('span.name.clip', {}, site.name.slice(scope.length)),
-    site.place && site.place !== site.name && el('span.place', {}, el('span.clip', {}, ` ${file}`), line),
+    scope && cuttable('scope', scope),
+    cuttable('name', site.name.slice(scope.length)),
+    site.place && site.place !== site.name && el('span.place', {}, ' ', cuttable('file', file), line),
   );
 }
 
 /** @param {number} id */
 function siteLink(id) {
-  return el('button.link.clip', { click: () => choose(id) }, siteTitle(data.sites[id]));
+  return el(
+    'button.link.clip',
+    { 'data-focus': `site ${id}`, click: () => choose(id) },
+    siteTitle(data.sites[id]),
+  );
 }
 
 /**
@@ -128,19 +145,42 @@ function ownershipKey() {
   return [el('span.key.mine', {}, 'Your code'), el('span.key.library', {}, 'Libraries')];
 }
 
+function rankingMenu() {
+  const options = data.rankings.map((by) =>
+    el('option', { value: by, selected: by === rankedBy() }, by === 'site' ? 'line' : by),
+  );
+  /** @param {{target: HTMLSelectElement}} event */
+  const change = ({ target }) =>
+    go({
+      by: target.value === data.by ? '' : target.value,
+      site: '',
+      sample: '',
+      via: '',
+      zoom: '',
+      root: '',
+    });
+  return el('label', {}, 'By ', el('select', { id: 'by', change }, options));
+}
+
+/** @type {Map<string, number>} By list, how many items the reader has asked for. */
+const listLengths = new Map();
+
 /**
- * A list's first items, with a button for more.
+ * A list's first items, with a button for more. It stays as long as the reader has made it.
  * @template Item
  * @param {string} selector
+ * @param {string} name Tells this list from others.
  * @param {Item[]} items
- * @param {number} shown
+ * @param {number} least
  * @param {(item: Item) => HTMLElement} draw
  * @returns {HTMLElement}
  */
-function shortList(selector, items, shown, draw) {
+function shortList(selector, name, items, least, draw) {
+  const shown = Math.max(least, listLengths.get(name) ?? 0);
+  listLengths.set(name, shown);
   const list = el('div', {}, el(selector, {}, items.slice(0, shown).map(draw)));
   const showMore = () => {
-    const longer = shortList(selector, items, shown * 5, draw);
+    const longer = shortList(selector, name, items, Math.min(shown * 5, shown + 2000), draw);
     list.replaceWith(longer);
     const next = longer.children[0].children[shown];
     (next.querySelector('button') ?? /** @type {HTMLElement} */ (next)).focus();

@@ -1,29 +1,33 @@
-// The ranking: as `report` folds it, or site by site.
+// The ranking: the rows of `report`, or a plain list.
 
-/**
- * @typedef {Row & {from?: number[], spent?: LibraryCall[]}} ShownRow
- * @typedef {{title: string, rows: ShownRow[]}} Section
- */
+/** @typedef {{title: string, rows: Row[]}} Section */
 
-/** The folded screen was made for the samples that the page opens with, and holds for no others. */
-function countsAsExported() {
-  return !(state.thread || state.rank || state.state || state.from || state.to || state.idle);
-}
+const MOST_PARTS = 3;
 
 function isFolded() {
-  return data.screen !== null && !state.all && !state.text;
+  return rankedBy() === 'site' && data.unfolded === !!state.all && !isSearching();
 }
 
 /**
- * Of the sites on exactly the same samples, only the innermost gets a row.
- * @param {Row[]} rows
- * @returns {ShownRow[]}
+ * The screen's sections. Where it was made for more samples than these, a line that was too rare there can
+ * count here.
+ * @param {Count} count
+ * @returns {Section[]}
  */
-function mergeEqual(rows) {
-  const chains = groupBy(rows, (row) => [row.traces.map((trace) => trace.path).join()]);
-  return [...chains.values()].map((chain) => ({
-    ...chain[chain.length - 1],
-    from: chain.slice(0, -1).map((row) => row.site),
+function screenSections(count) {
+  /** @param {Row} row */
+  const isSeen = ({ share, traces }) =>
+    count.isExact ||
+    (count.matched.size < data.fewInstants
+      ? share.hits > 0
+      : share.hits > 1 && weightOf(traces) >= 0.00999 * weightOf(count.traces));
+  return count.screen.sections.map(({ title, set, rows, spare = [] }) => ({
+    title:
+      set === null ? title : title.replace(/<?\d+%/, percent(count.shareOf(count.tracesOfSet(set)).value)),
+    rows: [...rows.map(({ site }) => site), ...(count.isExact ? [] : spare)]
+      .map((site) => count.rowOf(site))
+      .filter(isSeen)
+      .sort(byShare),
   }));
 }
 
@@ -32,139 +36,145 @@ function mergeEqual(rows) {
  * @returns {Section[]}
  */
 function sectionsOf(count) {
+  const noun = rankedBy() === 'site' ? 'line' : rankedBy();
+  const sections = isFolded()
+    ? screenSections(count)
+    : isSearching()
+      ? [{ title: `Every matching ${noun}`, rows: foundRows(count) }]
+      : [{ title: `Every ${noun}`, rows: count.ranking(rankedBy()) }];
   /** @param {Row} row */
-  const isMine = (row) => data.sites[row.site].mine;
-  /** @type {Section[]} */
-  let sections;
-  if (!isFolded()) {
-    const rows = count.rows.filter((row) => !state.text || holdsText(data.sites[row.site], state.text));
-    sections = [{ title: `Every ${state.text ? 'matching ' : ''}${data.by}`, rows }];
-  } else if (data.screen && countsAsExported()) {
-    sections = data.screen.sections.map(({ title, rows }) => ({
-      title,
-      rows: rows.map((row) => ({ .../** @type {Row} */ (count.rowOf.get(row.site)), ...row })),
-    }));
-  } else {
-    sections = [
-      { title: 'Your code', rows: mergeEqual(count.rows.filter(isMine)) },
-      { title: 'Libraries', rows: mergeEqual(count.rows.filter((row) => !isMine(row))) },
-    ];
-  }
+  const passes = ({ site }) => !state.mine || data.sites[site].mine || rankedBy() in data.siteOfThread;
   return sections
-    .map(({ title, rows }) => ({ title, rows: rows.filter((row) => !state.mine || isMine(row)) }))
+    .map(({ title, rows }) => ({ title, rows: rows.filter(passes) }))
     .filter(({ rows }) => rows.length > 0);
 }
 
 /**
+ * @param {Count} count
+ * @returns {number?}
+ */
+function firstSite(count) {
+  return sectionsOf(count)[0]?.rows[0].site ?? null;
+}
+
+/**
  * The ends of a chain of calls.
- * @param {number[]} sites
+ * @param {(number | null)[]} sites Null is a gap.
  */
 function chainText(sites) {
   const names = sites
-    .map((id) => data.sites[id])
-    .map((site) => (site.mine ? labelOf(site) : site.name))
+    .map((id) => (id === null ? '…' : data.sites[id].mine ? labelOf(data.sites[id]) : data.sites[id].name))
     .filter((name, index, all) => name !== all[index - 1]);
   return (names.length > 3 ? [names[0], '…', names[names.length - 1]] : names).join(' › ');
 }
 
 /**
- * The library calls that the folded screen names under a site.
- * @param {number} site
+ * Those that are on a counted sample.
+ * @param {Count} count
+ * @param {Note} note
  */
-function libraryCallsOf(site) {
-  const sections = (countsAsExported() && data.screen?.sections) || [];
-  return sections.flatMap(({ rows }) => rows).find((row) => row.site === site)?.spent ?? [];
+function partsOf(count, note) {
+  return note.parts
+    .map((part, key) => ({ ...part, key, share: count.shareOf(count.tracesOfSet(part.set)) }))
+    .filter(({ share }) => share.hits > 0);
 }
 
 /**
  * @param {Count} count
- * @param {LibraryCall[]} calls
+ * @param {Note} note
+ * @param {Share} whole The row's.
+ * @returns {Child[]}
  */
-function spentText(count, calls) {
-  const parts = calls.map(({ name, paths, isInner }, index) => {
-    const part = `${name} ${percent(count.shareOf(count.tracesOn(paths)).value)}`;
-    return isInner ? ` (${part})` : `${index > 0 ? ', ' : ''}${part}`;
-  });
-  return parts.join('');
+function noteLines(count, note, whole) {
+  const parts = partsOf(count, note);
+  if (note.kind === 'facts')
+    return parts.map(({ name, share }) => el('small.fact', {}, `${name} in ${share.hits} of ${whole.hits}`));
+  /** @type {{text: string, value: number}[]} */
+  const outer = [];
+  for (const { name, isInner, share } of parts) {
+    if (note.kind === 'shares' && share.value < 0.005) continue;
+    const text = `${name} ${percent(share.value)}`;
+    if (isInner) outer[outer.length - 1].text += ` (${text})`;
+    else outer.push({ text, value: share.value });
+  }
+  if (note.lead) outer.sort((a, b) => Math.round((b.value - a.value) * 1e9));
+  return [
+    remark(
+      note.lead,
+      outer
+        .slice(0, MOST_PARTS)
+        .map(({ text }) => text)
+        .join(', '),
+    ),
+  ];
+}
+
+/** @type {(lead: string, text: string | false | null) => Child} */
+function remark(lead, text) {
+  return text && el('small.clip', { title: text }, `${lead} ${text}`.trim());
 }
 
 /**
  * @param {Count} count
- * @param {Trace[]} traces
- */
-function blockedText(count, traces) {
-  const blocked = traces.flatMap((trace) => trace.samples).filter((sample) => sample.state === 'blocked');
-  const calls = [...groupBy(blocked, (sample) => [sample.syscall || 'no system call'])]
-    .map(([name, samples]) => ({ name, share: weightOf(samples) / count.weight }))
-    .filter(({ share }) => share >= 0.005)
-    .sort((a, b) => b.share - a.share);
-  return calls
-    .slice(0, 3)
-    .map(({ name, share }) => `${name} ${percent(share)}`)
-    .join(', ');
-}
-
-/**
- * @param {Count} count
- * @param {ShownRow} row
+ * @param {Row} row
  * @param {number?} chosen
  */
-function rankingRow(count, { site: id, traces, share, from = [], spent = [] }, chosen) {
+function rankingRow(count, { site: id, traces, share }, chosen) {
   const site = data.sites[id];
-  const spread = count.spread(traces);
-  /** @type {(start: string, text: string | null | undefined) => Child} */
-  const note = (start, text) => text && el('small.clip', { title: text }, `${start} ${text}`);
+  const shown = rankedBy() === 'site' ? count.screenRowOf(id) : undefined;
+  const spread = !(site.by in data.siteOfThread) && count.spread(samplesIn(traces));
+  const waiters = count.waitersOf(traces);
+  const speedup = speedupText(count, id, share);
   return el(
     `button.row.${toneOf(site)}`,
-    { 'aria-current': id === chosen, 'data-focus': `row ${id}`, click: () => choose(id) },
+    { 'aria-current': id === chosen, 'data-site': id, 'data-focus': `row ${id}`, click: () => choose(id) },
     el('span.share.number', {}, percent(share.value)),
     el(
       'span.measure',
       {},
       bar(share, true),
-      el('small.range.number', { title: plural(share.hits, 'sample') }, intervalText(share)),
+      el(
+        'small.number',
+        {},
+        el('span.range', { title: plural(share.hits, 'sample') }, intervalText(share)),
+        speedup && el('span.speedup', {}, ` · ${speedup} if gone`),
+      ),
     ),
     el(
       'span.what',
       {},
       siteTitle(site),
-      sourceOf(site) && el('code.clip', {}, sourceOf(site)),
-      note('from', chainText(from)),
-      note('spent in', spentText(count, spent)),
-      note('blocked in', blockedText(count, traces)),
-      note('ranks:', spread && spreadText(spread)),
+      site.by !== 'function' && sourceOf(site) && el('code.clip', {}, sourceOf(site)),
+      remark('from', isFolded() && chainText(shown?.from ?? [])),
+      remark('on one of', (shown?.candidates ?? []).map((line) => data.sites[line].place).join(', ')),
+      (shown?.notes ?? []).flatMap((note) => noteLines(count, note, share)),
+      remark('keeps', waiters >= 0.5 && `${waiters.toFixed(1)} threads waiting`),
+      remark(
+        '',
+        site.by in data.siteOfThread && `${weightOf(samplesIn(traces)).toFixed(2)} s of its own time`,
+      ),
+      remark('ranks:', spread && spreadText(spread)),
     ),
   );
 }
 
 /** @param {Count} count */
-function idleSection(count) {
-  const waits = [...groupBy(count.idleSamples, (sample) => [sample.thread]).values()].map(
-    (samples) =>
-      tracesOf(samples).reduce((best, trace) => (trace.weight > best.weight ? trace : best)).samples[0],
-  );
-  /** @param {Sample} sample */
-  const placeOf = ({ path, syscall }) => {
-    const sites = data.paths[path].sites.map((id) => data.sites[id]);
-    const site = sites.find((each) => each.mine) ?? sites[0];
-    return [site && labelOf(site), syscall].filter(Boolean).join(', ');
-  };
-  const groups = [...groupBy(waits, (sample) => [placeOf(sample)])].sort((a, b) => b[1].length - a[1].length);
-  return (
-    groups.length > 0 &&
-    el(
-      'section.idle',
-      {},
-      el('h2.section-title', {}, 'Idle, and not counted'),
-      shortList('div.card', groups, 6, ([place, samples]) =>
-        el(
-          'button.wait.clip',
-          { click: () => go({ site: 'none', via: '', sample: String(samples[0].id) }) },
-          el('b', {}, plural(samples.length, 'thread')),
-          ` in ${place}`,
-        ),
-      ),
-    )
+function trunkLine(count) {
+  const trunk = isFolded() ? count.screen.trunk : [];
+  const isOnAll = trunk.every((site) => count.rowOf(site).share.hits === count.matched.size);
+  const isCommon =
+    count.isExact ||
+    trunk.every((site) => weightOf(count.rowOf(site).traces) >= 0.9499 * weightOf(count.traces));
+  if (trunk.length === 0 || !isCommon) return el('p.trunk.grow');
+  const ends = trunk.length > 3 ? [trunk[0], null, trunk[trunk.length - 1]] : trunk;
+  /** @param {number} id */
+  const link = (id) =>
+    el('button.link.clip', { title: labelOf(data.sites[id]), click: () => choose(id) }, data.sites[id].name);
+  return el(
+    'p.trunk.grow',
+    {},
+    isOnAll ? 'On every stack: ' : 'On nearly every stack: ',
+    ends.flatMap((id, index) => [index > 0 && ' › ', id === null ? '…' : link(id)]),
   );
 }
 
@@ -175,9 +185,8 @@ function idleSection(count) {
  */
 function rankingView(count, chosen) {
   const sections = sectionsOf(count);
-  const trunk = (isFolded() && countsAsExported() && data.screen?.trunk) || [];
-  const ends = trunk.length > 3 ? [trunk[0], null, trunk[trunk.length - 1]] : trunk;
-  const shown = data.rows ?? (sections.length > 1 ? 8 : 50);
+  const shown = data.rows ?? (sections.length > 1 ? 12 : 50);
+  const meaning = count.screen.isParallel ? 'share of the wall clock' : 'share of samples';
   return [
     el(
       'div.ranking',
@@ -185,31 +194,24 @@ function rankingView(count, chosen) {
       el(
         'div.controls',
         {},
-        el(
-          'p.trunk.grow',
-          {},
-          trunk.length > 0 && (data.screen?.trunkIsOnAll ? 'On every stack: ' : 'On nearly every stack: '),
-          ends.flatMap((id, index) => [
-            index > 0 && ' › ',
-            id === null
-              ? '…'
-              : el(
-                  'button.link.clip',
-                  { title: labelOf(data.sites[id]), click: () => choose(id) },
-                  data.sites[id].name,
-                ),
-          ]),
-        ),
-        data.screen &&
-          !state.text &&
+        trunkLine(count),
+        rankingMenu(),
+        rankedBy() === 'site' &&
+          !isSearching() &&
           el(
             'button',
-            { id: 'unfold', 'data-focus': 'unfold', click: () => go({ all: state.all ? '' : '1' }) },
-            state.all ? 'Fold' : `List all ${plural(count.rows.length, 'site')}`,
+            { id: 'unfold', click: () => go({ all: state.all ? '' : '1' }) },
+            isFolded() ? `List all ${plural(count.ranking('site').length, 'line')}` : 'Fold',
           ),
       ),
       sections.length === 0 &&
-        el('p.empty', {}, state.text || state.mine ? 'No site passes the filters.' : 'No site stands out.'),
+        el(
+          'p.empty',
+          {},
+          isSearching() || state.mine
+            ? `No site passes the filters.${waitingHint(count)}`
+            : 'No site stands out.',
+        ),
       sections.map(({ title, rows }, index) =>
         el(
           'section',
@@ -217,18 +219,27 @@ function rankingView(count, chosen) {
           el(
             'h2.section-title',
             {},
-            title,
-            index === 0 && el('span.faint', {}, 'share of samples, with its 95% interval'),
+            el('span', {}, title),
+            index === 0 && el('span.faint', {}, `${meaning}, with its 95% interval`),
           ),
           shortList(
-            'div.card',
+            'div.card.rows',
+            title,
             rows,
             Math.max(shown, rows.findIndex((row) => row.site === chosen) + 1),
             (row) => rankingRow(count, row, chosen),
           ),
         ),
       ),
+      isFolded() && waitSection(count),
       idleSection(count),
+      isFolded() &&
+        !count.isExact &&
+        el(
+          'p.wider.faint',
+          {},
+          'These rows were chosen for a wider selection, and counted for this one. `stackshot report` with the same filters may fold them differently.',
+        ),
     ),
   ];
 }

@@ -1,5 +1,7 @@
 // One whole stack at a time, with the source at each level.
 
+const MOST_LEVELS_AT_ONCE = 300;
+
 /**
  * The samples behind the number that was chosen, and what sets them apart from the site's others.
  * @param {Count} count
@@ -7,94 +9,146 @@
  * @returns {{samples: Sample[], restriction: string}}
  */
 function samplesToRead(count, site) {
+  const [kind, ...numbers] = state.via.split('.');
+  const [first, second] = numbers.map(Number);
   if (site === null) {
-    const thread = allSamples.find((sample) => String(sample.id) === state.sample)?.thread;
+    const wait = kind === 'wait' && waitRows(count).find(({ key }) => key === first);
+    if (wait) return { samples: wait.samples.toSorted((a, b) => a.order - b.order), restriction: '' };
+    const thread = sampleWithId.get(+state.sample)?.thread;
     return { samples: allSamples.filter((sample) => sample.thread === thread), restriction: '' };
   }
-  const [kind, argument] = state.via.split('.');
-  const { file, line } = data.sites[site];
-  let traces = count.rowOf.get(site)?.traces ?? [];
+  const { by, file, line } = data.sites[site];
+  const shown = count.screenRowOf(site);
+  const part = kind === 'part' && shown?.notes[first]?.parts[second];
+  let { traces } = count.rowOf(site);
   let restriction = '';
-  if (Object.hasOwn(RELATIONS, kind) && data.sites[+argument]) {
+  if (Object.hasOwn(RELATIONS, kind) && data.sites[first]) {
     const { title, rows } = RELATIONS[kind];
-    traces = rows(count, site).find((row) => row.site === +argument)?.traces ?? [];
-    restriction = `${title.toLowerCase()} ${labelOf(data.sites[+argument])}`;
-  } else if (kind === 'call' && libraryCallsOf(site)[+argument]) {
-    const { name, paths } = libraryCallsOf(site)[+argument];
-    traces = count.tracesOn(paths);
-    restriction = `spent in ${name}`;
+    traces = rows(count, site).find((row) => row.site === first)?.traces ?? [];
+    restriction = `${title.toLowerCase()} ${labelOf(data.sites[first])}`;
+  } else if (part) {
+    traces = count.tracesOfSet(part.set);
+    restriction = `${shown.notes[first].lead} ${part.name}`.trim();
   } else if (kind === 'line' && file !== null) {
     traces = count.linesOf(file).get(line) ?? [];
-  } else if (kind === 'innermost') {
-    traces = traces.filter((trace) => trace.sites[0] === site);
+  } else if (kind === 'innermost' && by in data.siteOfFrame) {
+    traces = innermostOf(traces, site);
     restriction = 'innermost here';
   }
-  let samples = traces.flatMap((trace) => trace.samples).sort((a, b) => a.id - b.id);
+  let samples = samplesIn(traces);
   if (kind === 'blocked' || kind === 'rank') {
     samples = samples.filter((sample) =>
-      kind === 'rank' ? rankOf(sample)[0] === +argument : sample.state === kind,
+      kind === 'rank' ? rankOf(sample)[0] === first : sample.state === kind,
     );
     restriction = state.via.replace('.', ' ');
   }
-  return { samples, restriction };
+  const typical = shown?.typical ?? [];
+  const places = new Map(typical.map((id, index) => [id, index - typical.length]));
+  /** @param {Sample} sample */
+  const placeOf = ({ id, order }) => places.get(id) ?? order;
+  return { samples: samples.sort((a, b) => placeOf(a) - placeOf(b)), restriction };
 }
 
 /**
- * How many levels from `start` can be folded, and as what: the rest of a recursion, or the middle of a run
- * of library frames.
- * @param {Path} path
- * @param {number} start
- * @param {number?} chosen
+ * A stack as single levels and folded runs of them. The chosen site is not left inside a run.
+ * @param {number} path
+ * @param {number} keep A level, or -1.
+ * @returns {Path['runs']}
  */
-function foldAt({ sites, joinedAt }, start, chosen) {
-  const limit = joinedAt !== null && start <= joinedAt ? joinedAt : sites.length;
-  for (let period = 1; period <= Math.min(8, start); period++) {
-    let end = start;
-    while (end < limit && sites[end] === sites[end - period]) end++;
-    if (end - start >= 2 * period + 1) return { size: end - start, noun: 'more recursive frame' };
+function entriesOf(path, keep) {
+  /** @type {Path['runs']} */
+  const entries = [];
+  let next = 0;
+  /** @param {number} end */
+  const showUpTo = (end) => {
+    while (next < end) entries.push([next++, 1, '']);
+  };
+  for (const [first, size, noun] of data.unfolded ? [] : data.paths[path].runs) {
+    const end = first + size;
+    for (const [from, to] of keep >= first && keep < end
+      ? [
+          [first, keep],
+          [keep + 1, end],
+        ]
+      : [[first, end]]) {
+      if (to - from < 2) continue;
+      showUpTo(from);
+      entries.push([from, to - from, noun]);
+      next = to;
+    }
   }
-  /** @param {number} level */
-  const isPlain = (level) =>
-    level >= 0 && level < limit && !data.sites[sites[level]].mine && sites[level] !== chosen;
-  let end = start;
-  while (isPlain(start - 1) && isPlain(end) && isPlain(end + 1)) end++;
-  const hasOwnCode = sites.some((site) => data.sites[site].mine);
-  return end - start >= 3 && hasOwnCode ? { size: end - start, noun: 'library frame' } : null;
+  showUpTo(sitesOn(path, 'site').length);
+  return entries;
 }
 
 /**
- * @param {Path} path
+ * @param {Sample} sample
  * @param {number?} chosen
  */
-function stackList(path, chosen) {
-  const inlined = new Set(path.inlined);
+function stackList({ path, values, id }, chosen) {
+  const by = chosen !== null && data.sites[chosen].by in data.siteOfFrame ? data.sites[chosen].by : 'site';
+  const marked = sitesOn(path, by).map((site) => site === chosen);
+  const sites = sitesOn(path, by === 'address' ? by : 'site');
+  const frames = framesOn(path);
   /** @param {number} level */
   const item = (level) => {
-    const site = data.sites[path.sites[level]];
-    const link = siteLink(path.sites[level]);
-    if (inlined.has(level)) link.children[0].append(el('span.place', {}, 'inlined'));
+    const site = data.sites[sites[level]];
+    const link = siteLink(sites[level]);
+    const note = data.frameNotes[frames[level]];
+    if (note) link.children[0].append(el('span.place', {}, note));
+    const given = values !== null && data.arguments[values][level];
     return el(
-      `li.${toneOf(site)}.${path.sites[level] === chosen ? 'here' : ''}`,
+      `li.${toneOf(site)}.${marked[level] ? 'here' : ''}`,
       {},
+      level === data.paths[path].joinedAt &&
+        el('span.faint', {}, 'Joined to the thread that started this parallel region'),
       link,
-      data.by !== 'function' && sourceOf(site) && el('code.clip', { title: sourceOf(site) }, sourceOf(site)),
+      sourceOf(site) && el('code.clip', { title: sourceOf(site) }, sourceOf(site)),
+      given && el('code.values', {}, given),
     );
   };
-  const list = el('ol.stack');
-  for (let level = 0; level < path.sites.length;) {
-    if (level === path.joinedAt)
-      list.append(el('li.faint', {}, 'Joined to the thread that started this parallel region'));
-    const fold = data.unfolded ? null : foldAt(path, level, chosen);
-    const levels = Array.from({ length: fold?.size ?? 1 }, (_, index) => level + index);
-    const unfold = () => entry.replaceWith(...levels.map(item));
-    /** @type {HTMLElement} */
-    const entry = fold
-      ? el('li', {}, el('button.link.fold', { click: unfold }, `⋯ ${plural(fold.size, fold.noun)}`))
-      : item(level);
-    list.append(entry);
-    level += levels.length;
-  }
-  return list;
+  /** @type {(entry: Path['runs'][0]) => HTMLElement} */
+  const draw = ([first, size, noun]) => {
+    if (!noun) return item(first);
+    const unfold = () => {
+      const shown = Math.min(size, MOST_LEVELS_AT_ONCE);
+      const items = Array.from({ length: shown }, (_, index) => item(first + index));
+      entry.replaceWith(...items, ...(shown < size ? [draw([first + shown, size - shown, noun])] : []));
+      items[0].querySelector('button')?.focus();
+    };
+    const entry = el('li', {}, el('button.link.fold', { click: unfold }, `⋯ ${plural(size, noun)}`));
+    return entry;
+  };
+  return shortList(
+    'ol.stack',
+    `stack ${id}`,
+    entriesOf(path, marked.indexOf(true)),
+    MOST_LEVELS_AT_ONCE,
+    draw,
+  );
+}
+
+/**
+ * @param {Sample} sample
+ * @param {number?} chosen
+ * @returns {Child[]}
+ */
+function wholeSample(sample, chosen) {
+  const path = data.paths[sample.path];
+  return [
+    el(
+      'p.sample-facts',
+      {},
+      el(`span.key.${sample.state}`, {}, sample.doing),
+      el(
+        'span.faint',
+        {},
+        ` · sample ${sample.id} · ${sample.time.toFixed(3)} s · ${data.threads[sample.thread].label} · innermost first`,
+      ),
+    ),
+    stackList(sample, chosen),
+    path.end !== 'complete' && el('p.warning', {}, `This stack is ${path.end}: ${path.reason}`),
+  ];
 }
 
 /**
@@ -112,16 +166,15 @@ function sampleReader(count, site) {
     samples.findIndex((sample) => String(sample.id) === state.sample),
   );
   const sample = samples[index];
-  const path = data.paths[sample.path];
+  const holder = sample.holder !== null && sampleWithId.get(sample.holder);
   /** @type {(id: string, label: string, step: number) => HTMLElement} */
   const stepButton = (id, label, step) =>
     el(
       'button',
       {
         id,
-        'data-focus': id,
-        disabled: !samples[index + step],
-        click: () => go({ sample: String(samples[index + step].id) }, true),
+        'aria-disabled': !samples[index + step], // One that is truly disabled would drop the focus.
+        click: () => samples[index + step] && go({ sample: String(samples[index + step].id) }, true),
       },
       label,
     );
@@ -134,21 +187,7 @@ function sampleReader(count, site) {
       el('span.number', { id: 'position' }, `${index + 1} of ${samples.length}`),
       chip,
     ),
-    el(
-      'p',
-      { id: 'sample-facts' },
-      el(
-        `span.key.${sample.state}`,
-        {},
-        sample.syscall ? `${sample.state} in ${sample.syscall}` : sample.state,
-      ),
-      el(
-        'span.faint',
-        {},
-        ` · sample ${sample.id} · ${sample.time.toFixed(3)} s · ${data.threads[sample.thread].label} · innermost first`,
-      ),
-    ),
-    stackList(path, site),
-    path.end !== 'complete' && el('p.warning', {}, `This stack is ${path.end}: ${path.reason}`),
+    ...wholeSample(sample, site),
+    holder && el('div.holder', {}, el('h3', {}, 'The thread that it waits for'), wholeSample(holder, null)),
   ];
 }

@@ -2,13 +2,15 @@
 
 const EMPTY_STATE = {
   view: '',
+  by: '',
   site: '',
   panel: '',
   sample: '',
   via: '',
   zoom: '',
+  root: '',
   all: '',
-  theme: '',
+  levels: '',
   text: '',
   mine: '',
   thread: '',
@@ -17,6 +19,7 @@ const EMPTY_STATE = {
   from: '',
   to: '',
   idle: '',
+  'thread-time': '',
 };
 
 /** @typedef {typeof EMPTY_STATE} State */
@@ -30,6 +33,7 @@ function stateInUrl() {
   for (const end of /** @type {const} */ (['from', 'to'])) {
     if (!Number.isFinite(+found[end])) found[end] = '';
   }
+  if (!data.rankings.includes(found.by)) found.by = '';
   return found;
 }
 
@@ -40,14 +44,27 @@ function fragmentOf(chosen) {
 
 let state = stateInUrl();
 
+/** What is ranked. */
+function rankedBy() {
+  return state.by || data.by;
+}
+
 /**
+ * Changes the state, and draws nothing.
  * @param {Partial<State>} changes
  * @param {boolean} [isSmallStep] Leaves no entry for the Back button.
  */
-function go(changes, isSmallStep = false) {
+function remember(changes, isSmallStep = false) {
+  const before = fragmentOf(state);
   state = { ...state, ...changes };
+  if (fragmentOf(state) === before) return;
   if (isSmallStep) location.replace(fragmentOf(state));
   else location.hash = fragmentOf(state);
+}
+
+/** @type {typeof remember} */
+function go(changes, isSmallStep) {
+  remember(changes, isSmallStep);
   render();
 }
 
@@ -65,8 +82,14 @@ function readSamples(site, via = '') {
   go({ site: String(site), panel: 'samples', sample: '', via });
 }
 
+/** @param {number} id */
+function readSample(id) {
+  go({ site: 'none', via: '', sample: String(id) });
+}
+
 addEventListener('hashchange', () => {
   if (fragmentOf(stateInUrl()) === fragmentOf(state)) return;
   state = stateInUrl();
   render();
+  revealChosenRow();
 });

@@ -104,7 +104,7 @@ function listenForDrag(area, lanes) {
     const nearest = lane.reduce((best, each) =>
       Math.abs(each.time - time) < Math.abs(best.time - time) ? each : best,
     );
-    go({ site: 'none', via: '', sample: String(nearest.id) });
+    readSample(nearest.id);
   };
 }
 
@@ -126,13 +126,14 @@ function timelineView(count, chosen) {
     el('canvas', { height: height * sharpness, style: `height:${height}px` })
   );
 
-  let traces = chosen === null ? count.traces : (count.rowOf.get(chosen)?.traces ?? []);
-  if (state.text)
-    traces = traces.filter(({ sites }) => sites.some((site) => holdsText(data.sites[site], state.text)));
-  if (state.mine) traces = traces.filter(({ sites }) => sites.some((site) => data.sites[site].mine));
+  let strong = samplesIn(chosen === null ? count.traces : count.rowOf(chosen).traces);
+  const found = isSearching() && new Set(foundSamples(count));
+  if (found) strong = strong.filter((sample) => found.has(sample));
+  if (state.mine)
+    strong = strong.filter(({ path }) => sitesOn(path, 'site').some((site) => data.sites[site].mine));
   new ResizeObserver(() => {
     canvas.width = canvas.clientWidth * sharpness;
-    paintLanes(canvas, lanes, new Set(traces.flatMap((trace) => trace.samples)));
+    paintLanes(canvas, lanes, new Set(strong));
   }).observe(canvas);
 
   const area = el('div.lanes', {}, canvas);
@@ -144,27 +145,14 @@ function timelineView(count, chosen) {
           const { label, tid } = data.threads[thread];
           return el(
             `button.link.clip.${count.idle.has(thread) ? 'faint' : ''}`,
-            { title: `Count only ${label}`, click: () => go({ thread: String(tid) }) },
+            {
+              title: `Count only ${label}`,
+              'data-focus': `lane ${thread}`,
+              click: () => go({ thread: String(tid) }),
+            },
             label,
           );
         });
-  /** @param {'from' | 'to'} end */
-  const field = (end) =>
-    el(
-      'label',
-      {},
-      end,
-      el('input', {
-        type: 'number',
-        min: 0,
-        step: 'any',
-        value: state[end],
-        'data-focus': end,
-        placeholder: end === 'from' ? 0 : +data.duration.toPrecision(3),
-        change: (event) => setTimeout(() => go({ [end]: event.target.value })),
-      }),
-      's',
-    );
   return [
     el(
       'div.controls',
@@ -177,8 +165,6 @@ function timelineView(count, chosen) {
       data.states
         .filter((name) => allSamples.some((sample) => sample.state === name))
         .map((name) => el(`span.key.${name}`, {}, name)),
-      field('from'),
-      field('to'),
     ),
     el(
       'div.timeline.card',
@@ -188,4 +174,34 @@ function timelineView(count, chosen) {
       area,
     ),
   ];
+}
+
+/** Why the typed interval cannot be used, or nothing. */
+function intervalProblem() {
+  const [from, to] = [byId('from'), byId('to')];
+  if (!from.validity.valid || !to.validity.valid) return 'Give seconds since the start, such as 2.5.';
+  if (from.value && to.value && +from.value > +to.value)
+    return `The start, ${from.value} s, is later than the end, ${to.value} s.`;
+  return '';
+}
+
+/** The fields are never replaced, so that typing in one goes on undisturbed. */
+function setUpInterval() {
+  byId('to').placeholder = String(+data.duration.toPrecision(3));
+  byId('interval').onchange = () => {
+    if (!intervalProblem()) remember({ from: byId('from').value, to: byId('to').value });
+    renderAfterClick();
+  };
+}
+
+let shownInterval = '';
+
+function showInterval() {
+  const interval = `${state.from} ${state.to}`;
+  for (const end of /** @type {const} */ (['from', 'to'])) {
+    if (interval !== shownInterval && byId(end).value !== state[end]) byId(end).value = state[end];
+  }
+  shownInterval = interval;
+  byId('interval-problem').textContent = intervalProblem();
+  byId('interval').hidden = state.view !== 'timeline';
 }

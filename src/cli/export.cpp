@@ -12,6 +12,7 @@
 #include "stackshot/support/files.hpp"
 #include "stackshot/views/formats/exports.hpp"
 #include "stackshot/views/formats/graphviz.hpp"
+#include "stackshot/views/formats/owner_roots.hpp"
 #include "stackshot/views/html/html.hpp"
 
 namespace stackshot::cli {
@@ -35,7 +36,8 @@ std::string write_html(const Profile& profile, const Arguments& arguments) {
   return report_html(profile, text_style_from(arguments, false), selection_words(arguments));
 }
 
-std::string write_dot(const Profile& profile, const Arguments& arguments) {
+std::string write_dot(const Profile& analysed, const Arguments& arguments) {
+  const Profile profile = as_shown(analysed);
   const TextStyle style = text_style_from(arguments, false);
   return dot_text(profile, call_graph(profile, style.top.value_or(style.unfolded ? profile.sites.size()
                                                                                  : kReadableNodes)));
@@ -49,7 +51,7 @@ std::string write_svg(const Profile& profile, const Arguments& arguments) {
 }
 
 std::string write_flamegraph(const Profile& profile, const Arguments& arguments) {
-  return flamegraph_svg(profile, arguments.has("all") ? Recursion::unfolded : Recursion::folded);
+  return flamegraph_svg(as_shown(profile), arguments.has("all") ? Recursion::unfolded : Recursion::folded);
 }
 
 std::string write_folded(const Profile& profile, const Arguments&) {
@@ -131,9 +133,11 @@ void check_output(const std::string& output, const Format& format, const std::ve
   check_writable(output);
 }
 
-std::string export_one(const Format& format, const Recording& recording, const Selection& selection,
+std::string export_one(const Format& format, Recording recording, const Selection& selection,
                        const Arguments& arguments) {
-  const Profile profile = analyze(recording, selection);
+  const bool needs_roots = selection.owner && format.write != write_html;
+  const Profile profile =
+      needs_roots ? with_owner_roots(recording, selection) : analyze(recording, selection);
   if (profile.matched.empty()) {
     tell("warning: there is no sample to export", recording.samples.empty()
                                                       ? "The recording holds none."

@@ -44,8 +44,8 @@ export async function recordTarget(name) {
 
 /**
  * Writes a recording with a window and a process for each entry of `processes`.
- * A thread is {name, runs}, and a run is [count, stack, {syscall, cut}]. A stack lists its frames from the
- * outside in, each as [function, file, line, source], or as [function] for one in a library.
+ * A thread is {name, runs}, and a run is [count, stack, {syscall, cut, object, waitsFor, values}]. A stack lists its frames from the
+ * outside in, each as [function, file, line, source, {language, role}], or as [function] for one in a library.
  */
 export function synthetic(processes) {
   const tables = {
@@ -59,13 +59,15 @@ export function synthetic(processes) {
     frames: [],
     stacks: [],
     syscalls: [],
+    objects: [],
+    arguments: [],
     samples: [],
   };
   const add = (table, entry, isSame = (other) => JSON.stringify(other) === JSON.stringify(entry)) => {
     const index = tables[table].findIndex(isSame);
     return index >= 0 ? index : tables[table].push(entry) - 1;
   };
-  const addFrame = ([name, path, line = 0, source], isCall) => {
+  const addFrame = ([name, path, line = 0, source, { language = 'native', role = 'plain' } = {}], isCall) => {
     const module = add('modules', {
       path: path ? '/src/app' : '/usr/lib/libwork.so',
       build_id: '',
@@ -81,18 +83,18 @@ export function synthetic(processes) {
       : null;
     if (source && !tables.files[file].lines.some(([known]) => known === line))
       tables.files[file].lines.push([line, source]);
-    const owner = add('functions', { name, symbol: '', module, address: '0x0', file, line: 0 });
-    return add('frames', [owner, `0x${(owner * 4096 + line).toString(16)}`, file, line, false, isCall]);
+    const owner = add('functions', { name, symbol: '', module, address: '0x0', file, line: 0, language });
+    return add('frames', [owner, `0x${(owner * 4096 + line).toString(16)}`, file, line, false, isCall, role]);
   };
-  processes.forEach(({ command = 'app', rank = null, rate = 10, threads }, window) => {
+  processes.forEach(({ command = 'app', rank = null, rate = 10, exit = null, threads }, window) => {
     const samples = [];
     const pid = 100 * (window + 1);
-    tables.processes.push({ window, pid, parent_pid: 1, command, arguments: [], host: 'node', rank });
+    tables.processes.push({ window, pid, parent_pid: 1, command, arguments: [], host: 'node', rank, exit });
     threads.forEach(({ name, runs }, index) => {
       const thread = tables.threads.push({ process: window, tid: pid + index, name }) - 1;
       runs
         .flatMap((run) => Array(run[0]).fill(run))
-        .forEach(([, frames, { syscall, cut } = {}], instant) => {
+        .forEach(([, frames, { syscall, cut, object, waitsFor = null, values } = {}], instant) => {
           const ids = frames.map((frame, level) => addFrame(frame, level < frames.length - 1)).reverse();
           const stack = add('stacks', { end: cut ? 'cut' : 'complete', reason: cut ?? '', frames: ids });
           samples.push([
@@ -103,6 +105,15 @@ export function synthetic(processes) {
             stack,
             syscall ? 'blocked' : 'running',
             syscall ? add('syscalls', syscall) : null,
+            object ? add('objects', { name: object, bytes: null }) : null,
+            waitsFor,
+            false,
+            values
+              ? add(
+                  'arguments',
+                  values.map((value) => [...value, false]),
+                )
+              : null,
           ]);
         });
     });
@@ -123,8 +134,12 @@ export function synthetic(processes) {
     });
   });
   const path = scratch('made.shot');
-  writeFileSync(path, JSON.stringify({ format: 'stackshot', version: 1, ...tables }));
+  writeFileSync(path, JSON.stringify({ format: 'stackshot', version: 2, ...tables }));
   return path;
+}
+
+export function oneThread(...runs) {
+  return synthetic([{ threads: [{ name: 'app', runs }] }]);
 }
 
 const toSolve = ['main', 'main.cpp', 10, 'solve(mesh);'];
@@ -160,6 +175,38 @@ export function solver() {
       ],
     },
   ]);
+}
+
+/** Most of the time is deep inside a library, under the frames that start every program. */
+export function library() {
+  const start = [['_start'], ['__libc_start_main'], ['__libc_start_call_main']];
+  const solve = [...start, ['main', 'main.cpp', 4, 'solver.run();'], ['Solver::run']];
+  return oneThread(
+    [30, [...solve, ['factor'], ['dgemm_'], ['kernel']]],
+    [10, [...solve, ['factor'], ['dgemm_']]],
+    [20, [...solve, ['update'], ['dgemm_'], ['pack']]],
+    [15, [...solve, ['cost', 'model.cpp', 8, 'return exp(x);'], ['exp']]],
+    [25, [...start, ['main', 'main.cpp', 5, 'save();'], ['write']], { syscall: 'write' }],
+  );
+}
+
+/** Four workers hold one lock in turn for 80 instants, and then all work for 20. */
+export function lockedPool() {
+  const holding = [20, [['work', 'pool.cpp', 5, 'rebuild(cache);']]];
+  const waiting = (holder) => [
+    20,
+    [['work', 'pool.cpp', 4, 'lock(mutex);'], ['pthread_mutex_lock']],
+    { syscall: 'futex', waitsFor: 100 + holder },
+  ];
+  const turns = [0, 1, 2, 3];
+  const threads = turns.map((index) => ({
+    name: 'worker',
+    runs: [
+      ...turns.map((turn) => (turn === index ? holding : waiting(turn))),
+      [20, [['work', 'pool.cpp', 7, 'compute();']]],
+    ],
+  }));
+  return synthetic([{ threads }]);
 }
 
 /** Rank 0 computes while the others wait, and each was sampled at a rate of its own. */

@@ -1,6 +1,8 @@
 #include <fmt/format.h>
 #include <sys/stat.h>
 
+#include <algorithm>
+#include <csignal>
 #include <filesystem>
 #include <nlohmann/json.hpp>
 #include <random>
@@ -34,6 +36,14 @@ Synthetic solver() {
 std::string exported(const Synthetic& made, const Words& options) {
   const Scratch scratch;
   return run_ok(stackshot({"export", made.save(scratch / "a.shot")}) + options);
+}
+
+/// Unpacked, where the format is compressed.
+std::string plain_export(const Recording& recording, const Words& options) {
+  const Scratch scratch;
+  save(recording, scratch / "a.shot");
+  run_ok(stackshot({"export", scratch / "a.shot", "-o", scratch / "out"}) + options);
+  return run_ok({"gzip", "-dcf", scratch / "out"});
 }
 
 /// The first line that holds the text.
@@ -195,9 +205,9 @@ TEST_CASE("every format takes no samples and empty stacks and each kind of ranki
   SKIP_UNLESS(is_installed("dot"), "Graphviz is not installed");
   const Scratch scratch;
   const std::string path = solver().ending(1, "", StackEnd::cut, "unreadable").save(scratch / "a.shot");
-  const Words options =
-      GENERATE(Words{"--focus", "absent"}, Words{"--hide", "."}, Words{"--by", "module"},
-               Words{"--by", "function"}, Words{"--by", "address", "--all", "--full-names"});
+  const Words options = GENERATE(Words{"--focus", "absent"}, Words{"--hide", "."}, Words{"--by", "module"},
+                                 Words{"--by", "function"}, Words{"--by", "thread"},
+                                 Words{"--by", "address", "--all", "--full-names"});
   for (const std::string& format : kFormats) {
     INFO(format);
     CHECK_THAT(run_ok(stackshot({"export", path, "-f", format}) + options), !has("nan%"));
@@ -233,22 +243,80 @@ TEST_CASE("no format repeats a very long name for each of its sites", "[export]"
     INFO(format);
     CHECK(run_ok(stackshot({"export", scratch / "a.shot", "-f", format})).size() < 300'000);
   }
-  const std::string folded = run_ok(stackshot({"export", scratch / "a.shot", "-f", "folded", "--by", "function"}));
+  const std::string folded =
+      run_ok(stackshot({"export", scratch / "a.shot", "-f", "folded", "--by", "function"}));
   CHECK(std::ranges::count(folded, '\n') == 2);
 }
 
 TEST_CASE("no format spells out a very deep recursion", "[export]") {
   std::string stack = "main@a.c:1";
   for (int depth = 0; depth < 5000; ++depth) stack += depth == 2500 ? " ; middle@a.c:3" : " ; f@a.c:2";
-  const Scratch scratch;
-  const std::string path = Synthetic().running(1, stack).save(scratch / "a.shot");
+  const Recording recording = Synthetic().running(1, stack).build();
   for (const char* format : {"folded", "speedscope", "pprof", "callgrind"}) {
     INFO(format);
-    run_ok(stackshot({"export", path, "-f", format, "-o", scratch / "out"}));
-    const std::string text = run_ok({"gzip", "-dcf", scratch / "out"});
+    const std::string text = plain_export(recording, {"-f", format});
     CHECK(text.size() < 3000);
     CHECK_THAT(text, has("middle"));
   }
+}
+
+TEST_CASE("every format has a script's frames in place of its interpreter's", "[export]") {
+  Recording recording = Synthetic().running(4, "eval!libpython.so ; cost@model.py:12 ; sin!libm.so").build();
+  const std::vector<Id>& frames = recording.stacks[0].frames;
+  recording.functions[recording.frames[frames[1]].function].language = Language::python;
+  recording.frames[frames[2]].role = FrameRole::interpreter;
+  const std::string format = GENERATE("folded", "flamegraph", "dot", "speedscope", "pprof", "callgrind");
+  CHECK_THAT(plain_export(recording, {"-f", format}), has("cost") && has("model.py") && !has("eval"));
+  CHECK_THAT(plain_export(recording, {"-f", format, "--interpreter-frames"}),
+             has("eval") && !has("model.py"));
+}
+
+TEST_CASE("the formats of stacks show a Stan line's two passes under the one line", "[export]") {
+  Recording recording = Synthetic()
+                            .running(3, "model@m.stan:7^10 ; multiply!lib.so")
+                            .running(5, "model@m.stan:7^20 ; chain!lib.so")
+                            .build();
+  recording.frames[recording.stacks[1].frames[1]].role = FrameRole::reverse;
+  CHECK(plain_export(recording, {"-f", "folded"}) ==
+        "model (m.stan:7);[reverse pass];chain (lib.so) 5\nmodel (m.stan:7);multiply (lib.so) 3\n");
+  CHECK_THAT(plain_export(recording, {"-f", "flamegraph"}),
+             has("model (m.stan:7): 100%") && has("[reverse pass]: 63%"));
+  for (const char* format : {"speedscope", "pprof", "callgrind"})
+    CHECK_THAT(plain_export(recording, {"-f", format}), has("[reverse pass]"));
+}
+
+TEST_CASE("pictures of a parallel run go by the wall clock and callgrind gets both measures", "[export]") {
+  Synthetic made;
+  made.running(30, "serial@a.c:1").running(30, "shared@a.c:2");
+  for (int count = 0; count < 3; ++count)
+    made.thread("worker")
+        .blocked(30, "idle@a.c:3 ; pthread_cond_wait!libc.so.6", "futex")
+        .running(30, "shared@a.c:2");
+  CHECK_THAT(exported(made, {"-f", "flamegraph"}), has("serial (a.c:1): 50%") && has("of the wall clock"));
+  CHECK_THAT(exported(made, {"-f", "flamegraph", "--thread-time"}),
+             has("shared (a.c:2): 50%") && has("idle (a.c:3)"));
+  CHECK_THAT(exported(made, {"-f", "dot"}), has(R"(label="50%\nserial)"));
+  CHECK_THAT(exported(made, {"-f", "callgrind"}),
+             has("Samples Elapsed_us\nsummary: 24000000 240 6000000\n") && has("\n1 3000000 30 3000000\n"));
+}
+
+TEST_CASE("by thread or process each stack starts with its owner", "[export]") {
+  const Synthetic made = solver().thread("io").running(2, "poll!libc.so.6");
+  const std::string threads = exported(made, {"-f", "folded", "--by", "thread"});
+  CHECK_THAT(line_with(threads, "poll"), has("101 io") && has("(thread);poll (libc.so.6) 2"));
+  CHECK_THAT(line_with(threads, "[missing"), has("100 main") && has("(thread);[missing frames];walk"));
+  CHECK_THAT(exported(made, {"-f", "flamegraph", "--by", "process"}),
+             has("app (pid 100) (process): 100%, 12 samples"));
+}
+
+TEST_CASE("pprof's labels hold objects and values and a caption tells of a crash", "[export]") {
+  Recording recording = Synthetic().blocked(3, "load@a.c:1 ; read!libc.so.6", "read").build();
+  recording.objects = {{"/data/mesh.h5", {}}};
+  recording.arguments = {{{1, "n", "400"}}};
+  for (Sample& sample : recording.samples) sample.object = sample.arguments = 0;
+  recording.processes[0].exit = Exit{.signal = SIGSEGV};
+  CHECK_THAT(plain_export(recording, {"-f", "pprof"}),
+             has("/data/mesh.h5") && has("n=400") && has("app ended by SIGSEGV"));
 }
 
 TEST_CASE("the index links each report with its run time and top site", "[export]") {
@@ -301,9 +369,9 @@ TEST_CASE("each row of the index links its own page", "[export]") {
     fs::create_directory(scratch / "old");
     solver().save(scratch / "old/run.shot");
     solver().save(scratch / "run");
-    CHECK_THAT(index({"run.shot", "old/run.shot", "./run"}),
-               has(R"("run.html">run.shot<)") && has(R"("old/run.html">old/run.shot<)") &&
-                   has(R"("run.2.html">run<)"));
+    CHECK_THAT(index({"run.shot", "old/run.shot", "./run"}), has(R"("run.html">run.shot<)") &&
+                                                                 has(R"("old/run.html">old/run.shot<)") &&
+                                                                 has(R"("run.2.html">run<)"));
   }
 }
 

@@ -7,7 +7,17 @@ import { createRequire } from 'node:module';
 import { basename, join } from 'node:path';
 import { test } from 'node:test';
 import { Browser } from '../browser/browser.mjs';
-import { exported, hostile, ranks, recordTarget, report, scratch, solver } from '../browser/recordings.mjs';
+import {
+  exported,
+  hostile,
+  lockedPool,
+  oneThread,
+  ranks,
+  recordTarget,
+  report,
+  scratch,
+  solver,
+} from '../browser/recordings.mjs';
 
 const tools = process.env.READERS;
 const require = createRequire(join(tools, 'index.js'));
@@ -107,6 +117,14 @@ await test('pprof finds the labels, the mappings and the inlined frames', () => 
     pprof('-top', '-tagfocus=rank=^0$', exported(recordings[1], 'a.pb.gz')),
     /accounting for 5000ms, 25\.00% of 20000ms total/,
   );
+});
+
+await test('pprof has the wall clock of a parallel run, and the marks of a very deep stack', () => {
+  const pool = exported(lockedPool(), 'a.pb.gz');
+  assert.match(pprof('-top', '-lines', '-sample_index=elapsed', pool), /80\.00%.*pool\.cpp:5/);
+  assert.match(pprof('-tags', pool), /waits_for:/);
+  const deep = oneThread([1, Array(2000).fill(['f', 'a.c', 2])]);
+  assert.match(pprof('-traces', exported(deep, 'a.pb.gz')), /f\n +\[repeated frames\]\n +f\n/);
 });
 
 await test('speedscope itself opens its own format, the folded stacks, pprof and callgrind', async () => {

@@ -80,6 +80,8 @@ std::vector<Id> all_steps(const Profile& profile, const Path& path) {
     if (is_reverse(*frame) && (frame + 1 == path.frames.rend() || !is_reverse(frame[1])))
       steps.push_back(kReversePass);
   }
+  if (profile.selection.owner && steps.size() > 1 && steps[0] == kMissingFrames)
+    std::swap(steps[0], steps[1]);
   return steps;
 }
 

@@ -2,12 +2,14 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 #include <map>
 #include <set>
 #include <tuple>
 
 #include "stackshot/analysis/query/flame_tree.hpp"
+#include "stackshot/knowledge/libraries.hpp"
 #include "stackshot/support/interner.hpp"
 #include "stackshot/views/formats/exports.hpp"
 #include "stackshot/views/formats/labels.hpp"
@@ -29,12 +31,14 @@ struct Routine {
 };
 
 struct Cost {
-  long long microseconds = 0;
+  long long microseconds = 0;  // Of threads' time.
   std::size_t samples = 0;
+  long long elapsed = 0;  // Microseconds of the wall clock.
 
-  void add(const Trace& trace) {
-    microseconds += std::llround(trace.weight * 1e6);
-    samples += trace.samples.size();
+  void add(const Cost& other) {
+    microseconds += other.microseconds;
+    samples += other.samples;
+    elapsed += other.elapsed;
   }
 };
 
@@ -55,19 +59,19 @@ class Program {
 
   /// Readers add up the calls into a function, so only a sample's first call into each carries its cost. As
   /// in Valgrind's own files, the inner levels of a recursion are NAME'2.
-  void add(const Trace& trace) {
+  void add(const Path& path, const Cost& cost) {
     Id caller = 0;
     std::uint32_t line = 0;
     std::set<Id> entered;
-    for (const Id step : sites_of_steps(profile_, all_steps(profile_, profile_.path_of(trace)))) {
+    for (const Id step : sites_of_steps(profile_, all_steps(profile_, path))) {
       const Id callee = routine_of(step, entered.contains(as_read_[routine_of(step, false)]));
       Call& call = bodies[caller].calls[{line, callee}];
-      call.count += trace.samples.size();
-      if (entered.insert(as_read_[callee]).second) call.cost.add(trace);
+      call.count += cost.samples;
+      if (entered.insert(as_read_[callee]).second) call.cost.add(cost);
       caller = callee;
       line = is_mark(step) ? 0 : profile_.sites[step].line;
     }
-    bodies[caller].own[line].add(trace);
+    bodies[caller].own[line].add(cost);
   }
 
   std::vector<Routine> routines;
@@ -88,9 +92,11 @@ class Program {
     Routine found{.name = site_label(profile_, step)};
     if (!is_mark(step)) {
       const Site& site = profile_.sites[step];
-      found = {bounded_name(profile_, profile_.recording.modules[site.module].path),
-               site.file ? bounded_name(profile_, profile_.recording.files[*site.file].path) : kUnknown,
-               bounded_name(profile_, profile_.name_of(site))};
+      found = {
+          bounded_name(profile_, is_script(site.language) ? profile_.module_of(site)
+                                                          : profile_.recording.modules[site.module].path),
+          site.file ? bounded_name(profile_, profile_.recording.files[*site.file].path) : kUnknown,
+          bounded_name(profile_, profile_.name_of(site))};
     }
     if (is_inner_level) found.name += "'2";
     return entry->second = routine(found);
@@ -120,29 +126,38 @@ class Names {
 std::string callgrind_text(const Profile& profile) {
   Program program(profile);
   Cost total;
-  for (const Trace& trace : profile.traces) {
-    program.add(trace);
-    total.add(trace);
-  }
+  const auto add = [&](const Trace& trace, const Cost& cost) {
+    program.add(profile.path_of(trace), cost);
+    total.add(cost);
+  };
+  for (const Trace& trace : profile.traces)
+    add(trace, {std::llround(trace.weight * 1e6), trace.samples.size()});
+  const std::optional<Profile> wall = parallel_wall_clock(profile);
+  for (const Trace& trace : wall ? wall->traces : std::vector<Trace>())
+    add(trace, {.elapsed = std::llround(trace.weight * 1e6)});
+  const auto events = [&](const Cost& cost) {
+    return fmt::format("{} {}{}", cost.microseconds, cost.samples,
+                       wall ? fmt::format(" {}", cost.elapsed) : "");
+  };
 
   std::string text = fmt::format(
       "# callgrind format\nversion: 1\ncreator: stackshot\ncmd: {}\ndesc: Recording: {}\npositions: line\n"
-      "event: Wall_us : Wall-clock time in microseconds\nevents: Wall_us Samples\nsummary: {} {}\n",
-      profile_title(profile), profile_caption(profile), total.microseconds, total.samples);
+      "event: Wall_us : Wall-clock time in microseconds\nevents: Wall_us Samples{}\nsummary: {}\n",
+      profile_title(profile), profile_caption(profile), wall ? " Elapsed_us" : "", events(total));
   Names objects, files, functions;
   for (const auto& [id, body] : program.bodies) {
     const Routine& routine = program.routines[id];
     text += fmt::format("\nob={}\nfl={}\nfn={}\n", objects(routine.object), files(routine.file),
                         functions(routine.name));
-    for (const auto& [line, cost] : body.own)
-      text += fmt::format("{} {} {}\n", line, cost.microseconds, cost.samples);
+    for (const auto& [line, cost] : body.own) text += fmt::format("{} {}\n", line, events(cost));
     for (const auto& [key, call] : body.calls) {
       const std::uint32_t line = key.first;
       const Routine& callee = program.routines[key.second];
       if (callee.object != routine.object) text += fmt::format("cob={}\n", objects(callee.object));
       if (callee.file != routine.file) text += fmt::format("cfi={}\n", files(callee.file));
-      text += fmt::format("cfn={}\ncalls={} 0\n{} {} {}\n", functions(callee.name), call.count, line,
-                          call.cost.microseconds, call.cost.samples);
+      // Readers take a cost after no calls for the caller's own.
+      text += fmt::format("cfn={}\ncalls={} 0\n{} {}\n", functions(callee.name),
+                          std::max<std::size_t>(call.count, 1), line, events(call.cost));
     }
   }
   return text;

@@ -31,8 +31,7 @@ std::string node_text(const Profile& profile, const Row& node, bool is_named) {
   const double size = std::sqrt(node.share.value);
   std::string label = points(node.share.value) + "%";
   const std::string place = profile.place_of(site);
-  if (is_named && profile.name_of(site) != place)
-    label += "\\n" + label_end(profile.name_of(site));
+  if (is_named && profile.name_of(site) != place) label += "\\n" + label_end(profile.name_of(site));
   label += "\\n" + label_end(place);
   if (site.mine && !profile.source_of(site).empty())
     label += "\\n" + dot_string(clip(profile.source_of(site), kLabelWidth));
@@ -88,8 +87,7 @@ std::string dot_text(const Profile& profile, const CallGraph& graph, DotCaption 
         "  subgraph cluster_{} {{\n"
         "    graph [label=\"{}\" tooltip=\"{}\" style=\"filled,rounded\" color=\"#d9dde3\" "
         "fillcolor=\"#f6f7f9\"]\n{}  }}\n",
-        number++, label_end(function.second),
-        dot_string(clip(function.second, kTooltipWidth)), nodes);
+        number++, label_end(function.second), dot_string(clip(function.second, kTooltipWidth)), nodes);
   }
   for (const CallEdge& edge : graph.edges) text += edge_text(edge);
   return text + "}\n";

@@ -8,9 +8,10 @@
 
 #include "stackshot/analysis/profile/overview.hpp"
 #include "stackshot/analysis/query/flame_tree.hpp"
+#include "stackshot/knowledge/signals.hpp"
 #include "stackshot/support/files.hpp"
 #include "stackshot/support/text.hpp"
-#include "stackshot/views/text/layout.hpp"
+#include "stackshot/views/text/text.hpp"
 
 namespace stackshot {
 
@@ -40,6 +41,17 @@ std::string thread_label(const Recording& recording, Id thread) {
                      entry.tid);
 }
 
+Id owner_of(const Recording& recording, Id thread, Owner owner) {
+  return owner == Owner::thread ? thread : recording.threads[thread].process;
+}
+
+std::string owner_name(const Recording& recording, Id thread, Owner owner) {
+  constexpr std::size_t kRoom = 160;
+  const OwnerRow row{recording.threads[thread].process,
+                     owner == Owner::thread ? std::optional(thread) : std::nullopt};
+  return clip(owner_label(recording, row, kRoom), kRoom);
+}
+
 std::string profile_title(const Profile& profile) {
   constexpr std::size_t kMostNames = 3;
   const Recording& recording = profile.recording;
@@ -65,6 +77,13 @@ std::string profile_caption(const Profile& profile) {
   if (overview.idle_threads > 0) text += fmt::format(", {} idle left out", overview.idle_threads);
   if (overview.cut > 0) text += fmt::format(", {} cut", counted(overview.cut, "stack"));
   if (!profile.selection.focus.empty()) text += fmt::format("; {}% in focus", points(profile.focus.value));
+  if (profile.wall && profile.wall->is_parallel) text += "; shares are of the wall clock";
+  for (const Id id : overview.bad_ends) {
+    const Process& process = profile.recording.processes[id];
+    if (process.exit && process.exit->signal)
+      return fmt::format("{}; {} ended by {}", text, bounded_name(profile, process.command),
+                         signal_name(*process.exit->signal));
+  }
   return text;
 }
 

@@ -1,13 +1,13 @@
 // Writes pprof's profile.proto. The numbers in the enumerations are that file's field numbers.
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <map>
 #include <protozero/pbf_writer.hpp>
-#include <tuple>
+#include <utility>
 
 #include "stackshot/analysis/profile/overview.hpp"
+#include "stackshot/analysis/query/values.hpp"
 #include "stackshot/support/gzip.hpp"
 #include "stackshot/support/text.hpp"
 #include "stackshot/views/formats/exports.hpp"
@@ -49,13 +49,15 @@ std::string numbers(std::initializer_list<std::uint64_t> values) {
 
 class Encoder {
  public:
-  explicit Encoder(const Profile& profile) : profile_(profile), recording_(profile.recording) {}
+  explicit Encoder(const Profile& profile)
+      : profile_(profile), recording_(profile.recording), wall_(parallel_wall_clock(profile)) {}
 
   std::string encode() && {
     text("");
     const std::string wall = numbers({text("wall"), text("nanoseconds")});
     out_.add_message(kSampleType, numbers({text("samples"), text("count")}));
     out_.add_message(kSampleType, wall);
+    if (wall_) out_.add_message(kSampleType, numbers({text("elapsed"), text("nanoseconds")}));
     out_.add_uint64(kDefaultSampleType, text("wall"));
     const Window window = overview_of(profile_).window;
     out_.add_uint64(kTimeNanos, nanoseconds(window.started));
@@ -71,7 +73,10 @@ class Encoder {
         if (recording_.modules[module].is_program) mapping(module);
       }
     }
-    for (const Trace& trace : profile_.traces) add_samples(trace);
+    for (const Trace& trace : profile_.traces) add_samples(profile_, trace);
+    if (wall_) {
+      for (const Trace& trace : wall_->traces) add_samples(*wall_, trace);
+    }
     return std::move(bytes_);
   }
 
@@ -155,39 +160,55 @@ class Encoder {
     return ids;
   }
 
-  void add_samples(const Trace& trace) {
-    const std::vector<std::uint64_t> locations = locations_of(profile_.path_of(trace));
-    std::map<std::tuple<Id, ThreadState, std::optional<Id>>, std::array<std::uint64_t, 2>> values_by_labels;
+  /// As keys and values in the table of strings. Numbers are text too, because pprof drops a numeric label of
+  /// 0.
+  std::vector<std::pair<std::uint64_t, std::uint64_t>> labels_of(Id index) {
+    const Sample& sample = recording_.samples[index];
+    const Thread& thread = recording_.threads[sample.thread];
+    const Process& process = recording_.processes[thread.process];
+    std::vector<std::pair<std::uint64_t, std::uint64_t>> labels;
+    const auto label = [&](std::string_view key, std::string_view value) {
+      const std::uint64_t key_id = text(key);
+      labels.emplace_back(key_id, text(value));
+    };
+    label("thread", thread.name);
+    label("tid", std::to_string(thread.tid));
+    label("pid", std::to_string(process.pid));
+    label("state", to_string(sample.state));
+    if (sample.syscall) label("syscall", recording_.syscalls[*sample.syscall]);
+    if (process.rank) label("rank", std::to_string(*process.rank));
+    if (sample.object) label("object", recording_.objects[*sample.object].name);
+    if (sample.waits_for) label("waits_for", std::to_string(*sample.waits_for));
+    if (sample.in_page_fault) label("page_fault", "true");
+    const auto arguments = arguments_by_frame(profile_, index);
+    const auto innermost = std::ranges::find_if(arguments, [](const auto& some) { return !some.empty(); });
+    if (innermost != arguments.end()) label("arguments", arguments_text(*innermost));
+    return labels;
+  }
+
+  /// pprof adds up samples that have the same stack and labels, so each measure can come in its own.
+  void add_samples(const Profile& weighed, const Trace& trace) {
+    const std::vector<std::uint64_t> locations = locations_of(weighed.path_of(trace));
+    std::map<decltype(labels_of(0)), std::vector<std::uint64_t>> values_by_labels;
     for (const Id index : trace.samples) {
-      const Sample& sample = recording_.samples[index];
-      auto& [count, wall] = values_by_labels[{sample.thread, sample.state, sample.syscall}];
-      count += 1;
-      wall += nanoseconds(profile_.weight_of(index));
+      std::vector<std::uint64_t>& values = values_by_labels[labels_of(index)];
+      values.resize(wall_ ? 3 : 2);
+      values[weighed.wall ? 2 : 1] += nanoseconds(weighed.weight_of(index));
+      if (!weighed.wall) ++values[0];
     }
     for (const auto& [labels, values] : values_by_labels) {
-      const auto& [thread_id, state, syscall] = labels;
-      const Thread& thread = recording_.threads[thread_id];
-      const Process& process = recording_.processes[thread.process];
       std::string message;
       protozero::pbf_writer writer(message);
       writer.add_packed_uint64(kLocationIds, locations.begin(), locations.end());
       writer.add_packed_uint64(kValues, values.begin(), values.end());
-      // Numbers are written as text too, because pprof drops a numeric label of 0.
-      const auto label = [&](std::string_view key, std::string_view value) {
-        writer.add_message(kLabel, numbers({text(key), text(value)}));
-      };
-      label("thread", thread.name);
-      label("tid", std::to_string(thread.tid));
-      label("pid", std::to_string(process.pid));
-      label("state", to_string(state));
-      if (syscall) label("syscall", recording_.syscalls[*syscall]);
-      if (process.rank) label("rank", std::to_string(*process.rank));
+      for (const auto& [key, value] : labels) writer.add_message(kLabel, numbers({key, value}));
       out_.add_message(kSample, message);
     }
   }
 
   const Profile& profile_;
   const Recording& recording_;
+  std::optional<Profile> wall_;
   std::string bytes_;
   protozero::pbf_writer out_{bytes_};
   std::map<std::string, std::uint64_t> strings_;

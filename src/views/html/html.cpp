@@ -33,8 +33,9 @@ std::string report_html(const Profile& profile, const TextStyle& style, const st
                {"STYLE", concatenated({"theme", "layout", "ranking", "detail", "pictures"}, ".css")},
                // Only "<" can end or upset a script element, and JSON has it only inside strings.
                {"DATA", replace_each(page_data(profile, style, options), {{"<", "\\u003c"}})},
-               {"SCRIPT", concatenated({"data", "count", "state", "parts", "ranking", "detail", "samples",
-                                        "flame", "graph", "timeline", "controls", "main"},
+               {"SCRIPT", concatenated({"data", "choice", "count", "relations", "search", "state", "parts",
+                                        "place", "ranking", "waiting", "detail", "samples", "flame", "graph",
+                                        "timeline", "controls", "keys", "main"},
                                        ".js")}});
 }
 

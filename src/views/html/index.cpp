@@ -44,7 +44,8 @@ std::string row_of(const IndexEntry& entry) {
 
 }  // namespace
 
-void summarize(const Profile& profile, IndexEntry& entry) {
+void summarize(const Profile& analysed, IndexEntry& entry) {
+  const Profile profile = as_shown(analysed);
   const Window window = overview_of(profile).window;
   entry.seconds = window.duration;
   entry.whole_run = window.whole_run;

@@ -4,12 +4,19 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdint>
 #include <ctime>
 
+#include "screens.hpp"
+#include "stackshot/analysis/profile/holders.hpp"
 #include "stackshot/analysis/profile/idle.hpp"
 #include "stackshot/analysis/profile/overview.hpp"
 #include "stackshot/analysis/profile/statistics.hpp"
-#include "stackshot/analysis/screen/screen.hpp"
+#include "stackshot/analysis/profile/threads.hpp"
+#include "stackshot/analysis/query/frame_runs.hpp"
+#include "stackshot/analysis/query/typical.hpp"
+#include "stackshot/analysis/query/values.hpp"
+#include "stackshot/analysis/screen/parts.hpp"
 #include "stackshot/support/error.hpp"
 #include "stackshot/support/json.hpp"
 #include "stackshot/support/markup.hpp"
@@ -22,44 +29,55 @@
 namespace stackshot {
 namespace {
 
-Json texts(const std::vector<std::string>& raw) {
+/// A mark is negative.
+Json steps_json(const std::vector<Id>& steps) {
   Json list = Json::array();
-  for (const std::string& text : raw) list.push_back(printable(text));
+  for (const Id step : steps)
+    list.push_back(is_mark(step) ? -1 - std::int64_t{kMissingFrames - step} : std::int64_t{step});
   return list;
 }
 
-Json sites_of(const Profile& profile) {
-  const Recording& recording = profile.recording;
-  Json sites = Json::array();
-  for (const Site& site : profile.sites) {
-    const std::string name = printable(profile.name_of(site));
-    const std::string full_name = site.function ? printable(recording.functions[*site.function].name) : "";
-    sites.push_back({{"name", name},
-                     {"fullName", full_name.empty() ? name : full_name},
-                     {"place", printable(profile.place_of(site))},
-                     {"module", printable(recording.modules[site.module].name())},
-                     {"file", or_null(site.file)},
-                     {"line", site.line},
-                     {"mine", site.mine}});
-  }
-  return sites;
-}
-
-Json paths_of(const Profile& profile) {
+Json paths_of(const Profile& profile, const PageTables& tables) {
+  std::vector<bool> is_used(profile.paths.size());
+  for (const Id sample : tables.samples()) is_used[profile.path_of_sample[sample]] = true;
+  const RecursionFolder fold(profile);
   Json paths = Json::array();
-  for (const Path& path : profile.paths) {
-    std::vector<std::size_t> inlined;
-    for (std::size_t level = 0; level < path.frames.size(); ++level) {
-      if (profile.recording.frames[path.frames[level]].inlined) inlined.push_back(level);
+  for (Id id = 0; id < profile.paths.size(); ++id) {
+    Json& written = paths.emplace_back();
+    if (!is_used[id]) continue;
+    const Path& path = profile.paths[id];
+    Json runs = Json::array();
+    for (const FrameRun& run : fold_path(profile, path, {})) {
+      if (run.kind == FrameRun::Kind::shown) continue;
+      runs.push_back({run.first, run.count,
+                      run.kind == FrameRun::Kind::library ? "library frame" : "more recursive frame"});
     }
+    const std::vector<Id> steps = all_steps(profile, path);
+    const std::vector<Id> folded = fold(steps);
+    const std::optional<Id> wait = telling_site(profile, path);
     const Stack& stack = profile.recording.stacks[path.stack];
-    paths.push_back({{"sites", path.sites},
-                     {"inlined", inlined},
-                     {"joinedAt", or_null(path.joined_at)},
-                     {"end", to_string(stack.end)},
-                     {"reason", printable(stack.reason)}});
+    written = {{"steps", steps_json(steps)},
+               {"folded", folded.size() < steps.size() ? steps_json(folded) : Json()},
+               {"runs", runs},
+               {"joinedAt", or_null(path.joined_at)},
+               {"waitsAt", wait ? Json(tables.line(*wait)) : Json()},
+               {"end", to_string(stack.end)},
+               {"reason", printable(stack.reason)}};
   }
   return paths;
+}
+
+std::vector<std::string_view> frame_notes(const Recording& recording) {
+  std::vector<std::string_view> notes;
+  notes.reserve(recording.frames.size());
+  for (const Frame& frame : recording.frames) {
+    const Language language = recording.functions[frame.function].language;
+    notes.push_back(frame.role == FrameRole::reverse ? "reverse pass"
+                    : is_script(language)            ? to_string(language)
+                    : frame.inlined                  ? "inlined"
+                                                     : "");
+  }
+  return notes;
 }
 
 Json files_of(const Recording& recording) {
@@ -67,7 +85,9 @@ Json files_of(const Recording& recording) {
   for (const SourceFile& file : recording.files) {
     Json lines = Json::object();
     for (const auto& [number, text] : file.lines) {
-      lines[std::to_string(number)] = printable(replace_each(text, {{"\t", "    "}}));
+      // Adding by key would search the earlier ones each time.
+      lines.get_ref<Json::object_t&>().emplace_back(std::to_string(number),
+                                                    printable(replace_each(text, {{"\t", "    "}})));
     }
     files.push_back({{"path", printable(file.path)}, {"newer", file.newer_than_program}, {"lines", lines}});
   }
@@ -82,6 +102,7 @@ Json threads_of(const Recording& recording, const IdleRule& idle) {
     threads.push_back({{"name", printable(thread.name)},
                        {"tid", thread.tid},
                        {"label", thread_label(recording, id)},
+                       {"isMain", is_main_thread(recording, id)},
                        {"rank", or_null(process.rank)},
                        {"window", process.window},
                        {"idlePercent", idle.percent_of_thread[id]}});
@@ -90,82 +111,57 @@ Json threads_of(const Recording& recording, const IdleRule& idle) {
 }
 
 /// Which threads are idle depends on the page's filters, so it gets all the samples that bear on that.
-Json samples_of(const Profile& profile, const IdleRule& idle) {
-  const Recording& recording = profile.recording;
+std::vector<Id> samples_in_scope(const Profile& profile) {
+  Profile widest = profile;
+  std::ranges::fill(widest.verdicts, Verdict::matched);
   Selection selection = profile.selection;
   selection.idle = true;
-  const Profile with_idle = analyze(recording, selection);
+  selection.state.reset();
+  return reselect(std::move(widest), selection).counted;
+}
+
+/// By level, for a sample's path.
+Json arguments_of(const Profile& profile, Id sample) {
+  Json levels = Json::object();
+  for (std::size_t level = 0; const auto& arguments : arguments_by_frame(profile, sample)) {
+    if (!arguments.empty())
+      levels.get_ref<Json::object_t&>().emplace_back(std::to_string(level),
+                                                     printable(arguments_text(arguments)));
+    ++level;
+  }
+  return levels;
+}
+
+/// `with_idle` counts all that the export's options leave.
+void write_samples(const Profile& shown, const Profile& with_idle, const IdleRule& idle, PageTables& tables,
+                   Json& data) {
+  const Recording& recording = shown.recording;
   std::vector<int> standing(recording.samples.size());
   for (const Id id : with_idle.counted) standing[id] = 1;
   for (const Id id : with_idle.matched) standing[id] = 2;
+  std::vector<Id> order(recording.samples.size());
+  for (Id place = 0; const Id id : typical_first(with_idle, with_idle.counted)) order[id] = place++;
+  const std::vector<std::optional<Id>> holders = find_holders(recording);
 
-  const bool drops_more = selection.state || !selection.ignore.empty();
-  selection.state.reset();
-  selection.ignore.clear();
+  std::vector<Json> arguments;
+  Interner<std::pair<Id, Id>> known_arguments;
   Json samples = Json::array();
-  for (const Id id : drops_more ? analyze(recording, selection).counted : with_idle.counted) {
+  for (const Id id : tables.samples()) {
     const Sample& sample = recording.samples[id];
-    samples.push_back({id + 1, sample.instant, sample.time, profile.weight_of(id), sample.thread,
-                       profile.path_of_sample[id], sample.state, or_null(sample.syscall),
-                       or_null(idle.wait_of_sample[id]), standing[id]});
+    const Id path = shown.path_of_sample[id];
+    const WallPart wall = shown.wall ? shown.wall->parts[id] : WallPart();
+    const auto make_arguments = [&] { return arguments_of(shown, id); };
+    samples.push_back(
+        {id + 1, sample.instant, sample.time, shown.thread_time_of(id), wall.seconds, wall.waiting_caused,
+         wall.working, int(wall.waits), sample.thread, path, sample.state,
+         tables.text(sample.syscall ? recording.syscalls[*sample.syscall] : ""),
+         tables.text(state_text(shown, id)), holders[id] ? Json(*holders[id] + 1) : Json(),
+         sample.arguments ? Json(known_arguments.intern(arguments, {path, *sample.arguments}, make_arguments))
+                          : Json(),
+         order[id], or_null(idle.wait_of_sample[id]), standing[id]});
   }
-  return samples;
-}
-
-std::vector<Id> paths_in(const Profile& profile, const std::vector<Id>& traces) {
-  std::vector<Id> paths;
-  paths.reserve(traces.size());
-  for (const Id trace : traces) paths.push_back(profile.traces[trace].path);
-  return paths;
-}
-
-Json calls_of(const Profile& profile, const ScreenRow& row) {
-  Json calls = Json::array();
-  const auto add = [&](const Part& part, bool is_inner) {
-    calls.push_back(
-        {{"name", printable(part.name)}, {"paths", paths_in(profile, part.traces)}, {"isInner", is_inner}});
-  };
-  for (const LibraryCall& call : row.calls) {
-    add(call.first, false);
-    if (call.inner) add(*call.inner, true);
-  }
-  return calls;
-}
-
-/// The site that stands for a row. One that is more than a site gets an entry of its own in `sites`.
-Id site_of_row(const Profile& profile, const ScreenRow& row, Json& sites) {
-  if (!row.sites.empty() && profile.sites[row.sites.back()].mine) return row.sites.back();
-  const Json name = row.sites.empty() ? Json(printable(row.label)) : sites[row.sites.back()]["name"];
-  const Json module = row.sites.empty() ? Json("") : sites[row.sites.back()]["module"];
-  sites.push_back({{"name", name},
-                   {"fullName", name},
-                   {"place", module},
-                   {"module", module},
-                   {"file", nullptr},
-                   {"line", 0},
-                   {"mine", false},
-                   {"paths", paths_in(profile, row.traces)}});
-  return static_cast<Id>(sites.size() - 1);
-}
-
-Json screen_of(const Profile& profile, Json& sites) {
-  const Screen screen = fold_screen(profile);
-  Json sections = Json::array();
-  const auto add = [&](const std::string& title, const std::vector<ScreenRow>& folded) {
-    Json rows = Json::array();
-    for (const ScreenRow& row : folded) {
-      const std::vector<Id> from(row.sites.begin(), row.sites.end() - (row.sites.empty() ? 0 : 1));
-      rows.push_back(
-          {{"site", site_of_row(profile, row, sites)}, {"from", from}, {"spent", calls_of(profile, row)}});
-    }
-    sections.push_back({{"title", title}, {"rows", rows}});
-  };
-  const SectionTitles titles = section_titles(profile, screen);
-  add(titles.own, screen.own);
-  add(titles.operators, screen.operators);
-  add(titles.libraries, screen.libraries);
-  add(titles.kinds, screen.kinds);
-  return {{"trunk", screen.trunk}, {"trunkIsOnAll", screen.trunk_is_on_all}, {"sections", sections}};
+  data["samples"] = std::move(samples);
+  data["arguments"] = arguments;
 }
 
 /// The rest of the page is worth having without the graph.
@@ -217,32 +213,43 @@ double last_time(const Recording& recording) {
 std::string page_data(const Profile& profile, const TextStyle& style, const std::string& options) {
   const Recording& recording = profile.recording;
   const Selection& selection = profile.selection;
-  const Overview overview = overview_of(profile);
-  const IdleRule idle = idle_rule(profile);
-  Json sites = sites_of(profile);
-  const Json screen = style.unfolded || selection.by != RankBy::site ? Json() : screen_of(profile, sites);
-  const Json data = {
-      {"facts", facts_of(profile, overview)},
-      {"warnings", texts(header_warnings(profile, overview))},
+  Selection by_line = selection;
+  by_line.by = RankBy::site;
+  by_line.owner.reset();
+  const Profile lines =
+      selection.by == RankBy::site ? reselect(profile, by_line) : analyze(recording, by_line);
+  const Profile shown = as_shown(profile);
+  by_line.idle = true;
+  const Profile with_idle = reselect(lines, by_line);
+  const IdleRule idle = idle_rule(lines);
+  PageTables tables(profile, lines, samples_in_scope(lines));
+
+  std::vector<std::string> rankings = {"site", "function", "module", "process", "thread"};
+  if (selection.by == RankBy::address) rankings.emplace_back("address");
+  Json data = {
+      {"facts", facts_of(shown, overview_of(shown))},
       {"options", printable(options)},
-      {"by", std::array{"site", "function", "module", "address"}.at(static_cast<std::size_t>(selection.by))},
+      {"by", !selection.owner                   ? ranking_name(selection.by)
+             : selection.owner == Owner::thread ? "thread"
+                                                : "process"},
+      {"rankings", rankings},
       {"relative", selection.relative},
       {"idle", selection.idle},
       {"unfolded", style.unfolded},
-      {"serial", overview.is_serial},
       {"rows", or_null(style.top)},
       {"fewInstants", kFewInstants},
       {"duration", last_time(recording)},
-      {"sites", sites},
-      {"paths", paths_of(profile)},
+      {"frameNotes", frame_notes(recording)},
+      {"marks", Json::array({site_label(lines, kMissingFrames), site_label(lines, kReversePass)})},
+      {"paths", paths_of(lines, tables)},
       {"files", files_of(recording)},
       {"threads", threads_of(recording, idle)},
       {"states",
        {to_string(ThreadState::running), to_string(ThreadState::blocked), to_string(ThreadState::stopped)}},
-      {"syscalls", texts(recording.syscalls)},
-      {"samples", samples_of(profile, idle)},
-      {"screen", screen},
-      {"graph", graph_of(profile)}};
+      {"screens", prepare_screens(lines, with_idle.counted, tables)},
+      {"graph", graph_of(shown)}};
+  write_samples(shown, with_idle, idle, tables, data);
+  tables.write(data);
   return text_of(data);
 }
 

@@ -25,7 +25,8 @@ inline bool is_mark(Id step) { return step >= kFramesLeftOut; }
 /// A stack with more frames than this loses its repeats.
 inline constexpr std::size_t kDeepestWhole = 1000;
 
-/// Every frame. A cut or empty path starts with kMissingFrames.
+/// Every frame. A cut or empty path starts with kMissingFrames, which under --by process or thread follows
+/// the root.
 std::vector<Id> all_steps(const Profile& profile, const Path& path);
 
 /// The same, but for the repeats in the middle of a very deep stack. Each site stays, and so does its share.

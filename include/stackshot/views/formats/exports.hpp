@@ -2,6 +2,7 @@
 
 // Pictures, and the formats of other tools. Each gives a whole file's bytes, made from the matched samples.
 
+#include <optional>
 #include <string>
 
 #include "stackshot/analysis/profile/profile.hpp"
@@ -9,6 +10,9 @@
 #include "stackshot/analysis/query/flame_tree.hpp"
 
 namespace stackshot {
+
+/// The same samples by the wall clock, where threads work at once. Formats with several measures hold both.
+std::optional<Profile> parallel_wall_clock(const Profile& profile);
 
 enum class DotCaption : std::uint8_t { above, none };
 

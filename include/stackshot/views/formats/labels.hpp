@@ -19,6 +19,10 @@ std::string site_label(const Profile& profile, Id site);
 /// "worker (4243)", after its rank where it has one.
 std::string thread_label(const Recording& recording, Id thread);
 
+/// What a thread is ranked under by --by process or thread: that one's index, and its name.
+Id owner_of(const Recording& recording, Id thread, Owner owner);
+std::string owner_name(const Recording& recording, Id thread, Owner owner);
+
 /// The programs whose samples are counted, the busiest first.
 std::string profile_title(const Profile& profile);
 

@@ -38,7 +38,7 @@ struct IndexEntry {
 };
 
 /// Fills in what the profile tells.
-void summarize(const Profile& profile, IndexEntry& entry);
+void summarize(const Profile& analysed, IndexEntry& entry);
 
 /// The longest run first.
 std::string index_html(std::vector<IndexEntry> entries);

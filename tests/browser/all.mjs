@@ -1,0 +1,6 @@
+// The pages in a real browser, used by mouse and keyboard. The files share one browser, and run in turn.
+
+import { browser } from './support.mjs';
+
+for (const name of ['numbers', 'ranking', 'findings', 'pictures', 'use']) await import(`./${name}.test.mjs`);
+await browser.close();
