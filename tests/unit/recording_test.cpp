@@ -10,7 +10,9 @@
 namespace stackshot::test {
 namespace {
 
-std::string released_file() { return contents_of(source_path("tests/data/version-1.shot")); }
+std::string released_file(int version = 1) {
+  return contents_of(source_path("tests/data/version-" + std::to_string(version) + ".shot"));
+}
 
 }  // namespace
 
@@ -26,6 +28,21 @@ TEST_CASE("a recording of format version 1 opens whole", "[recording]") {
   for (const auto& change : nlohmann::json::diff(nlohmann::json::parse(released_file()), written)) {
     CHECK((change["op"] == "add" || change["path"] == "/version"));
   }
+}
+
+TEST_CASE("a recording of format version 2 opens whole and merges", "[recording]") {
+  const Recording recording = parse_recording(released_file(2), "version-2.shot");
+  STATIC_REQUIRE(kFormatVersion == 2);
+  CHECK(serialize(recording) == released_file(2));
+
+  RecordingBuilder builder;
+  builder.merge(parse_recording(released_file(1), ""));
+  const std::size_t first = builder.recording().samples.size();
+  builder.merge(recording);
+  const Recording both = std::move(builder).finish();
+  CHECK(both.objects.at(both.samples.at(first).object.value()) == Object{"/data/mesh.h5", 4096});
+  CHECK(both.arguments.at(both.samples.at(first).arguments.value()).at(0).value == "400");
+  CHECK(both.frames.at(both.stacks.at(both.samples.back().stack).candidates.at(0)).line == 17);
 }
 
 TEST_CASE("a recording opens with CRLF and a byte-order mark and unknown keys", "[recording]") {
@@ -48,11 +65,12 @@ TEST_CASE("merging stores shared code once and keeps every sample", "[recording]
 
 TEST_CASE("a damaged recording is refused or has every index in range", "[recording]") {
   std::mt19937 random(5);
-  const std::string whole = released_file();
+  const std::string whole = released_file(GENERATE(1, 2));
   int refused = 0;
   for (int round = 0; round < 300; ++round) {
     std::string text = whole;
-    const std::size_t digit = text.find_first_of("0123456789", text.size() - 1 - random() % 4000);
+    const std::size_t digit = text.find_first_of(
+        "0123456789", text.size() - 1 - random() % std::min<std::size_t>(4000, text.size()));
     text.insert(std::min(digit, text.size()), 1, "79-.e"[random() % 5]);
     try {
       const Recording recording = parse_recording(text, "");
