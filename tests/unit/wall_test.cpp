@@ -69,6 +69,13 @@ TEST_CASE("a serial line has its whole part of the wall clock under OpenMP", "[w
   CHECK_THAT(Analysed(program, {.thread_time = true}).report(), has("7-20  m.cpp:1") && !has("wall"));
 }
 
+TEST_CASE("a team that is all at its barrier is not waiting for a housekeeper", "[wall]") {
+  Synthetic program;
+  program.running(50, "main@m.cpp:1").running(50, "main@m.cpp:2 ; GOMP_parallel!libgomp.so.1 ; !libgomp.so.1^200");
+  program.thread("worker").running(100, "clone!libc.so.6 ; !libgomp.so.1^100 ; !libgomp.so.1^200");
+  CHECK(wall(Analysed(add_housekeeper(program)), "m.cpp:2") == Approx(0.5));
+}
+
 TEST_CASE("a producer that sleeps is what its consumers wait for", "[wall]") {
   const int consuming = GENERATE(0, 15, 25);  // At 25 some consumer always runs.
   Synthetic program;

@@ -14,6 +14,7 @@ namespace {
 namespace merit {
 constexpr double kCertain = 10;
 constexpr double kMainThread = 0.1;
+constexpr double kBarrier = 0.04;
 constexpr double kOtherThread = 0.01;
 constexpr double kFaint = 0.002;
 constexpr double kDozing = 1e-4;
@@ -96,14 +97,15 @@ class Claims {
   Doing doing(Id sample) const { return activity_.doing[sample]; }
   const Habits& habits(Id sample) const { return activity_.habits[recording_.samples[sample].thread]; }
 
-  bool may_feed(Id sample) const {
+  OpenMpWait openmp_wait(Id sample) const { return profile_.paths[profile_.path_of_sample[sample]].wait; }
+
+bool may_feed(Id sample) const {
     return doing(sample) == Doing::pause || doing(sample) == Doing::poll || doing(sample) == Doing::pipe;
   }
 
   bool has_starved(std::span<const Id> samples) const {
     return std::ranges::any_of(samples, [&](Id id) {
-      return (doing(id) == Doing::condition || doing(id) == Doing::lock) &&
-             is_held_up(profile_, activity_, id);
+      return (doing(id) == Doing::condition || doing(id) == Doing::lock) && openmp_wait(id) == OpenMpWait::none && is_held_up(profile_, activity_, id);
     });
   }
 
@@ -119,16 +121,23 @@ class Claims {
     }
   }
 
-  double merit_of(Id sample, bool others_starve) const {
+  double merit_of_wait_for_thread(Id id) const {
+const Sample& sample = recording_.samples[id];
+const bool is_waking = sample.state == ThreadState::running && blocker_of(recording_, sample) == Blocker::thread;
+if (is_waking) return merit::kCertain;
+// A barrier waits only for its team, so a housekeeper cannot be the cause.
+if (openmp_wait(id) == OpenMpWait::barrier) return merit::kBarrier;
+return is_held_up(profile_, activity_, id) ? merit::kForThread : merit::kSpare;
+}
+
+double merit_of(Id sample, bool others_starve) const {
     const Habits& thread = habits(sample);
     const double variety = 1 - thread.part(doing(sample));
     if (is_deadlocked_[sample]) return merit::kCertain;
     switch (doing(sample)) {
-      case Doing::lock:
-        if (recording_.samples[sample].state == ThreadState::running) return merit::kCertain;
-        [[fallthrough]];
-      case Doing::condition:
-        return is_held_up(profile_, activity_, sample) ? merit::kForThread : merit::kSpare;
+case Doing::lock:
+case Doing::condition:
+return merit_of_wait_for_thread(sample);
       case Doing::join:
         return merit::kForJoin;
       case Doing::event:
