@@ -1,6 +1,6 @@
+#include <cmath>
 #include <csignal>
 #include <sstream>
-#include <cmath>
 
 #include "harness/catch.hpp"
 #include "harness/json_output.hpp"
@@ -115,14 +115,16 @@ TEST_CASE("wall shares and speed-ups agree with programs that time themselves", 
     const std::string screen = run_ok(stackshot({"report", "--hide", "target.hpp|^nap$", "o.shot"}), setting);
     INFO(shape << " measured " << pace.culprit << "\n" << screen);
     const auto report = json_from({"report", "o.shot"}, setting);
-    CHECK(marked_site(report, "pacing", shape)["wall"].get<double>() == Approx(pace.culprit).margin(margin_for(report)));
+    CHECK(marked_site(report, "pacing", shape)["wall"].get<double>() ==
+          Approx(pace.culprit).margin(margin_for(report)));
     CHECK_THAT(screen, has("On average") && has("Waiting for other threads"));
     if (shape == "lock" || shape == "holder")
       CHECK_THAT(screen, has("keeps") && has(place("pacing", "locking")));
     if (shape != "phases" && shape != "lock") continue;
     const Pace fixed(run_ok({program, shape, "2", "fixed"}, setting));
     // Compared as the part of the time that is left, whose error does not grow with the speed-up.
-CHECK(1 / predicted_speedup(screen, place("pacing", shape)) == Approx(pace.rounds / fixed.rounds).margin(margin_for(report) + 0.05));
+    CHECK(1 / predicted_speedup(screen, place("pacing", shape)) ==
+          Approx(pace.rounds / fixed.rounds).margin(margin_for(report) + 0.05));
   }
 }
 
@@ -136,7 +138,8 @@ TEST_CASE("an imbalanced MPI job's clock goes to the line that the others wait f
     const auto wall = [&](const char* mark) {
       return marked_site(report, "imbalance", mark)["wall"].get<double>();
     };
-    CHECK(wall("alone") / (wall("alone") + wall("together")) == Approx(serial).margin(margin_for(report, double(files.size()))));
+    CHECK(wall("alone") / (wall("alone") + wall("together")) ==
+          Approx(serial).margin(margin_for(report, double(files.size()))));
     CHECK(wall("wait") < wall("alone") / 2);
   };
   check(stackshot(Words{"record", "-q", "-r", "100", "-o", "job.shot", "--"} + kMpirun + Words{program}),

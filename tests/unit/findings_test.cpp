@@ -84,6 +84,23 @@ TEST_CASE("the header lists disturbed calls and time that was not seen", "[findi
             .starts_with("No samples.\nIt is 32-bit."));
 }
 
+TEST_CASE("a header with every warning leaves room for the ranking", "[findings]") {
+  Synthetic program;
+  for (int line = 1; line <= 40; ++line)
+    program.ending(3, fmt::format("main@m.cpp:{}", line), StackEnd::cut,
+                   std::string(400, char('a' + line % 9)));
+  Recording recording = program.build();
+  recording.notes.assign(9, std::string(400, 'n'));
+  recording.processes[0].exit = Exit{.signal = SIGSEGV, .core = "core"};
+  recording.threads[0].usage = Usage{1, 5, 6, 1'000'000};
+  recording.windows[0].missed = recording.windows[0].short_transfers = 3;
+  for (const std::size_t width : {40U, 80U, 120U}) {
+    const std::string report = Analysed(recording).report({.width = width});
+    CHECK(std::ranges::count(report, '\n') <= 45);
+    CHECK_THAT(report, has("SIGSEGV") && has("--all shows the other") && has("m.cpp:1"));
+  }
+}
+
 TEST_CASE("a row says which values most of its samples have", "[findings]") {
   Recording recording = Synthetic()
                             .running(30, "main@m.cpp:1 ; load@l.cpp:5 ; hidden@h.cpp:1 ; parse@l.cpp:9")

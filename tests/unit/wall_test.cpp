@@ -71,7 +71,8 @@ TEST_CASE("a serial line has its whole part of the wall clock under OpenMP", "[w
 
 TEST_CASE("a team that is all at its barrier is not waiting for a housekeeper", "[wall]") {
   Synthetic program;
-  program.running(50, "main@m.cpp:1").running(50, "main@m.cpp:2 ; GOMP_parallel!libgomp.so.1 ; !libgomp.so.1^200");
+  program.running(50, "main@m.cpp:1")
+      .running(50, "main@m.cpp:2 ; GOMP_parallel!libgomp.so.1 ; !libgomp.so.1^200");
   program.thread("worker").running(100, "clone!libc.so.6 ; !libgomp.so.1^100 ; !libgomp.so.1^200");
   CHECK(wall(Analysed(add_housekeeper(program)), "m.cpp:2") == Approx(0.5));
 }
@@ -113,6 +114,30 @@ TEST_CASE("a thread that dozes beside the work gets none of the clock", "[wall]"
   worker.blocked(100, "main@m.cpp:1" + kSleep, "clock_nanosleep");
   worker.thread("a").running(50, "work@w.cpp:1").blocked(50, "work@w.cpp:2" + kSleep, "clock_nanosleep");
   CHECK(wall(Analysed(worker), "w.cpp:2") == Approx(0.5));
+}
+
+TEST_CASE("a team's sleeps count and those of a housekeeper in the same wrapper do not", "[wall]") {
+  const std::string rest = "run@t.cpp:1 ; work@w.cpp:2" + kSleep;
+  Synthetic program;
+  program.blocked(100, "main@m.cpp:1 ; read!libc.so.6", "read");
+  program.thread("a").running(50, "run@t.cpp:1 ; work@w.cpp:1").blocked(50, rest, "clock_nanosleep");
+  program.thread("b").blocked(50, rest, "clock_nanosleep").running(50, "run@t.cpp:1 ; work@w.cpp:1");
+  program.thread("heartbeat").blocked(100, "run@t.cpp:1 ; beat@h.cpp:1" + kSleep, "clock_nanosleep");
+  program.thread("flusher").blocked(40, "run@t.cpp:1 ; flush@h.cpp:2", "fsync");
+  CHECK(wall(Analysed(program), "w.cpp:1") == Approx(0.5));
+  CHECK(wall(Analysed(program), "w.cpp:2") == Approx(0.5));
+}
+
+TEST_CASE("one worker's wall is its share beside a main thread that waits to be told to stop", "[wall]") {
+  Synthetic program;
+  program.blocked(100, "main@m.cpp:1 ; read!libc.so.6", "read");
+  program.thread("worker")
+      .running(30, "work@w.cpp:1")
+      .blocked(30, "work@w.cpp:2" + kSleep, "clock_nanosleep")
+      .blocked(40, "work@w.cpp:3 ; pthread_cond_clockwait!libc.so.6", "futex");
+  const Analysed app(program);
+  for (const char* place : {"w.cpp:1", "w.cpp:2", "w.cpp:3"})
+    CHECK(wall(app, place) == Approx(app.row(place).share.value));
 }
 
 TEST_CASE("a pool that runs one job at a time shows that and the line that waits", "[wall]") {

@@ -7,44 +7,11 @@
 #include "stackshot/analysis/profile/threads.hpp"
 #include "stackshot/knowledge/launchers.hpp"
 #include "stackshot/knowledge/libraries.hpp"
-#include "stackshot/knowledge/mpi.hpp"
+
 #include "stackshot/knowledge/openmp.hpp"
 
 namespace stackshot {
 namespace {
-
-/// What a function says of the samples that it is on.
-struct Clue {
-  WaitCall call = WaitCall::none;
-  bool is_plumbing = false;  // A wait may lie outside it and still be all that the thread does.
-};
-
-Clue clue_of(const Profile& profile, Id id) {
-  const Function& function = profile.recording.functions[id];
-  const Module& module = profile.recording.modules[function.module];
-  const std::string& name = profile.names[id].plain;
-  if (!module.is_program && is_mpi_wait(name)) return {WaitCall::mpi};
-  return {wait_call_of(name), is_runtime_module(module) || is_openmp_runtime(profile.recording, function) ||
-                                  name.starts_with('_') || name.find("futex") != std::string::npos};
-}
-
-/// The outermost wait in the run of plumbing at the leaf, unless MPI or an interpreter's lock lies outside
-/// it.
-WaitCall call_on(const Profile& profile, const Path& path, const std::vector<Clue>& clues) {
-  WaitCall call = WaitCall::none;
-  bool is_at_leaf = true;
-  for (const Id id : path.frames) {
-    const Id function = profile.recording.frames[id].function;
-    const Clue& clue = clues[function];
-    if (profile.own_frames[id]) break;
-    if (clue.call == WaitCall::mpi) return clue.call;
-    if (clue.call != WaitCall::none &&
-        (is_at_leaf || is_script(profile.recording.functions[function].language)))
-      call = clue.call;
-    is_at_leaf &= clue.is_plumbing;
-  }
-  return call;
-}
 
 class Judge {
  public:
@@ -73,6 +40,7 @@ class Judge {
       ++habits.samples;
     }
     find_roles();
+    compare_threads();
     return std::move(activity_);
   }
 
@@ -87,7 +55,10 @@ class Judge {
     const Path& path = profile_.paths[profile_.path_of_sample[id]];
     if (path.call == WaitCall::mpi) return Doing::mpi;
     if (path.call == WaitCall::spin || path.wait != OpenMpWait::none) return Doing::condition;
-    const Blocker blocker = blocker_of(recording_, sample);
+    Blocker blocker = blocker_of(recording_, sample);
+    // Some kernels do not tell the system call.
+    if (!sample.syscall && sample.state == ThreadState::blocked && path.call != WaitCall::none)
+      blocker = Blocker::thread;
     if (sample.state == ThreadState::running || (sample.state == ThreadState::stopped && !sample.syscall)) {
       // On a busy machine a thread is seen between its waking and its return, with no work yet to do.
       const bool is_waking = blocker == Blocker::thread
@@ -95,7 +66,8 @@ class Judge {
                                  : sample.syscall && is_sleep_call(recording_.syscalls[*sample.syscall]);
       if (!is_waking) return Doing::work;
     }
-    if (blocker == Blocker::disk) return Doing::disk;
+    if (blocker == Blocker::disk)
+      return sample.in_page_fault || activity_.habits[sample.thread].is_main ? Doing::disk : Doing::pause;
     if (blocker == Blocker::child || activity_.habits[sample.thread].in_launcher) return Doing::child;
     switch (blocker) {
       case Blocker::thread:
@@ -187,6 +159,32 @@ class Judge {
       habits.role_works = habits.part(Doing::work) > 0 || (habits.role && working.contains(*habits.role));
   }
 
+  void compare_threads() {
+    activity_.is_shared_pause.resize(profile_.paths.size());
+    std::map<Id, Id> first_thread;  // By path.
+    for (const Id id : samples_) {
+      const Id path = profile_.path_of_sample[id];
+      const Id thread = recording_.samples[id].thread;
+      if (activity_.doing[id] == Doing::pause &&
+          first_thread.try_emplace(path, thread).first->second != thread)
+        activity_.is_shared_pause[path] = true;
+    }
+    std::map<std::optional<Id>, int> brief;  // By role.
+    std::vector<int> busy(recording_.processes.size());
+    const auto is_busy = [&](Id thread) {
+      return activity_.habits[thread].part(Doing::work) >= kBusy ? 1 : 0;
+    };
+    for (Id id = 0; id < recording_.threads.size(); ++id) {
+      if (activity_.habits[id].is_brief) ++brief[activity_.habits[id].role];
+      busy[recording_.threads[id].process] += is_busy(id);
+    }
+    for (Id id = 0; id < recording_.threads.size(); ++id) {
+      Habits& habits = activity_.habits[id];
+      habits.is_brief = habits.is_brief && brief[habits.role] > 1;
+      habits.has_busy_sibling = busy[recording_.threads[id].process] > is_busy(id);
+    }
+  }
+
   const Profile& profile_;
   const Recording& recording_;
   const std::vector<Id>& samples_;
@@ -197,14 +195,18 @@ class Judge {
 
 }  // namespace
 
-void find_wait_calls(Profile& profile) {
-  std::vector<Clue> clues;
-  for (Id id = 0; id < profile.recording.functions.size(); ++id) clues.push_back(clue_of(profile, id));
-  for (Path& path : profile.paths) path.call = call_on(profile, path, clues);
-}
-
 JobActivity activity_of(const Profile& profile, const std::vector<Id>& samples) {
   return Judge(profile, samples).run();
+}
+
+bool is_held_up(const Profile& profile, const JobActivity& activity, Id id) {
+  const Sample& sample = profile.recording.samples[id];
+  const Habits& thread = activity.habits[sample.thread];
+  const Doing doing = activity.doing[id];
+  if (!waits_for_job(doing) || thread.in_launcher) return false;
+  // A compiler's driver works for a moment too, and nobody wants to hear that it then waits.
+  return (thread.role_works && doing != Doing::child) || doing == Doing::mpi || sample.waits_for ||
+         activity.has_own_code[profile.path_of_sample[id]];
 }
 
 }  // namespace stackshot

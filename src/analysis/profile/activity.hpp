@@ -28,10 +28,13 @@ enum class Doing : std::uint8_t {
   request,
   event,
   pause,
-  disk,
+  disk,  // Only a main thread's, or a page fault. Another may be flushing a log that nobody waits for.
 };
 
 inline bool waits_for_job(Doing doing) { return doing > Doing::work && doing < Doing::timed; }
+
+/// A thread that works for less of its time than this sets no pace.
+inline constexpr double kBusy = 0.05;
 
 /// What a thread did over the window.
 struct Habits {
@@ -39,7 +42,8 @@ struct Habits {
   std::size_t samples = 0;
   std::optional<Id> role;  // The function that it was started for. A pool's threads have the same.
   bool is_main = false;
-  bool is_brief = false;  // It came and went, as a thread that serves one request does.
+  bool is_brief = false;  // It is one of several that came and went, as those that serve one request do.
+  bool has_busy_sibling = false;
   bool never_woke = false;
   bool in_launcher = false;
   bool role_works = false;  // It was seen working, or another of its role was.
@@ -53,11 +57,15 @@ struct JobActivity {
   std::vector<Doing> doing;                   // By sample.
   std::vector<Habits> habits;                 // By thread.
   std::vector<bool> has_own_code, in_openmp;  // By path.
+  std::vector<bool> is_shared_pause;          // By path: more than one thread pauses there.
 };
 
 /// Sets Path::call.
 void find_wait_calls(Profile& profile);
 
 JobActivity activity_of(const Profile& profile, const std::vector<Id>& samples);
+
+/// Whether a sample waits for the job and could be of use to it, as a library's spare threads could not.
+bool is_held_up(const Profile& profile, const JobActivity& activity, Id sample);
 
 }  // namespace stackshot

@@ -1,30 +1,15 @@
 #include "claims.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <map>
 #include <set>
 
+#include "merit.hpp"
 #include "stackshot/analysis/profile/holders.hpp"
 
 namespace stackshot {
 namespace {
-
-/// Where nothing runs, the waits of the highest merit are taken to be what the job waits for. A thread adds
-/// the part of its time in which it does something else, since a housekeeper hardly does.
-namespace merit {
-constexpr double kCertain = 10;
-constexpr double kMainThread = 0.1;
-constexpr double kBarrier = 0.04;
-constexpr double kOtherThread = 0.01;
-constexpr double kFaint = 0.002;
-constexpr double kDozing = 1e-4;
-constexpr double kForThread = 1e-5;
-constexpr double kForJoin = 1e-6;
-constexpr double kSpare = 1e-7;
-}  // namespace merit
-
-/// A thread that works for less of its time than this sets no pace.
-constexpr double kBusy = 0.05;
 
 /// Evidence that is seen for this part of the time counts from not at all to in full, with no cliff between.
 double strength(double part) { return std::clamp((part - 0.05) / 0.2, 0.0, 1.0); }
@@ -99,13 +84,14 @@ class Claims {
 
   OpenMpWait openmp_wait(Id sample) const { return profile_.paths[profile_.path_of_sample[sample]].wait; }
 
-bool may_feed(Id sample) const {
+  bool may_feed(Id sample) const {
     return doing(sample) == Doing::pause || doing(sample) == Doing::poll || doing(sample) == Doing::pipe;
   }
 
   bool has_starved(std::span<const Id> samples) const {
     return std::ranges::any_of(samples, [&](Id id) {
-      return (doing(id) == Doing::condition || doing(id) == Doing::lock) && openmp_wait(id) == OpenMpWait::none && is_held_up(profile_, activity_, id);
+      return (doing(id) == Doing::condition || doing(id) == Doing::lock) &&
+             openmp_wait(id) == OpenMpWait::none && is_held_up(profile_, activity_, id);
     });
   }
 
@@ -121,54 +107,25 @@ bool may_feed(Id sample) const {
     }
   }
 
-  double merit_of_wait_for_thread(Id id) const {
-const Sample& sample = recording_.samples[id];
-const bool is_waking = sample.state == ThreadState::running && blocker_of(recording_, sample) == Blocker::thread;
-if (is_waking) return merit::kCertain;
-// A barrier waits only for its team, so a housekeeper cannot be the cause.
-if (openmp_wait(id) == OpenMpWait::barrier) return merit::kBarrier;
-return is_held_up(profile_, activity_, id) ? merit::kForThread : merit::kSpare;
-}
-
-double merit_of(Id sample, bool others_starve) const {
-    const Habits& thread = habits(sample);
-    const double variety = 1 - thread.part(doing(sample));
-    if (is_deadlocked_[sample]) return merit::kCertain;
-    switch (doing(sample)) {
-case Doing::lock:
-case Doing::condition:
-return merit_of_wait_for_thread(sample);
-      case Doing::join:
-        return merit::kForJoin;
-      case Doing::event:
-        return merit::kDozing + (thread.is_main ? variety : 0);
-      case Doing::timed:
-        return merit::kFaint + (thread.is_main ? variety : 0);
-      case Doing::pipe:
-      case Doing::other_process:
-        // Where threads starve, it may be one of them, or a main thread that waits to be told to stop.
-        if (thread.is_main && !others_starve) return merit::kMainThread + variety;
-        return merit::kFaint + std::min(variety, thread.is_main ? merit::kMainThread : merit::kOtherThread);
-      case Doing::request:
-        return (thread.is_main ? merit::kMainThread : merit::kFaint) + variety;
-      default:
-        if (others_starve && thread.never_woke && !waits_for_job(doing(sample))) return merit::kFaint;
-        return (thread.is_main ? merit::kMainThread : merit::kOtherThread) + variety;
-    }
+  double merit_here(Id sample, bool others_starve) const {
+    return is_deadlocked_[sample] ? kCertainMerit : merit_of(profile_, activity_, sample, others_starve);
   }
 
   Standing judge_process(std::span<const Id> samples) {
     Standing standing{&recording_.process_of(recording_.samples[samples.front()])};
+    const bool is_any_working = std::ranges::any_of(samples, [&](Id id) { return doing(id) == Doing::work; });
     std::set<Id> active_roles;
     for (const Id id : samples) {
-      if (habits(id).role && (doing(id) == Doing::work || doing(id) == Doing::lock))
+      if (habits(id).role && doing(id) == (is_any_working ? Doing::work : Doing::lock))
         active_roles.insert(*habits(id).role);
     }
     for (const Id id : samples) {
       const Habits& thread = habits(id);
-      const bool is_teamwork =
-          doing(id) == Doing::pause && (activity_.in_openmp[profile_.path_of_sample[id]] ||
-                                        (thread.role && active_roles.contains(*thread.role)));
+      const Id path = profile_.path_of_sample[id];
+      // Threads of all kinds may start in one wrapper, so a role alone does not make a team.
+      const bool has_team = thread.role && active_roles.contains(*thread.role) &&
+                            (activity_.is_shared_pause[path] || !is_any_working);
+      const bool is_teamwork = doing(id) == Doing::pause && (has_team || activity_.in_openmp[path]);
       if (doing(id) == Doing::work || doing(id) == Doing::disk || is_awaited_[id] || is_teamwork ||
           (thread.is_brief && may_feed(id))) {
         claims_[id] = 1;
@@ -178,7 +135,7 @@ return merit_of_wait_for_thread(sample);
     if (standing.is_active) return standing;
     const bool others_starve = has_starved(samples);
     standing.waits.assign(samples.begin(), samples.end());
-    standing.merit = keep_best(standing.waits, [&](Id id) { return merit_of(id, others_starve); });
+    standing.merit = keep_best(standing.waits, [&](Id id) { return merit_here(id, others_starve); });
     for (const Id id : standing.waits) {
       if (others_starve && may_feed(id)) ++alone_[recording_.samples[id].thread];
     }
@@ -199,20 +156,6 @@ return merit_of_wait_for_thread(sample);
     return standing.process->rank ||
            (parent != nullptr && !parent->is_active &&
             (wait_of(*parent) == Doing::child || wait_of(*parent) == Doing::other_process));
-  }
-
-  double merit_in_job(const Standing& standing) const {
-    switch (wait_of(standing)) {
-      case Doing::child:
-        return standing.has_child || habits(standing.waits.front()).in_launcher ? merit::kSpare / 4
-                                                                                : standing.merit;
-      case Doing::other_process:
-        return merit::kOtherThread / 2;
-      case Doing::mpi:
-        return merit::kFaint;
-      default:
-        return standing.merit;
-    }
   }
 
   static void link(std::vector<Standing>& standings) {
@@ -239,7 +182,10 @@ return merit_of_wait_for_thread(sample);
     }
     if (chosen.empty()) {
       for (const Standing& standing : standings) chosen.push_back(&standing);
-      keep_best(chosen, [&](const Standing* standing) { return merit_in_job(*standing); });
+      keep_best(chosen, [&](const Standing* one) {
+        return merit_in_job(wait_of(*one), one->merit,
+                            one->has_child || habits(one->waits.front()).in_launcher);
+      });
     }
     for (const Standing* standing : chosen) {
       for (const Id id : standing->waits) claims_[id] = 1;
@@ -264,7 +210,7 @@ return merit_of_wait_for_thread(sample);
     std::vector<Id> feeders;
     std::ranges::copy_if(samples, std::back_inserter(feeders), [&](Id id) { return may_feed(id); });
     if (feeders.empty() || !has_starved(samples)) return;
-    keep_best(feeders, [&](Id id) { return merit_of(id, true); });
+    keep_best(feeders, [&](Id id) { return merit_here(id, true); });
     for (const Id id : feeders) {
       const double waits = habits(id).part(doing(id)) * double(habits(id).samples);
       const double alone = double(alone_[recording_.samples[id].thread]) / waits;
@@ -282,16 +228,6 @@ return merit_of_wait_for_thread(sample);
 };
 
 }  // namespace
-
-bool is_held_up(const Profile& profile, const JobActivity& activity, Id id) {
-  const Sample& sample = profile.recording.samples[id];
-  const Habits& thread = activity.habits[sample.thread];
-  const Doing doing = activity.doing[id];
-  if (!waits_for_job(doing) || thread.in_launcher) return false;
-  // A compiler's driver works for a moment too, and nobody wants to hear that it then waits.
-  return (thread.role_works && doing != Doing::child) || doing == Doing::mpi || sample.waits_for ||
-         activity.has_own_code[profile.path_of_sample[id]];
-}
 
 std::vector<double> find_claims(const Profile& profile, const JobActivity& activity,
                                 const std::vector<Instant>& instants,

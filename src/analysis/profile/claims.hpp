@@ -18,7 +18,4 @@ std::vector<double> find_claims(const Profile& profile, const JobActivity& activ
                                 const std::vector<Instant>& instants,
                                 const std::vector<std::optional<Id>>& holders);
 
-/// Whether a sample waits for the job and could be of use to it, as a library's spare threads could not.
-bool is_held_up(const Profile& profile, const JobActivity& activity, Id sample);
-
 }  // namespace stackshot

@@ -34,7 +34,7 @@ std::vector<Instant> group_into_instants(const Recording& recording, std::vector
 /// A thread that starts others and waits for their end has nothing better to do.
 bool only_supervises(const Profile& profile, const JobActivity& activity, Id id) {
   return (activity.doing[id] == Doing::join || activity.doing[id] == Doing::child) &&
-         activity.habits[profile.recording.samples[id].thread].part(Doing::work) < kFewThreads;
+         activity.habits[profile.recording.samples[id].thread].part(Doing::work) < kBusy;
 }
 
 class Divider {

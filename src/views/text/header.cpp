@@ -16,6 +16,9 @@ namespace {
 
 using Kind = HeaderLine::Kind;
 
+/// Leaves room for some rows and the footer.
+constexpr std::size_t kMostHeaderLines = 26;
+
 std::string summary(const Profile& profile, const Overview& overview) {
   std::string samples = counted(profile.counted.size(), "sample");
   if (!overview.covers_window) {
@@ -132,19 +135,25 @@ std::vector<std::string> first_few(std::vector<std::string> lines, std::string_v
   return lines;
 }
 
+/// The most important first.
 std::vector<HeaderLine> lines_in_style(const Profile& profile, const Overview& overview,
                                        const TextStyle& style) {
-  std::vector<HeaderLine> lines = run_warnings(profile, overview);
-  for (const auto& more : {usage_lines(overview), selection_lines(profile, overview),
-                           note_lines(first_few(fault_warnings(overview), "reasons", style)),
-                           note_lines(source_warnings(profile, overview))}) {
+  const Recording& recording = profile.recording;
+  std::vector<HeaderLine> lines;
+  const auto add = [&](const std::vector<HeaderLine>& more) {
     lines.insert(lines.end(), more.begin(), more.end());
-  }
-  if (!profile.recording.arguments.empty())
-    lines.push_back({"The recording holds argument values, which may be secrets.", Kind::plain});
+  };
+  const std::vector<HeaderLine> notes = note_lines(first_few(recording.notes, "notes", style));
   // With no samples, the notes say why.
-  const std::vector<HeaderLine> notes = note_lines(first_few(profile.recording.notes, "notes", style));
-  lines.insert(profile.recording.samples.empty() ? lines.begin() : lines.end(), notes.begin(), notes.end());
+  if (recording.samples.empty()) add(notes);
+  add(run_warnings(profile, overview));
+  if (!recording.arguments.empty())
+    add({{"The recording holds argument values, which may be secrets.", Kind::plain}});
+  add(usage_lines(overview));
+  add(selection_lines(profile, overview));
+  add(note_lines(source_warnings(profile, overview)));
+  if (!recording.samples.empty()) add(notes);
+  add(note_lines(first_few(fault_warnings(overview), "reasons", style)));
   return lines;
 }
 
@@ -207,7 +216,18 @@ void print_lines(TextLines& out, const std::vector<HeaderLine>& lines) {
 
 void print_header(TextLines& out, const Profile& profile, const Overview& overview) {
   print_summary(out, profile, overview);
-  print_lines(out, lines_in_style(profile, overview, out.style()));
+  const std::vector<HeaderLine> lines = lines_in_style(profile, overview, out.style());
+  for (const HeaderLine& line : lines) {
+    TextLines text(out.style());
+    print_lines(text, {line});
+    if (!out.style().unfolded && out.height() + text.height() > kMostHeaderLines) {
+      out.line(fmt::format("--all shows the other {}.",
+                           counted(static_cast<std::size_t>(&lines.back() - &line) + 1, "warning")),
+               Ink::warning);
+      return;
+    }
+    out.append(text);
+  }
 }
 
 std::vector<HeaderLine> header_lines(const Profile& profile, const Overview& overview) {
