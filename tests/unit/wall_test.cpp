@@ -157,6 +157,15 @@ TEST_CASE("a pool that runs one job at a time shows that and the line that waits
   CHECK_THAT(callers_text(app.profile, find_site(app.profile, "p.cpp:1"), {}), has("p.cpp:1: 75%"));
 }
 
+TEST_CASE("instants at which work is handed over do not make a housekeeper its source", "[wall]") {
+  Synthetic program;
+  program.blocked(100, "main@m.cpp:1" + kCondition, "futex");
+  program.thread("pool").running(88, "serve@p.cpp:2").blocked(12, "serve@p.cpp:1" + kCondition, "futex");
+  const Analysed app(add_housekeeper(program));
+  CHECK(wall(app, "p.cpp:2") == Approx(0.88));
+  CHECK(wall(app, "h.cpp:1") == 0);
+}
+
 TEST_CASE("a lock's holder ranks above its waiters even while it sleeps", "[wall]") {
   Synthetic program;
   program.blocked(100, "main@m.cpp:1" + kJoin, "futex");

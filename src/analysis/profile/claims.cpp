@@ -11,8 +11,15 @@
 namespace stackshot {
 namespace {
 
-/// Evidence that is seen for this part of the time counts from not at all to in full, with no cliff between.
-double strength(double part) { return std::clamp((part - 0.05) / 0.2, 0.0, 1.0); }
+/// Evidence that is seen for less of the time than this may be noise. Threads are read one after another, so
+/// even a busy program sometimes seems to have none that runs.
+constexpr double kLeastAlone = 0.15;
+constexpr double kLeastSlack = 0.05;
+/// A thread that spends this much of its time in one kind of wait may be a housekeeper.
+constexpr double kMostlyDozing = 0.8;
+
+/// From 0 at `least` to 1 well above it, with no cliff between.
+double strength(double part, double least) { return std::clamp((part - least) / 0.2, 0.0, 1.0); }
 
 /// Keeps those within a factor of two of the best, and gives the best's merit.
 template <typename Entry, typename Merit>
@@ -49,15 +56,17 @@ class Claims {
 
   std::vector<double> run(const std::vector<Instant>& instants) && {
     std::vector<std::span<const Id>> active;
+    std::vector<std::span<const Id>> resting;
     for (const Instant& instant : instants) {
       std::vector<Standing> standings;
       for (const std::span<const Id> samples : instant) {
         standings.push_back(judge_process(samples));
-        if (standings.back().is_active && samples.size() > 1) active.push_back(samples);
+        if (samples.size() > 1) (standings.back().is_active ? active : resting).push_back(samples);
       }
       judge_job(standings);
     }
     for (const std::span<const Id> samples : active) add_feeders(samples);
+    for (const std::span<const Id> samples : resting) excuse_housekeepers(samples);
     return std::move(claims_);
   }
 
@@ -82,17 +91,18 @@ class Claims {
   Doing doing(Id sample) const { return activity_.doing[sample]; }
   const Habits& habits(Id sample) const { return activity_.habits[recording_.samples[sample].thread]; }
 
-  OpenMpWait openmp_wait(Id sample) const { return profile_.paths[profile_.path_of_sample[sample]].wait; }
-
   bool may_feed(Id sample) const {
     return doing(sample) == Doing::pause || doing(sample) == Doing::poll || doing(sample) == Doing::pipe;
   }
 
+  bool starves(Id id) const {
+    return (doing(id) == Doing::condition || doing(id) == Doing::lock) &&
+           profile_.paths[profile_.path_of_sample[id]].wait == OpenMpWait::none &&
+           is_held_up(profile_, activity_, id);
+  }
+
   bool has_starved(std::span<const Id> samples) const {
-    return std::ranges::any_of(samples, [&](Id id) {
-      return (doing(id) == Doing::condition || doing(id) == Doing::lock) &&
-             openmp_wait(id) == OpenMpWait::none && is_held_up(profile_, activity_, id);
-    });
+    return std::ranges::any_of(samples, [&](Id id) { return starves(id); });
   }
 
   void find_slack() {
@@ -204,6 +214,13 @@ class Claims {
     return other == slack.least.end() ? 0 : other->first;
   }
 
+  /// How sure it is that the starved threads wait for this sample's.
+  double feeding(Id id) const {
+    const double waits = habits(id).part(doing(id)) * double(habits(id).samples);
+    const double alone = double(alone_[recording_.samples[id].thread]) / waits;
+    return std::max(strength(alone, kLeastAlone), strength(slack_beside(id), kLeastSlack));
+  }
+
   /// A condition names no holder, but the thread that the starved ones wait for when nothing runs is also
   /// what they wait for when something does.
   void add_feeders(std::span<const Id> samples) {
@@ -211,11 +228,20 @@ class Claims {
     std::ranges::copy_if(samples, std::back_inserter(feeders), [&](Id id) { return may_feed(id); });
     if (feeders.empty() || !has_starved(samples)) return;
     keep_best(feeders, [&](Id id) { return merit_here(id, true); });
-    for (const Id id : feeders) {
-      const double waits = habits(id).part(doing(id)) * double(habits(id).samples);
-      const double alone = double(alone_[recording_.samples[id].thread]) / waits;
-      claims_[id] = std::max(claims_[id], strength(std::max(alone, slack_beside(id))));
-    }
+    for (const Id id : feeders) claims_[id] = std::max(claims_[id], feeding(id));
+  }
+
+  /// Where only a housekeeper seemed to explain why nothing ran, the threads were handing work over.
+  void excuse_housekeepers(std::span<const Id> samples) {
+    const auto has_claim = [&](Id id) { return claims_[id] > 0; };
+    const auto is_explained = [&](Id id) {
+      return has_claim(id) && (!may_feed(id) || habits(id).is_main ||
+                               habits(id).part(doing(id)) < kMostlyDozing || feeding(id) > 0);
+    };
+    if (!has_starved(samples) || std::ranges::none_of(samples, has_claim) ||
+        std::ranges::any_of(samples, is_explained))
+      return;
+    for (const Id id : samples) claims_[id] = starves(id) ? 1 : 0;
   }
 
   const Profile& profile_;

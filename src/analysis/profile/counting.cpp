@@ -196,7 +196,11 @@ Profile by_wall_clock(Profile profile) {
   for (const Id id : in_scope) {
     const Id thread = recording.samples[id].thread;
     if (clock.parts[id].seconds > 0 || (clock.is_parallel && clock.parts[id].waits)) is_shown[thread] = true;
-    profile.all_idle &= activity.doing[id] != Doing::work && !activity.habits[thread].is_brief;
+    const Habits& habits = activity.habits[thread];
+    // A consumer that wakes is being fed, however seldom it is seen at work.
+    const bool is_fed = activity.doing[id] == Doing::condition && clock.parts[id].waits &&
+                        recording.threads[thread].usage && !habits.never_woke;
+    profile.all_idle &= activity.doing[id] != Doing::work && !habits.is_brief && !is_fed;
   }
   std::vector<Id> others;
   std::ranges::copy_if(in_scope, std::back_inserter(others),

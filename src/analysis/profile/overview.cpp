@@ -157,9 +157,13 @@ void add_up_usage(const Profile& profile, std::set<Id> threads, Overview& overvi
     const Sample& sample = recording.samples[id];
     if (profile.wall && profile.wall->parts[id].waits) threads.insert(sample.thread);
     if (sample.state == ThreadState::running)
-      overview.most_running =
-          std::max(overview.most_running, ++running[{recording.process_of(sample).window, sample.instant}]);
+      ++running[{recording.process_of(sample).window, sample.instant}];
   }
+  std::vector<std::size_t> counts;
+  counts.reserve(running.size());
+  for (const auto& [instant, count] : running) counts.push_back(count);
+  std::ranges::sort(counts);
+  if (!counts.empty()) overview.running = counts[counts.size() * 3 / 4];
   for (const Id id : threads) {
     const Usage usage = recording.threads[id].usage.value_or(Usage());
     overview.usage.user += usage.user;

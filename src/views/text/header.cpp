@@ -36,7 +36,8 @@ std::string summary(const Profile& profile, const Overview& overview) {
   std::erase_if(named, [&](Id id) { return is_launcher(profile.recording.processes[id].command); });
   return fmt::format("{}: {} over {}, {}, {}; paused {} in all",
                      processes_text(profile.recording, named.empty() ? overview.processes : named), samples,
-                     duration_text(overview.window.duration), counted(overview.threads, "thread"),
+                     duration_text(overview.window.duration),
+                     counted(is_parallel(profile) ? profile.wall->threads : overview.threads, "thread"),
                      joined(ends, ", "), duration_text(overview.window.paused));
 }
 

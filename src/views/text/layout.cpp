@@ -117,6 +117,7 @@ void TextLines::append(const TextLines& other) {
 }
 
 std::string points(double share) {
+  if (share > 0) share += 1e-9;  // An exact half must not depend on the order of a sum.
   if (share > 0 && share < 0.005) return "<1";
   return std::to_string(share < 1 ? std::min(std::lround(share * 100), 99L) : 100);
 }

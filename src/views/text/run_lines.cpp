@@ -64,8 +64,8 @@ std::string cause_of_queueing(const Overview& overview) {
   const Window& window = overview.window;
   if (is_material(window.throttled, window))
     return fmt::format("a cgroup's limit throttled the job for {}", duration_text(window.throttled));
-  if (window.processors > 0 && overview.most_running > window.processors)
-    return fmt::format("it is oversubscribed, with {} threads on {}", overview.most_running,
+  if (window.processors > 0 && overview.running > window.processors)
+    return fmt::format("it is oversubscribed, with {} threads on {}", overview.running,
                        counted(window.processors, "processor"));
   return "the machine is busy";
 }
@@ -95,7 +95,8 @@ std::vector<HeaderLine> usage_lines(const Overview& overview) {
   const Window& window = overview.window;
   const double on_processor = usage.user + usage.kernel;
   const double running = on_processor + usage.queued;
-  const bool is_queued = is_material(usage.queued, window) && usage.queued >= kLargePart * running;
+  const bool is_queued =
+      overview.running > 0 && is_material(usage.queued, window) && usage.queued >= kLargePart * running;
   const bool is_in_kernel = is_material(usage.kernel, window) && usage.kernel >= kLargePart * on_processor;
   std::vector<HeaderLine> lines;
   if (is_queued || is_in_kernel) {

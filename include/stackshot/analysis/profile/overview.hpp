@@ -41,10 +41,10 @@ struct Overview {
   bool is_serial = false;
   bool counts_whole_job = false;  // No option leaves a part of its time out, and no rank is missing.
   Usage usage;                    // Of the threads that are counted, or wait for those.
-  std::size_t most_running = 0;   // Threads at one instant, whether they had a processor or not.
-  std::vector<Id> commands;       // The processes whose parent is not in the recording.
-  std::vector<Id> bad_ends;       // The commands that failed, and any other process that crashed.
-  std::vector<Id> deadlock;       // The samples of a cycle that was still there at its window's last instant.
+  std::size_t running = 0;   // Threads at once at the busier instants, whether they had a processor or not.
+  std::vector<Id> commands;  // The processes whose parent is not in the recording.
+  std::vector<Id> bad_ends;  // The commands that failed, and any other process that crashed.
+  std::vector<Id> deadlock;  // The samples of a cycle that was still there at its window's last instant.
   bool waits_for_unseen_children = false;  // For most of the time, and none of them was recorded.
 };
 
