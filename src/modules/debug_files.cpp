@@ -143,7 +143,8 @@ Wanted shared_file_of(const ElfFile& file, const fs::path& folder) {
 void add_shared_file(DebugFiles& files, const ElfFile& with_dwarf, const LoadedModule& module,
                      const SymbolOptions& options) {
   const Wanted wanted = shared_file_of(with_dwarf, fs::path(files.path).parent_path());
-  if (wanted.name.empty()) return;
+  // strip leaves the link in a file that no longer needs it.
+  if (wanted.name.empty() || !has_dwarf(with_dwarf)) return;
   DebugFiles found = find(wanted, module, options);
   files.shared = std::move(found.separate);
   if (files.shared) return;

@@ -89,6 +89,8 @@ TEST_CASE("a supplementary file is read and its loss is told", "[debug-forms]") 
   check_whole(scratch / "chain");
   shell(scratch, "rm common.debug");
   check_unreadable(scratch, "common.debug is missing");
+  shell(scratch, "strip -g chain");
+  CHECK_THAT(notes_of(run_chain(scratch / "chain").recording), is_empty());
 }
 
 TEST_CASE("a split file that is missing or stale or damaged is named", "[debug-forms]") {

@@ -34,7 +34,7 @@ Values values_in(const Recording& recording) {
 /// The numbers, truth values and enumerators in gdb's backtrace.
 Values scalars_in(const std::string& backtrace) {
   static const std::regex frame(R"(#\d+ +(?:0x\w+ in )?([\w:]+) \((.*)\) at )");
-  static const std::regex scalar(R"((\w+)=(?:@0x\w+: )?(?:\w+::)?\.?(-?[\d.]+|[a-z]+|TRUE|FALSE)\.?(,|$))");
+  static const std::regex scalar(R"((\w+)=(?:@0x\w+: )?(?:\w+::)?\.?(-?\d[\d.]*|[a-z]+|TRUE|FALSE)\.?(,|$))");
   Values values;
   for (const std::string_view text : split_lines(backtrace)) {
     std::smatch call;
@@ -42,7 +42,7 @@ Values scalars_in(const std::string& backtrace) {
     if (!std::regex_search(line, call, frame)) continue;
     for (std::sregex_iterator one(call[2].first, call[2].second, scalar), end; one != end; ++one) {
       const std::string value = (*one)[2];
-      if (value != "..." && (*one)[1].str()[0] != '_')
+      if ((*one)[1].str()[0] != '_')
         values.try_emplace({call[1], (*one)[1]}, value == "TRUE"    ? "true"
                                                  : value == "FALSE" ? "false"
                                                                     : value);
@@ -80,6 +80,7 @@ TEST_CASE("the scalars that gdb prints from a core are ours", "[values]") {
   const std::string printed = run_ok(gdb, {scratch.path()});
 
   std::size_t theirs = 0, ours = 0;
+  std::string lacking;
   for (std::size_t core = 0; core < kCores; ++core) {
     run_ok(stackshot({"dump", "--args", "--core", fmt::format("{}.core", core), "-o", "a.shot"}),
            {scratch.path()});
@@ -89,13 +90,16 @@ TEST_CASE("the scalars that gdb prints from a core are ours", "[values]") {
       const auto found = values.find(key);
       if (found == values.end() && (key.first == "jumper" || key.first == "pong")) continue;
       ++theirs;
-      if (found == values.end() || found->second.empty()) continue;
+      if (found == values.end() || found->second.empty()) {
+        lacking += fmt::format("core {}: {} in {}\n", core, key.second, key.first);
+        continue;
+      }
       ++ours;
       CAPTURE(core, key.first, key.second);
       CHECK(found->second == value);
     }
   }
-  WARN(fmt::format("{}: {} of gdb's {}", build, ours, theirs));
+  WARN(fmt::format("{}: {} of gdb's {}\n{}", build, ours, theirs, lacking));
   CHECK(theirs >= 10);
   CHECK(ours * 10 >= theirs * 9);
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "stackshot/arch/copies.hpp"
 #include "stackshot/symbols/values/expression.hpp"
 #include "stackshot/symbols/values/types.hpp"
 
@@ -15,6 +16,10 @@ constexpr std::uint64_t kVectorRegisters = 16;
 constexpr std::uint64_t kVectorSize = 16;
 
 std::string bytes_of(std::uint64_t number) { return {reinterpret_cast<const char*>(&number), sizeof number}; }
+
+bool is_preserved(int number) {
+  return number == arch::kStackPointer || std::ranges::count(arch::kPreservedRegisters, number) > 0;
+}
 
 bool is_block(const Dwarf_Attribute& attribute) {
   const unsigned form = attribute.form;
@@ -70,6 +75,7 @@ std::optional<std::int64_t> Activation::property(Dwarf_Attribute attribute, cons
   if (const auto variable = target_of(attribute))
     return scope_->has_bounds || tag_of(*variable) != DW_TAG_variable ? integer_in(*variable) : std::nullopt;
   if (!is_block(attribute)) return constant_of(attribute);
+  follows_calls_ = false;
   const Expression expression(attribute, code_.address);
   if (!scope_->has_bounds && expression.first_address(*this)) return std::nullopt;
   const auto value = expression.value(*this, object.address);
@@ -96,6 +102,7 @@ Place Activation::locate(Dwarf_Die variable) {
 }
 
 Place Activation::locate_by(Dwarf_Attribute location) {
+  follows_calls_ = false;
   const Expression expression(location, code_.address);
   // Without optimization each has one slot in the frame, which holds rubbish until the prologue fills it.
   if (!code_.function->is_optimized && (scope_ == nullptr || !scope_->is_past_prologue)) return {};
@@ -106,34 +113,42 @@ Place Activation::locate_by(Dwarf_Attribute location) {
         *slot < state_.frame_address.value_or(UINT64_MAX))
       return {};
   }
-  Place place = expression.place(*this);
-  // clang still names a register while a call that overwrites it runs, and the entry value only after that.
-  if (state_.is_call && !place.address && place.bytes.empty() && expression.register_number()) {
-    const Expression after(location, code_.address + 1);
-    if (after.is_entry_value()) return after.place(*this);
-  }
-  return place;
+  const int first = expression.first_register().value_or(arch::kStackPointer);
+  if (state_.is_call && !code_.function->is_by_gcc && !is_preserved(first)) return place_after_call(location);
+  follows_calls_ = !is_block(location);
+  return expression.place(*this);
+}
+
+/// clang still names a register while a call that overwrites it runs, and the next place only after that. The
+/// variable may have been assigned there, so that place must be the entry value or a copy of the register.
+Place Activation::place_after_call(Dwarf_Attribute location) {
+  const Expression during(location, code_.address), after(location, code_.address + 1);
+  const bool is_copy = arch::has_register_copy(code_.code_before_call, during.first_register().value_or(-1),
+                                               after.first_register().value_or(-1));
+  return is_copy || after.is_entry_value() ? after.place(*this) : Place();
 }
 
 std::optional<std::string> Activation::register_bytes(std::uint64_t number) const {
-  if (number >= kFirstVectorRegister) {
-    const std::uint64_t index = number - kFirstVectorRegister;
-    const std::string& all = moment_.snapshot().vector_registers;
-    if (!state_.is_innermost || index >= kVectorRegisters || all.size() < kVectorRegisters * kVectorSize)
-      return std::nullopt;
-    return all.substr(index * kVectorSize, kVectorSize);
-  }
+  if (number >= kFirstVectorRegister + kVectorRegisters) return std::nullopt;
   const int general = static_cast<int>(number);
+  const bool is_spoilable = !is_preserved(general);
+  // gcc ends a location inside any call that may overwrite it. One that goes on is in a register that gcc has
+  // seen the callee leave alone (-fipa-ra), which it can only for a direct call.
+  const bool is_left_alone =
+      follows_calls_ && code_.function->is_by_gcc && code_.called_address && code_.called_through_plt.empty();
+  if (state_.is_call && is_spoilable && !is_left_alone) return std::nullopt;
+  if (number >= kFirstVectorRegister) {
+    const std::string_view bytes = slice(moment_.snapshot().vector_registers,
+                                         (number - kFirstVectorRegister) * kVectorSize, kVectorSize);
+    return state_.has_vector_registers && !bytes.empty() ? std::optional<std::string>(bytes) : std::nullopt;
+  }
   const FrameRule& rule = code_.function->body_rule;
-  if (state_.is_call && general != arch::kStackPointer &&
-      std::ranges::count(arch::kPreservedRegisters, general) == 0)
-    return std::nullopt;
   // Only gcc follows these two through prologues, epilogues and pushes.
   if (!code_.function->is_by_gcc && (general == rule.base || general == arch::kStackPointer)) {
     if (!code_.has_body_frame || (general != rule.base && !state_.is_call && code_.function->is_optimized))
       return std::nullopt;
   }
-  auto value = state_.registers->get(general);
+  auto value = (is_spoilable ? state_.inner_registers : state_.registers)->get(general);
   // A waiting thread is not stopped for its frame pointer.
   if (!value && general == rule.base && code_.has_body_frame && state_.frame_address)
     value = *state_.frame_address - rule.offset;
@@ -161,6 +176,7 @@ std::optional<std::uint64_t> Activation::passed(const std::function<bool(Dwarf_D
   if (caller_ == nullptr || !caller_->code_.call_site || code_.function->may_reenter) return std::nullopt;
   caller_->steps_ = steps_;
   caller_->scope_ = nullptr;
+  caller_->follows_calls_ = true;
   if (!was_called_directly()) return std::nullopt;
   for (const Dwarf_Die& argument : children_of(*caller_->code_.call_site)) {
     const auto value = either(argument, DW_AT_call_value, DW_AT_GNU_call_site_value);

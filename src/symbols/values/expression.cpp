@@ -255,6 +255,12 @@ Expression::Expression(Dwarf_Attribute attribute, Address address) : attribute_(
 
 std::optional<std::uint64_t> Expression::register_number() const { return register_in(operations_); }
 
+std::optional<int> Expression::first_register() const {
+  const unsigned atom = operations_.empty() ? 0 : operations_[0].atom;
+  if (atom < DW_OP_reg0 || atom > DW_OP_breg31) return std::nullopt;
+  return static_cast<int>(atom - (atom < DW_OP_breg0 ? DW_OP_reg0 : DW_OP_breg0));
+}
+
 bool Expression::is_entry_value() const {
   return operations_.size() == 2 && atom_of(operations_[0]) == DW_OP_entry_value &&
          operations_[1].atom == DW_OP_stack_value;

@@ -16,6 +16,7 @@ namespace {
 
 constexpr std::size_t kMostAddresses = 20'000;
 constexpr int kLongestChainOfJumps = 3;
+constexpr Address kReachOfCopies = 256;
 
 bool has_either(Dwarf_Die entry, unsigned standard, unsigned gnu) {
   return own_attribute(entry, standard) || own_attribute(entry, gnu);
@@ -99,11 +100,14 @@ const CodeFacts* ModuleCode::facts_at(Address address, bool is_call) {
         {.entry = scope, .parameters = is_own(scope) ? parameters_of(scope) : std::vector<Parameter>()});
     if (!function.is_optimized) mark_progress(code.scopes.back(), code);
   }
-  if (const auto call = function.calls.find(address + 1); is_call && call != function.calls.end()) {
+  if (!is_call) return &code;
+  if (const auto call = function.calls.find(address + 1); call != function.calls.end())
     code.call_site = call->second;
-    code.called_address = MachineCode(*module_.elf).call_ending_at(address + 1).value_or(arch::Call()).target;
-    if (code.called_address) code.called_through_plt = plt_target(*module_.elf, *code.called_address);
-  }
+  const Address reach = address >= function.start ? std::min(address - function.start, kReachOfCopies) : 0;
+  code.code_before_call = module_.elf->loaded_from(address - reach).substr(0, reach);
+  code.called_address =
+      arch::call_ending_at(code_before(*module_.elf, address + 1), address + 1).value_or(arch::Call()).target;
+  if (code.called_address) code.called_through_plt = plt_target(*module_.elf, *code.called_address);
   return &code;
 }
 

@@ -83,6 +83,9 @@ class Activations {
       if (const Section* constants = module->elf->section(".rodata"))
         moment.add_constants(constants->address + bias, constants->bytes);
     }
+    std::vector<std::size_t> inner(count);
+    for (std::size_t level = 1; level < count; ++level)
+      inner[level] = walk.stack.frames[level].is_call ? inner[level - 1] : level;
     for (std::size_t level = count; level-- > 0;) {
       const RawFrame& raw = walk.stack.frames[level];
       const auto [code, bias] = modules[raw.module];
@@ -93,7 +96,10 @@ class Activations {
       const bool has_caller = level + 1 < walk.registers.size();
       const Activation::State state{&walk.registers[level],
                                     has_caller ? std::optional(walk.registers[level + 1].sp()) : std::nullopt,
-                                    bias, level == 0, raw.is_call};
+                                    bias,
+                                    &walk.registers[inner[level]],
+                                    inner[level] == 0,
+                                    raw.is_call};
       frames_[level].emplace(moment, *facts, state, level + 1 < count ? at(level + 1) : nullptr);
     }
   }

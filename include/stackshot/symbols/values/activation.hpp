@@ -24,7 +24,9 @@ class Activation {
     const arch::Registers* registers = nullptr;
     std::optional<Address> frame_address;
     Address bias = 0;
-    bool is_innermost = false;
+    /// Those of the nearest frame inside this one that has all of them, or its own.
+    const arch::Registers* inner_registers = nullptr;
+    bool has_vector_registers = false;  // That frame is the innermost.
     bool is_call = false;
   };
 
@@ -57,6 +59,7 @@ class Activation {
   bool take_step() { return --*steps_ > 0; }
 
  private:
+  Place place_after_call(Dwarf_Attribute location);
   bool was_called_directly();
   std::optional<std::uint64_t> passed(const std::function<bool(Dwarf_Die)>& is_wanted);
 
@@ -66,6 +69,7 @@ class Activation {
   Activation* caller_;
   const Scope* scope_ = nullptr;
   int* steps_ = nullptr;
+  bool follows_calls_ = false;  // The expression at hand was written with its call in mind.
 };
 
 }  // namespace stackshot::values

@@ -60,6 +60,7 @@ struct CodeFacts {
   std::vector<Scope> scopes;  // From the outside in.
 
   // Where the address is inside a call.
+  std::string_view code_before_call;
   std::optional<Dwarf_Die> call_site;
   std::optional<Address> called_address;
   std::string_view called_through_plt;

@@ -16,6 +16,8 @@ class Expression {
 
   /// Where it is nothing but a register.
   std::optional<std::uint64_t> register_number() const;
+  /// The register that it starts from.
+  std::optional<int> first_register() const;
   /// Whether it is nothing but what a register held on entry.
   bool is_entry_value() const;
 
