@@ -130,6 +130,7 @@ class DebugInfo::Reader {
   /// For a function with no mangled name: one in C or Fortran, or local to its file or function in C++.
   std::string scoped_name(Dwarf_Die function) {
     std::string name(text_of(function, DW_AT_name));
+    if (name.ends_with(';')) name.pop_back();  // As Julia ends an inlined function's.
     // An OpenMP body is named after its function's symbol, which for a contained procedure is like `step.0`.
     if (const std::size_t body = name.find("._omp_fn."); body != std::string::npos) {
       if (auto demangled = demangle(name)) return std::move(*demangled);

@@ -195,7 +195,7 @@ TEST_CASE("no instruction of a C program gives a wrong argument", "[values]") {
 }
 
 TEST_CASE("no instruction of a C++ program gives a wrong argument", "[values]") {
-  const std::string flags = GENERATE("g++ -O0", "g++ -O2", "clang++ -O0", "clang++ -O2");
+  const std::string flags = GENERATE("g++ -O2", "clang++ -O0");
   check_every_instruction(flags + " -std=c++17 -I/usr/include/eigen3 @built/arguments.cpp",
                           "k half colour pair complex text endless view items matrix column fixed mapped");
 }

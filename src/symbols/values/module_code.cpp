@@ -105,8 +105,7 @@ const CodeFacts* ModuleCode::facts_at(Address address, bool is_call) {
     code.call_site = call->second;
   const Address reach = address >= function.start ? std::min(address - function.start, kReachOfCopies) : 0;
   code.code_before_call = module_.elf->loaded_from(address - reach).substr(0, reach);
-  code.called_address =
-      arch::call_ending_at(code_before(*module_.elf, address + 1), address + 1).value_or(arch::Call()).target;
+  code.called_address = MachineCode(*module_.elf).call_ending_at(address + 1).value_or(arch::Call()).target;
   if (code.called_address) code.called_through_plt = plt_target(*module_.elf, *code.called_address);
   return &code;
 }

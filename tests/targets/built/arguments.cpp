@@ -63,7 +63,7 @@ NOINLINE void drive(long k, const Inputs& inputs) {
   static const Eigen::Matrix<double, 2, 3> fixed = Eigen::Matrix<double, 2, 3>::Zero();
   const double half = static_cast<double>(k) + 0.5;
   const Colour colour = k % 3 == 0 ? Colour::red : k % 3 == 1 ? Colour::green : Colour::blue;
-  references(k, half, colour, Pair{{k}, half}, {half, -1});
+  references(k + 0, half, colour, Pair{{k}, half}, {half, -1});
   strings(k, inputs.text, inputs.endless, {inputs.text.data(), inputs.text.size()});
   sizes(k, inputs.items, inputs.matrix, inputs.column, fixed, {inputs.column.data(), k % 7});
   USE(k);
