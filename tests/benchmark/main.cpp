@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "measure.hpp"
+#include "reading.hpp"
 #include "stackshot/support/error.hpp"
 
 int main(int argc, char** argv) try {
@@ -15,15 +16,11 @@ int main(int argc, char** argv) try {
   ::unsetenv("DEBUGINFOD_URLS");  // The peers would wait for the network.
 
   const std::vector<std::pair<std::string, std::function<void()>>> measures = {
-      {"pause", measure_pause},
-      {"scripts", measure_script_pause},
-      {"slowdown", measure_slowdown},
-      {"bias", measure_bias},
-      {"threads", measure_idle_threads},
-      {"symbols", [&] { measure_symbols(program); }},
-      {"daemon", measure_daemon},
-      {"aftermath", measure_aftermath},
-      {"merging", measure_merging},
+      {"pause", measure_pause},          {"scripts", measure_script_pause},
+      {"slowdown", measure_slowdown},    {"bias", measure_bias},
+      {"threads", measure_idle_threads}, {"symbols", [&] { measure_symbols(program); }},
+      {"daemon", measure_daemon},        {"aftermath", measure_aftermath},
+      {"merging", measure_merging},      {"reading", measure_reading},
       {"growth", measure_growth}};
   std::size_t done = 0;
   for (const auto& [name, measure] : measures) {

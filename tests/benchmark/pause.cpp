@@ -72,6 +72,7 @@ void measure_pause() {
     Subject subject(depth);
     std::vector<double> floor;
     std::vector<double> ours;
+    std::vector<double> with_values;
     const auto add_stops = [&](std::vector<double>& pauses) {
       for (const double stop : subject.gaps().stops) pauses.push_back(stop);
     };
@@ -85,15 +86,19 @@ void measure_pause() {
       add_stops(floor);
       run_ok(recording(subject, "/dev/null", {"-r", "100", "-n", std::to_string(kStopsInRound)}));
       add_stops(ours);
+      run_ok(recording(subject, "/dev/null", {"--args", "-r", "100", "-n", std::to_string(kStopsInRound)}));
+      add_stops(with_values);
     }
     const std::vector<double> eu = pause_of_each_call(subject, eu_stack(subject), 30);
     heading(fmt::format("Median pause at {} frames", depth));
     row("floor", microseconds(floor));
     row("stackshot", microseconds(ours));
+    row("stackshot --args", microseconds(with_values));
     row("eu-stack", microseconds(eu));
     row("gdb", microseconds(pause_of_each_call(subject, gdb(subject), 3)));
     row("perf", perf_pause(subject));
     row("stackshot over the floor", against(median(ours) / median(floor), limit));
+    row("with --args over without", against(median(with_values) / median(ours), 1.2));
     row("eu-stack over stackshot", against(median(eu) / median(ours), 5, false));
   }
 }
