@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "stackshot/knowledge/libraries.hpp"
 #include "stackshot/knowledge/scripts.hpp"
 #include "stackshot/knowledge/stan.hpp"
 #include "stackshot/support/files.hpp"

@@ -212,7 +212,9 @@ TEST_CASE("a script is the user's code and the standard library is not", "[pytho
   CHECK_THAT(screen, !has("_PyEval") && !has(" -g"));
   std::map<std::string, nlohmann::json> sites;
   const auto report = json_from({"report", "--idle", folder / "a.shot"});
-  for (const auto& site : report.at("sites")) sites[site["function"].get<std::string>()] = site;
+  for (const auto& site : report.at("sites")) {
+    if (site["function"].is_string()) sites[site["function"].get<std::string>()] = site;
+  }
   CHECK(sites.at("library")["mine"] == true);
   CHECK(sites.at("library")["line"] == case_line("library"));
   CHECK_THAT(sites.at("library")["source"].get<std::string>(), has("json.dumps(object()"));

@@ -29,8 +29,9 @@ std::string as_frames(const std::string& calls) {
     if (name == "eval") break;
     // R shows a library's function with the line that called it, and a generic with none of its own.
     if (name == "base::lapply" || name == "fit") continue;
-    if (name.starts_with("(function")) name = "<anonymous>";
-    frames.push_back(fmt::format("{}{}", name, words[at].substr(words[at].rfind(':'))));
+    const std::string_view line = words[at].substr(words[at].rfind(':') + 1);
+    // R does not tell the line that called C code, unless that line is compiled.
+    frames.push_back(line == "0" ? fmt::format("{}:{}", name, script_line("own_stack.R", "into_c")) : fmt::format("{}:{}", name, line));
   }
   return fmt::format("{}", fmt::join(frames, " "));
 }
@@ -62,7 +63,7 @@ TEST_CASE("an R stack is the one that the script reports", "[r]") {
   CHECK_THAT(
       shown_names(sampled, last),
       has("<top level> > start > base::lapply > FUN > tools$run > fit > fit.mine > descend > descend > "
-          "descend > call_back_r > <anonymous> > " +
+          "descend > call_back_r > innermost > " +
           innermost));
   CHECK_THAT(notes_of(sampled), !has("keep.source"));
 }
@@ -82,14 +83,16 @@ TEST_CASE("R without source references gives functions and says how to get lines
   const Sampled sampled = read_samples(folder / "a.shot");
   const SeenSample& last = last_of_main_thread(sampled);
   CHECK_THAT(shown_names(sampled, last),
-             has("<top level> > eval > guarded > tryCatch > ") && has(" > one_line > stats::optimize > "));
+             has("<top level> > eval > guarded > tryCatch > ") && has(" > one_line > stats::optimize > <anonymous> > f > await_line"));
   // A function that is written on one line can be on no other.
   CHECK(last.lines_in("my cases.R") == std::vector{case_line("one_line")});
   CHECK_THAT(run_ok(stackshot({"report", "--idle", folder / "a.shot"})),
              has("keep.source") && !has("Rf_eval"));
   const auto report = json_from({"report", "--idle", folder / "a.shot"});
   std::map<std::string, bool> is_mine;
-  for (const auto& site : report.at("sites")) is_mine[site["function"].get<std::string>()] = site["mine"];
+  for (const auto& site : report.at("sites")) {
+    if (site["function"].is_string()) is_mine[site["function"].get<std::string>()] = site["mine"];
+  }
   CHECK(is_mine.at("guarded"));
   CHECK(!is_mine.at("tryCatch"));
   CHECK(!is_mine.at("stats::optimize"));

@@ -6,8 +6,6 @@
 #include <string>
 #include <string_view>
 
-#include "stackshot/knowledge/libraries.hpp"
-
 namespace stackshot {
 
 /// The name of the innermost script frame of a thread that waits for Python's global interpreter lock. It has

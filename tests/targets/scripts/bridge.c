@@ -37,9 +37,9 @@ void* call_back_r(void* function, void* environment) {
   return result;
 }
 
-// No unwind table, and no return address where one is sought, so the native stack ends here.
+// It has no unwind table, and overwrites its return address, so the native stack ends here.
 __asm__(
     ".text\n.globl spin_untraceably\n.type spin_untraceably, @function\n"
     "spin_untraceably:\n"
-    "  xor %ebp, %ebp\n  push $0\n  call spin@PLT\n"
+    "  xor %ebp, %ebp\n  movq $1, (%rsp)\n  push $1\n  call spin@PLT\n"
     ".size spin_untraceably, . - spin_untraceably\n");

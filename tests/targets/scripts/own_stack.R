@@ -19,7 +19,7 @@ descend <- function(depth) {
   if (depth > 0) {
     descend(depth - 1)
   } else {
-    .Call("call_back_r", innermost, environment())
+    .Call("call_back_r", quote(innermost), environment()) # @into_c
   }
   NULL
 }
