@@ -13,6 +13,7 @@ namespace {
 
 /// Where headers and libraries are installed, and where toolchains and distributions were built.
 /// /usr/src and /opt as a whole are not among them: containers keep the user's project there.
+/// Only Julia's own files have relative paths.
 bool is_installed(std::string_view path) {
   static const Pattern installed(
       R"(^/(usr/(local/)?(include|lib\w*|share|[\w-]+-linux-\w+)|usr/src/(debug|glibc|rustc)[^/]*|lib\w*)/)"
@@ -22,7 +23,7 @@ bool is_installed(std::string_view path) {
       R"(|/(conda-bld|feedstock_root|[\w]+-conda[\w-]*-linux-gnu|spack-stage[^/]*|opt/spack|easybuild)/)"
       R"(|/(\.conan2?|vcpkg(_installed)?|\.cargo|\.rustup|(site|dist)-packages|node_modules)/)"
       R"(|/(include|lib|lib64)/python3[.\d]*t?/|/R/((site-)?library|include|[\w-]+-library)/|/renv/(library|cache)/)"
-      R"(|^/usr/local/src/conda/)"
+      R"(|^/usr/local/src/conda/|/share/julia/|/\.julia/packages/|^[^/].*\.jl$)"
       R"(|(^|/)(include/c\+\+|lib(64)?/(gcc|clang)|libstdc\+\+-v3|libgcc|libgfortran|libgomp|sysdeps)/)"
       R"(|(^|/)(Eigen/src|include/(eigen3|boost)|boost[_-][\d._]+)/)");
   return installed.matches(path) || is_stan_library_source(path) || is_script_library(path);

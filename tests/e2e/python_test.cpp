@@ -8,6 +8,7 @@
 #include <sstream>
 
 #include "harness/catch.hpp"
+#include "harness/cores.hpp"
 #include "harness/json_output.hpp"
 #include "harness/scripts.hpp"
 #include "stackshot/knowledge/scripts.hpp"
@@ -100,6 +101,17 @@ TEST_CASE("a Python stack is the one that the script reports", "[python]") {
   const std::string told = target.read_line();
   target.expect_line("ready");
   check_own_stack(sample_settled(target.pid()), told, innermost);
+}
+
+TEST_CASE("a core has the Python stack that the script reported", "[python]") {
+  SKIP_WITHOUT_CORES();
+  const Bridged folder;
+  Child target(with_cores({python3(), script("own_stack.py"), "spin", "thread"}), folder.setting());
+  const std::string told = target.read_line();
+  target.expect_line("ready");
+  target.signal(SIGABRT);
+  target.finish();
+  check_own_stack(dumped({"--core", core_in(folder)}), told, "spin");
 }
 
 TEST_CASE("a Python in a PID namespace has its frames", "[python]") {
@@ -219,7 +231,7 @@ TEST_CASE("a script is the user's code and the standard library is not", "[pytho
   CHECK(sites.at("library")["line"] == case_line("library"));
   CHECK_THAT(sites.at("library")["source"].get<std::string>(), has("json.dumps(object()"));
   CHECK(sites.at("json.dumps")["mine"] == false);
-  const std::string natives = run_ok(stackshot({"samples", "--interpreter-frames", folder / "a.shot", "20"}));
+  const std::string natives = run_ok(stackshot({"samples", "--json", "--interpreter-frames", folder / "a.shot"}));
   CHECK_THAT(natives, has("_PyEval_EvalFrameDefault") && !has("json.dumps"));
 }
 

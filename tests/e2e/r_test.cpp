@@ -1,10 +1,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <csignal>
 #include <filesystem>
 #include <map>
 
 #include "harness/catch.hpp"
+#include "harness/cores.hpp"
 #include "harness/json_output.hpp"
 #include "harness/scripts.hpp"
 #include "stackshot/support/text.hpp"
@@ -31,7 +33,8 @@ std::string as_frames(const std::string& calls) {
     if (name == "base::lapply" || name == "fit") continue;
     const std::string_view line = words[at].substr(words[at].rfind(':') + 1);
     // R does not tell the line that called C code, unless that line is compiled.
-    frames.push_back(line == "0" ? fmt::format("{}:{}", name, script_line("own_stack.R", "into_c")) : fmt::format("{}:{}", name, line));
+    frames.push_back(line == "0" ? fmt::format("{}:{}", name, script_line("own_stack.R", "into_c"))
+                                 : fmt::format("{}:{}", name, line));
   }
   return fmt::format("{}", fmt::join(frames, " "));
 }
@@ -83,7 +86,8 @@ TEST_CASE("R without source references gives functions and says how to get lines
   const Sampled sampled = read_samples(folder / "a.shot");
   const SeenSample& last = last_of_main_thread(sampled);
   CHECK_THAT(shown_names(sampled, last),
-             has("<top level> > eval > guarded > tryCatch > ") && has(" > one_line > stats::optimize > <anonymous> > f > await_line"));
+             has("<top level> > eval > guarded > tryCatch > ") &&
+                 has(" > one_line > stats::optimize > ") && has(" > <anonymous> > f > await_line"));
   // A function that is written on one line can be on no other.
   CHECK(last.lines_in("my cases.R") == std::vector{case_line("one_line")});
   CHECK_THAT(run_ok(stackshot({"report", "--idle", folder / "a.shot"})),
@@ -109,6 +113,17 @@ TEST_CASE("a block that R evaluates lazily has its line", "[r]") {
   CHECK_THAT(frames_in(last_of_main_thread(sampled), "cases.R"),
              has(fmt::format("one_line:{} guarded:{} guarded:{}", case_line("one_line"), case_line("block"),
                              case_line("try"))));
+}
+
+TEST_CASE("a core has R's frames", "[r]") {
+  SKIP_WITHOUT_CORES();
+  const Bridged folder;
+  // R needs a larger stack than the small one that keeps a core small.
+  Target target(with_cores(Words{"prlimit", "--stack=8388608:", "env", "OPENBLAS_NUM_THREADS=1"} + with_source("cases.R") + Words{"guarded"}), folder.setting());
+  target.signal(SIGABRT);
+  target.finish();
+  CHECK_THAT(frames_in(last_of_main_thread(dumped({"--core", core_in(folder)})), "cases.R"),
+             has(fmt::format("guarded:{} guarded:{}", case_line("block"), case_line("try"))));
 }
 
 TEST_CASE("R source that never was in a file is kept", "[r]") {

@@ -15,11 +15,11 @@ using namespace stackshot;
 
 namespace {
 
-bool is_own_script(const std::string& path, Language language = Language::python) {
+bool is_own_script(const std::string& path) {
   Recording recording;
   recording.modules.push_back({"/envs/a/bin/python3.12"});
   recording.files.push_back({path});
-  recording.functions.push_back({.name = "f", .file = 0, .language = language});
+  recording.functions.push_back({.name = "f", .file = 0, .language = Language::python});
   recording.frames.push_back({.file = 0, .line = 1});
   recording.stacks.push_back({{0}});
   return find_own_frames(recording, {}).at(0);
@@ -42,13 +42,13 @@ TEST_CASE("a library's functions are in the module that users import", "[scripts
 
 TEST_CASE("scripts are the user's unless they were installed or generated", "[scripts]") {
   for (const char* path : {"/home/me/fit.py", "/home/me/external/fit.py", "/home/me/bin/fit", "fit.py",
-                           "<stdin>", "<command 0a1b2c3d>", "/home/me/R/fit.R", "/tmp/ipykernel_12/345.py"}) {
+                           "<stdin>", "/home/me/fit.jl", "<command 0a1b2c3d>", "/home/me/R/fit.R", "/tmp/ipykernel_12/345.py"}) {
     INFO(path);
     CHECK(is_own_script(path));
   }
   for (const char* path :
        {"/envs/a/lib/python3.12/runpy.py", "/envs/a/bin/pytest", "/home/me/.venv/bin/pytest", "<string>",
-        "<frozen os>", "<namespace:stats>", "/tmp/RtmpA/R.INSTALL1f/p/R/p.R",
+        "<frozen os>", "special/trig.jl", "/home/me/.julia/packages/A/src/A.jl", "<namespace:stats>", "/tmp/RtmpA/R.INSTALL1f/p/R/p.R",
         "/envs/a/lib/R/library/Rcpp/include/Rcpp.h", "/envs/a/include/python3.12/object.h",
         "/home/me/R/x86_64-pc-linux-gnu-library/4.4/Rcpp/include/Rcpp.h"}) {
     INFO(path);
