@@ -231,7 +231,8 @@ TEST_CASE("a script is the user's code and the standard library is not", "[pytho
   CHECK(sites.at("library")["line"] == case_line("library"));
   CHECK_THAT(sites.at("library")["source"].get<std::string>(), has("json.dumps(object()"));
   CHECK(sites.at("json.dumps")["mine"] == false);
-  const std::string natives = run_ok(stackshot({"samples", "--json", "--interpreter-frames", folder / "a.shot"}));
+  const std::string natives =
+      run_ok(stackshot({"samples", "--json", "--interpreter-frames", folder / "a.shot"}));
   CHECK_THAT(natives, has("_PyEval_EvalFrameDefault") && !has("json.dumps"));
 }
 

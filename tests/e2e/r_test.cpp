@@ -85,9 +85,9 @@ TEST_CASE("R without source references gives functions and says how to get lines
       stackshot({"record", "-q", "-n", "20", "-r", "100", "-o", folder / "a.shot", "-p", target.pid_text()}));
   const Sampled sampled = read_samples(folder / "a.shot");
   const SeenSample& last = last_of_main_thread(sampled);
-  CHECK_THAT(shown_names(sampled, last),
-             has("<top level> > eval > guarded > tryCatch > ") &&
-                 has(" > one_line > stats::optimize > ") && has(" > <anonymous> > f > await_line"));
+  CHECK_THAT(shown_names(sampled, last), has("<top level> > eval > guarded > tryCatch > ") &&
+                                             has(" > one_line > stats::optimize > ") &&
+                                             has(" > <anonymous> > f > await_line"));
   // A function that is written on one line can be on no other.
   CHECK(last.lines_in("my cases.R") == std::vector{case_line("one_line")});
   CHECK_THAT(run_ok(stackshot({"report", "--idle", folder / "a.shot"})),
@@ -119,7 +119,9 @@ TEST_CASE("a core has R's frames", "[r]") {
   SKIP_WITHOUT_CORES();
   const Bridged folder;
   // R needs a larger stack than the small one that keeps a core small.
-  Target target(with_cores(Words{"prlimit", "--stack=8388608:", "env", "OPENBLAS_NUM_THREADS=1"} + with_source("cases.R") + Words{"guarded"}), folder.setting());
+  Target target(with_cores(Words{"prlimit", "--stack=8388608:", "env", "OPENBLAS_NUM_THREADS=1"} +
+                           with_source("cases.R") + Words{"guarded"}),
+                folder.setting());
   target.signal(SIGABRT);
   target.finish();
   CHECK_THAT(frames_in(last_of_main_thread(dumped({"--core", core_in(folder)})), "cases.R"),

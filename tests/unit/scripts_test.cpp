@@ -41,15 +41,17 @@ TEST_CASE("a library's functions are in the module that users import", "[scripts
 }
 
 TEST_CASE("scripts are the user's unless they were installed or generated", "[scripts]") {
-  for (const char* path : {"/home/me/fit.py", "/home/me/external/fit.py", "/home/me/bin/fit", "fit.py",
-                           "<stdin>", "/home/me/fit.jl", "<command 0a1b2c3d>", "/home/me/R/fit.R", "/tmp/ipykernel_12/345.py"}) {
+  for (const char* path :
+       {"/home/me/fit.py", "/home/me/external/fit.py", "/home/me/bin/fit", "fit.py", "<stdin>",
+        "/home/me/fit.jl", "<command 0a1b2c3d>", "/home/me/R/fit.R", "/tmp/ipykernel_12/345.py"}) {
     INFO(path);
     CHECK(is_own_script(path));
   }
   for (const char* path :
        {"/envs/a/lib/python3.12/runpy.py", "/envs/a/bin/pytest", "/home/me/.venv/bin/pytest", "<string>",
-        "<frozen os>", "special/trig.jl", "/home/me/.julia/packages/A/src/A.jl", "<namespace:stats>", "/tmp/RtmpA/R.INSTALL1f/p/R/p.R",
-        "/envs/a/lib/R/library/Rcpp/include/Rcpp.h", "/envs/a/include/python3.12/object.h",
+        "<frozen os>", "special/trig.jl", "/home/me/.julia/packages/A/src/A.jl", "<namespace:stats>",
+        "/tmp/RtmpA/R.INSTALL1f/p/R/p.R", "/envs/a/lib/R/library/Rcpp/include/Rcpp.h",
+        "/envs/a/include/python3.12/object.h",
         "/home/me/R/x86_64-pc-linux-gnu-library/4.4/Rcpp/include/Rcpp.h"}) {
     INFO(path);
     CHECK(!is_own_script(path));
