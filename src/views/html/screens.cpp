@@ -17,8 +17,9 @@ namespace stackshot {
 namespace {
 
 constexpr std::size_t kMostScreens = 100;
-/// Each screen passes over the samples and frames, so a large recording gets fewer.
-constexpr std::size_t kMostWork = 3'000'000;
+/// Each screen passes over the samples, frames and names, so a large recording gets fewer.
+constexpr std::size_t kMostWork = 1'000'000;
+constexpr std::size_t kBytesPerStep = 10;  // Of the names that a screen matches against patterns.
 constexpr std::size_t kMostTypical = 20;
 constexpr std::size_t kMostParts = 20;
 
@@ -185,6 +186,7 @@ class ScreenWriter {
 Json prepare_screens(const Profile& lines, const std::vector<Id>& samples, PageTables& tables) {
   std::size_t work = 1 + lines.sites.size() + 10 * lines.recording.samples.size();
   for (const Path& path : lines.paths) work += path.frames.size();
+  for (const Site& site : lines.sites) work += lines.name_of(site).size() / kBytesPerStep;
   Json screens = Json::array();
   for (const Filter& filter : page_filters(lines, samples, std::min(kMostScreens, kMostWork / work))) {
     const Profile shown = as_shown(reselect(lines, filter.narrow(lines.selection)));
