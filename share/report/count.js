@@ -206,7 +206,11 @@ class Count {
    */
   waitersOf(traces) {
     if (!this.screen.isParallel || traces.length === 0) return 0;
-    return samplesIn(traces).reduce((total, { caused }) => total + caused, 0) / weightOf(traces);
+    const samples = samplesIn(traces);
+    const instants = new Map(
+      samples.map((each) => [`${data.threads[each.thread].window} ${each.instant}`, each]),
+    );
+    return samples.reduce((total, { caused }) => total + caused, 0) / weightOf([...instants.values()]);
   }
 
   /**

@@ -27,7 +27,7 @@ function screenSections(count) {
     rows: [...rows.map(({ site }) => site), ...(count.isExact ? [] : spare)]
       .map((site) => count.rowOf(site))
       .filter(isSeen)
-      .sort(byShare),
+      .sort(count.isExact ? () => 0 : byShare),
   }));
 }
 
@@ -148,7 +148,7 @@ function rankingRow(count, { site: id, traces, share }, chosen) {
       remark('from', isFolded() && chainText(shown?.from ?? [])),
       remark('on one of', (shown?.candidates ?? []).map((line) => data.sites[line].place).join(', ')),
       (shown?.notes ?? []).flatMap((note) => noteLines(count, note, share)),
-      remark('keeps', waiters >= 0.5 && `${waiters.toFixed(1)} threads waiting`),
+      remark('keeps', waiters >= 0.5 && share.value >= 0.05 && `${waiters.toFixed(1)} threads waiting`),
       remark(
         '',
         site.by in data.siteOfThread && `${weightOf(samplesIn(traces)).toFixed(2)} s of its own time`,

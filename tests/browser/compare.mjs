@@ -41,6 +41,7 @@ export async function assertShowsAs(path, ...options) {
           ? row.querySelector('.place').textContent.trim()
           : row.querySelector('.name').textContent,
         spent: row.textContent.match(/spent in (.+? \d+)%/)?.[1],
+        waiters: row.textContent.match(/keeps (\S+) threads/)?.[1],
         speedup: row.querySelector('.speedup')?.textContent.match(/>?[\d.]+/)[0],
       })),
     })),
@@ -49,10 +50,11 @@ export async function assertShowsAs(path, ...options) {
   assert.ok(expected.sections.length > 0);
   assert.deepEqual(outline(shown), outline(expected.sections), options.join(' '));
   const theirs = expected.sections.flatMap(({ rows }) => rows);
-  for (const [index, { name, spent, speedup }] of shown.flatMap(({ rows }) => rows).entries()) {
+  for (const [index, { name, spent, speedup, waiters }] of shown.flatMap(({ rows }) => rows).entries()) {
     const { words } = theirs[index];
     assert.ok(words.includes(name), `${name} in ${words}`);
     assert.equal(speedup, words.match(/^(>?[\d.]+)x /)?.[1], words);
+    assert.equal(waiters, words.match(/keeps (\S+) threads/)?.[1], words);
     if (words.includes('spent in: ')) assert.ok(words.includes(`spent in: ${spent}`), `${spent} in ${words}`);
   }
   assert.deepEqual(
