@@ -16,6 +16,7 @@
 
 #include "stackshot/arch/syscalls.hpp"
 #include "stackshot/modules/symbol_table.hpp"
+#include "stackshot/process/thread_descriptor.hpp"
 #include "stackshot/runtimes/runtime.hpp"
 #include "stackshot/support/files.hpp"
 
@@ -45,9 +46,6 @@ struct ReadWriteLock {
   std::uint64_t padding;
   Word writer;
 };
-
-/// The place of a thread's id in its descriptor, which starts with a pointer to itself.
-constexpr Address kIdInDescriptor = 0x2d0;
 
 /// Each of these gives the id that the holder has in the process's own PID namespace, or 0.
 using OwnerReader = Word (*)(const ProcessView& process, Address futex);
@@ -101,9 +99,7 @@ OwnerReader reader_for(const ProcessView& process, const arch::Syscall& call) {
   if ((operation != FUTEX_WAIT && operation != FUTEX_WAIT_BITSET) || awaited == 0) return nullptr;
   // The kernel wakes a joiner as if the futex were shared: set_tid_address(2).
   if ((call.arguments[1] & FUTEX_PRIVATE_FLAG) == 0 &&
-      process.value<Address>(futex - kIdInDescriptor) == futex - kIdInDescriptor) {
-    return joined_thread;
-  }
+      is_thread_descriptor(process, futex - kIdInDescriptor)) return joined_thread;
   if (awaited == ReadWriteLock::kAwaited) return writing_owner;
   if (futex % alignof(Mutex) != 0) return nullptr;
   if ((awaited & FUTEX_WAITERS) != 0) return robust_owner;

@@ -44,11 +44,15 @@ Waits waits_in(const std::vector<SeenSample>& samples, const Names& names) {
   return waits;
 }
 
-Waits live_waits(pid_t pid) {
-  const Sampled sampled = dumped({"-p", std::to_string(pid)});
+Names names_in(const Sampled& sampled) {
   Names names;
   for (const Thread& thread : sampled.recording.threads) names[thread.tid] = thread.name;
-  return waits_in(sampled.samples, names);
+  return names;
+}
+
+Waits live_waits(pid_t pid) {
+  const Sampled sampled = dumped({"-p", std::to_string(pid)});
+  return waits_in(sampled.samples, names_in(sampled));
 }
 
 Waits every_kind() {
@@ -127,6 +131,8 @@ TEST_CASE("holders in a PID namespace go by the ids that we see", "[locks]") {
   const Contended contended({"unshare", "--pid", "--fork", "--kill-child", target_path("locks"), "kinds"});
   CHECK(contended.names.begin()->first == 2);
   CHECK(live_waits(contended.pid) == every_kind());
+  const Names outside = names_in(dumped({"-p", std::to_string(contended.pid)}));
+  CHECK(waits_in(dumped({"--core", gcore(contended.pid, contended.scratch)}).samples, outside) == every_kind());
 }
 
 TEST_CASE("a holder that changes while its waiter sleeps is followed", "[locks]") {

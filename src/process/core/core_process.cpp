@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "stackshot/process/thread_descriptor.hpp"
 #include "stackshot/support/files.hpp"
 #include "stackshot/support/ranges.hpp"
 #include "stackshot/support/text.hpp"
@@ -26,6 +27,7 @@ CoreProcess::CoreProcess(const std::string& path, FilePlaces places)
   add_files();
   add_anonymous_memory();
   sort_by_range(mappings_);
+  if (core_.notes().by_debugger) find_own_ids();
   initial_sp_ = find_initial_sp();
 }
 
@@ -64,6 +66,20 @@ void CoreProcess::add_anonymous_memory() {
     if (segment.range.contains(on_stack)) mapping.path = "[stack]";
   }
   mappings_.insert(mappings_.end(), added.begin(), added.end());
+}
+
+// The kernel writes the ids of the process's own namespace, and a debugger those of the debugger's.
+void CoreProcess::find_own_ids() {
+  for (const CoreThread& thread : core_.notes().threads) {
+    const Address descriptor = thread.registers.thread_pointer();
+    const pid_t id = value<pid_t>(descriptor + kIdInDescriptor).value_or(0);
+    if (id > 0 && is_thread_descriptor(*this, descriptor)) own_ids_[thread.tid] = id;
+  }
+}
+
+pid_t CoreProcess::own_id_of(pid_t tid) const {
+  const auto found = own_ids_.find(tid);
+  return found != own_ids_.end() ? found->second : tid;
 }
 
 // From there up lie the count of arguments, their list, the environment's list, the auxiliary vector and what

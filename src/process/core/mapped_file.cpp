@@ -90,8 +90,9 @@ std::vector<Candidate> candidates_for(const std::string& path, const std::string
                                       const FilePlaces& places, bool is_program) {
   using Origin = Candidate::Origin;
   std::vector<Candidate> candidates;
-  if (is_program && !places.program.empty())
-    candidates.push_back({places.program, places.program, Origin::user});
+  // A program that was started through the dynamic linker looks like a library.
+  if (!places.program.empty())
+    candidates.push_back({places.program, places.program, is_program ? Origin::user : Origin::guess});
   if (!places.sysroot.empty()) candidates.push_back({places.sysroot + path, path, Origin::user});
   candidates.push_back({path, path, Origin::core});
   for (const std::string& neighbour : {places.program, places.sysroot + "/.", core_path}) {

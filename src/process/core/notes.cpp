@@ -75,9 +75,8 @@ CoreNotes parse_core_notes(std::string_view bytes) {
   CoreNotes notes;
   std::set<pid_t> tids;
   int signal = 0;
-  bool by_debugger = false;
   for (const Note& note : split_notes(bytes)) {
-    by_debugger |= note.owner == "GDB";
+    notes.by_debugger |= note.owner == "GDB";
     if (note.owner != "CORE") continue;
     if (note.type == NT_AUXV) notes.auxiliary_vector = note.value;
     if (note.type == NT_FILE) notes.files = parse_files(note.value);
@@ -97,7 +96,7 @@ CoreNotes parse_core_notes(std::string_view bytes) {
     std::memcpy(&thread.registers.raw, status->pr_reg, sizeof status->pr_reg);
   }
   if (notes.pid <= 0 && !tids.empty()) notes.pid = *tids.begin();
-  const bool is_breakpoint = by_debugger && signal == SIGTRAP;
+  const bool is_breakpoint = notes.by_debugger && signal == SIGTRAP;
   if (std::ranges::count(kCoreSignals, signal) > 0 && !is_breakpoint) notes.fatal_signal = signal;
   return notes;
 }

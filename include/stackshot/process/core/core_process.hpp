@@ -17,7 +17,7 @@ class CoreProcess final : public ProcessView {
   CoreProcess(const std::string& path, FilePlaces places);
 
   pid_t pid() const override { return core_.notes().pid; }
-  pid_t own_id_of(pid_t tid) const override { return tid; }
+  pid_t own_id_of(pid_t tid) const override;
   uid_t owner() const override { return core_.notes().owner; }
   std::vector<pid_t> threads() const override;
   std::vector<Mapping> mappings() const override { return mappings_; }
@@ -39,6 +39,7 @@ class CoreProcess final : public ProcessView {
  private:
   void add_files();
   void add_anonymous_memory();
+  void find_own_ids();
   Address find_initial_sp() const;
   std::size_t read_from_file(Address address, std::span<char> buffer) const;
   std::vector<std::string> strings_at(Address list) const;
@@ -49,6 +50,7 @@ class CoreProcess final : public ProcessView {
   std::vector<Mapping> mappings_;
   std::map<std::pair<dev_t, ino_t>, std::string> found_;  // Paths and not descriptors, which would run out.
   std::map<std::string, std::string> problems_;
+  std::map<pid_t, pid_t> own_ids_;
   std::string program_;
   Address initial_sp_ = 0;
 };

@@ -37,6 +37,7 @@ struct CoreNotes {
   std::string command_line;  // Its first 80 bytes, with spaces between the words.
   std::string auxiliary_vector;
   std::vector<CoreThread> threads;
+  bool by_debugger = false;
   int fatal_signal = 0;  // The first thread got it. 0 where a debugger wrote the core of a sound process.
   std::vector<Mapping> files;  // Each has only its range, offset and path, which may end in " (deleted)".
 
