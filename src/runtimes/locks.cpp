@@ -98,8 +98,8 @@ OwnerReader reader_for(const ProcessView& process, const arch::Syscall& call) {
     return inheriting_owner;
   if ((operation != FUTEX_WAIT && operation != FUTEX_WAIT_BITSET) || awaited == 0) return nullptr;
   // The kernel wakes a joiner as if the futex were shared: set_tid_address(2).
-  if ((call.arguments[1] & FUTEX_PRIVATE_FLAG) == 0 &&
-      is_thread_descriptor(process, futex - kIdInDescriptor)) return joined_thread;
+  if ((call.arguments[1] & FUTEX_PRIVATE_FLAG) == 0 && is_thread_descriptor(process, futex - kIdInDescriptor))
+    return joined_thread;
   if (awaited == ReadWriteLock::kAwaited) return writing_owner;
   if (futex % alignof(Mutex) != 0) return nullptr;
   if ((awaited & FUTEX_WAITERS) != 0) return robust_owner;

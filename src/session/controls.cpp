@@ -33,7 +33,7 @@ sigset_t signals_to_take() {
   return taken;
 }
 
-/// Reading the terminal from the background would suspend us.
+/// Reading the terminal from the background would suspend us: credentials(7), on sessions.
 bool owns_terminal() { return ::tcgetpgrp(STDIN_FILENO) == ::getpgrp(); }
 
 }  // namespace
@@ -50,7 +50,7 @@ Controls::Controls() {
 }
 
 void Controls::watch(const LiveProcess& target) {
-  // Before Linux 5.3 this fails, and only an instant notices the exit.
+  // Before Linux 5.3 this fails (pidfd_open(2)), and only an instant notices the exit.
   exits_.emplace_back(static_cast<int>(::syscall(SYS_pidfd_open, target.pid(), 0)));
 }
 

@@ -100,12 +100,12 @@ Launch::Launch(const std::vector<std::string>& command, const sigset_t& mask,
     : name_(command[0]) {
   std::error_code ignored;
   folder_ = std::filesystem::current_path(ignored);
-  // Orphans become our children, where we can find them and Yama still lets us trace them.
+  // Orphans become our children, where we can find them and Yama still lets us trace them: prctl(2).
   ::prctl(PR_SET_CHILD_SUBREAPER, 1);
   const Fork fork = fork_with_socket();
   if (fork.pid == 0) become(command, mask, fork.socket);
   pid_ = fork.pid;
-  // Were it ignored, the kernel would throw the command's status away. The command keeps what we were given.
+  // Were it ignored, the kernel would throw the command's status away: wait(2), "NOTES". The command keeps what we were given.
   std::signal(SIGCHLD, SIG_DFL);
   try {
     approve(pid_);

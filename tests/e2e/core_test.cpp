@@ -183,6 +183,17 @@ TEST_CASE("a rebuilt or missing file is named and gives no names", "[cores]") {
              has("sleeper is not the build"));
 }
 
+TEST_CASE("a program that the dynamic linker started is found where it is now", "[cores]") {
+  SKIP_WITHOUT_CORES();
+  const Scratch scratch;
+  build_pair(scratch, "old");
+  run(with_cores({"/lib64/ld-linux-x86-64.so.2", scratch / "app"}), {scratch.path()});
+  fs::rename(scratch / "app", scratch / "moved");
+  const Sampled sampled = dumped({"--core", core_in(scratch), "--program", scratch / "moved"});
+  CHECK(fatal_sample(sampled).has("old_app"));
+  CHECK_THAT(notes_of(sampled), is_empty());
+}
+
 TEST_CASE("a truncated core gives what it holds and says so", "[cores]") {
   SKIP_WITHOUT_CORES();
   const Scratch scratch;

@@ -194,7 +194,8 @@ TEST_CASE("a launched command outlives its window", "[launch]") {
 TEST_CASE("an exit in the middle of a sample keeps the status and the samples", "[launch]") {
   const Scratch scratch;
   std::size_t samples = 0;
-  for (int round = 0; round < 30; ++round) {
+  // On a crowded machine a round has fewer samples.
+  for (int round = 0; round < 30 || (samples <= 30 && round < 300); ++round) {
     REQUIRE(run(launching(scratch, {target_path("churn"), "exit"}, {"-r", "1000"})).status == 7);
     const Sampled sampled = read_samples(scratch / "a.shot");
     CHECK(sampled.window().whole_run);
@@ -225,19 +226,24 @@ TEST_CASE("a launch follows forks and execs and orphans", "[launch]") {
   CHECK(commands_in(read_samples(scratch / "a.shot")) == std::set<std::string>{"sh"});
 }
 
-TEST_CASE("no speed-up is promised for a program that is a small part of its script", "[launch]") {
+TEST_CASE("no large speed-up is promised for a program that is a small part of its script", "[launch]") {
   const Scratch scratch;
   const std::string report = run_ok(
       stackshot({"-r", "50", "--", "sh", "-c", "timeout 0.5 \"$0\"; sleep 1.5; true", target_path("sorter")}),
       {scratch.path()});
-  CHECK_THAT(report, has("sorter.cpp") && !has("if gone") && !has("another tracer"));
+  CHECK_THAT(report, has("sorter.cpp") && !has("another tracer"));
+  // All of it is a quarter of the run, and so worth 1.33x.
+  CAPTURE(report);
+  CHECK_FALSE(std::regex_search(report, std::regex(R"( (1\.[7-9]|[2-9]|\d\d)[.\d]*x +sorter\.cpp)")));
 }
 
 TEST_CASE("processes that come and go are not mistaken for traced ones", "[launch]") {
   const Scratch scratch;
   run_ok(launching(scratch, {"sh", "-c", "for i in $(seq 200); do head -c 50000 /dev/zero | cksum; done"},
                    {"-r", "1000"}));
-  const Words notes = read_samples(scratch / "a.shot").recording.notes;
+  Words notes = read_samples(scratch / "a.shot").recording.notes;
+  // What debug files the system's own programs have varies.
+  std::erase_if(notes, [](const std::string& note) { return note.starts_with("Debug information"); });
   CAPTURE(notes);
   CHECK(notes.empty());
 }

@@ -132,7 +132,8 @@ TEST_CASE("holders in a PID namespace go by the ids that we see", "[locks]") {
   CHECK(contended.names.begin()->first == 2);
   CHECK(live_waits(contended.pid) == every_kind());
   const Names outside = names_in(dumped({"-p", std::to_string(contended.pid)}));
-  CHECK(waits_in(dumped({"--core", gcore(contended.pid, contended.scratch)}).samples, outside) == every_kind());
+  CHECK(waits_in(dumped({"--core", gcore(contended.pid, contended.scratch)}).samples, outside) ==
+        every_kind());
 }
 
 TEST_CASE("a holder that changes while its waiter sleeps is followed", "[locks]") {

@@ -38,7 +38,8 @@ void CoreProcess::add_files() {
   for (auto& [path, mappings] : by_path) {
     const bool is_program =
         std::ranges::any_of(mappings, [&](const Mapping& one) { return one.range.contains(entry); });
-    const MappedFile file = find_mapped_file(core_, path_, mappings, places_, is_program);
+    const bool is_linker = base_name(path).starts_with("ld-");
+    const MappedFile file = find_mapped_file(core_, path_, mappings, places_, is_program && !is_linker);
     if (is_program) program_ = file.path;
     if (!file.problem.empty()) problems_[file.path] = file.problem;
     if (!file.found.empty()) found_[{file.device, file.inode}] = file.found;
