@@ -105,7 +105,8 @@ Launch::Launch(const std::vector<std::string>& command, const sigset_t& mask,
   const Fork fork = fork_with_socket();
   if (fork.pid == 0) become(command, mask, fork.socket);
   pid_ = fork.pid;
-  // Were it ignored, the kernel would throw the command's status away: wait(2), "NOTES". The command keeps what we were given.
+  // Were it ignored, the kernel would throw the command's status away: wait(2), "NOTES". The command keeps
+  // what we were given.
   std::signal(SIGCHLD, SIG_DFL);
   try {
     approve(pid_);
