@@ -134,21 +134,6 @@ const Section* ElfFile::plt_at(Address address) const {
   return nullptr;
 }
 
-std::string_view ElfFile::contents(std::string_view section_name) const {
-  const Section* plain = section(section_name);
-  const Section* found = plain != nullptr ? plain : section(".z" + std::string(section_name.substr(1)));
-  if (found == nullptr) return {};
-  Elf_Scn* handle = ::elf_getscn(elf_, found->index);
-  // Each fails harmlessly where the section is not, or is no longer, compressed.
-  if (plain != nullptr) ::elf_compress(handle, 0, 0);
-  if (plain == nullptr) ::elf_compress_gnu(handle, 0, 0);
-  GElf_Shdr header;
-  if (::gelf_getshdr(handle, &header) == nullptr || (header.sh_flags & SHF_COMPRESSED) != 0) return {};
-  const Elf_Data* data = ::elf_getdata(handle, nullptr);
-  if (data == nullptr || data->d_buf == nullptr) return {};
-  return {static_cast<const char*>(data->d_buf), data->d_size};
-}
-
 AddressRange ElfFile::span() const {
   AddressRange span{UINT64_MAX, 0};
   for (const Segment& one : segments_) {

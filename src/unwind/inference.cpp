@@ -9,6 +9,7 @@ using arch::Flow;
 
 /// Keeps a sampler that runs for weeks from growing.
 constexpr std::size_t kMostAddresses = 4096;
+constexpr int kMostSwitches = 8;
 constexpr Address kLongestStartUp = 64;
 constexpr int kLongestFiberExit = 16;
 constexpr Address kLargestRecordedFrame = 4096;
@@ -19,7 +20,7 @@ auto find_or_add(Cache& cache, Address address) {
   return cache.try_emplace(address);
 }
 
-/// The last instruction of the straight run from `start` that `wanted` accepts, passing no call.
+/// Whether the straight run of code from `start`, up to its first call, has a wanted instruction.
 template <typename Wanted>
 bool runs_into(const MachineCode& code, Address start, Wanted wanted) {
   for (Address at = start; at - start < kLongestStartUp;) {
@@ -78,25 +79,40 @@ std::optional<arch::Registers> by_frame_record(const FrameInModule& frame,
 }  // namespace
 
 Guess Inference::find_caller(const FrameInModule& frame, const IsReturnAddress& is_return_address) {
-  const auto holds = [&](const std::optional<arch::Registers>& caller) {
-    return caller && caller->sp() >= frame.registers.sp() + (frame.is_call ? 1 : 0) &&
-           is_return_address(*caller);
+  const IsReturnAddress holds = [&](const arch::Registers& caller) {
+    return caller.sp() >= frame.registers.sp() + (frame.is_call ? 1 : 0) && is_return_address(caller);
   };
-  MachineState state(frame.registers, &frame.snapshot);
-  const auto call = frame.is_call ? frame.code.call_ending_at(frame.address + 1) : std::nullopt;
-  const bool may_go_on = !call || !call->target || !ways_out_.never_returns(frame.code, *call->target);
-  if (may_go_on && ways_out_.follow(frame.code, frame.address + (frame.is_call ? 1 : 0), state) &&
-      holds(state.caller()))
-    return {state.caller()};
+  Guess guess = by_way_out(frame, holds);
+  if (!guess.caller) guess.caller = by_way_in(frame, holds);
+  if (!guess.caller) guess.caller = by_frame_record(frame, is_return_address);
+  return guess;
+}
 
-  for (const MachineState& from_entry : states_at(frame)) {
-    const auto caller = caller_of(from_entry, frame.registers, frame.snapshot);
-    // A place that is no true entry has the stack aligned for a call, and not as a call leaves it.
-    if (caller && (only_entry_ || caller->sp() % arch::kStackAlignmentAtCall == 0) && holds(caller))
-      return {caller};
+Guess Inference::by_way_out(const FrameInModule& frame, const IsReturnAddress& holds) {
+  Address start = frame.address + (frame.is_call ? 1 : 0);
+  const auto call = frame.is_call ? frame.code.call_ending_at(start) : std::nullopt;
+  if (call && call->target && ways_out_.never_returns(frame.code, *call->target)) return {};
+  MachineState state(frame.registers, &frame.snapshot);
+  for (int switches = 0; switches < kMostSwitches; ++switches) {
+    const auto exit = ways_out_.follow(frame.code, start, state);
+    if (!exit) break;
+    MachineState left = state;
+    left.apply(exit->instruction, exit->address);
+    if (const auto caller = left.caller(); caller && holds(*caller)) return {caller};
+    // So it is no tail call, but a switch. Its cases follow it, but for a JIT's, whose table may come first.
+    if (exit->instruction.flow != Flow::computed_jump || frame.code.elf() == nullptr) return {std::nullopt, left.lacked_memory()};
+    start = exit->address + exit->instruction.size;
   }
-  if (const auto caller = by_frame_record(frame, is_return_address)) return {caller};
-  return {std::nullopt, state.lacked_memory()};
+  return {};
+}
+
+std::optional<arch::Registers> Inference::by_way_in(const FrameInModule& frame, const IsReturnAddress& holds) {
+  for (const MachineState& state : states_at(frame)) {
+    const auto caller = caller_of(state, frame.registers, frame.snapshot);
+    // A place that is no true entry has the stack aligned for a call, and not as a call leaves it.
+    if (caller && (only_entry_ || caller->sp() % arch::kStackAlignmentAtCall == 0) && holds(*caller)) return caller;
+  }
+  return std::nullopt;
 }
 
 arch::Registers Inference::recover_registers(const FrameInModule& frame, AddressRange function) {

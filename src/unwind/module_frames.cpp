@@ -21,7 +21,9 @@ ModuleFrames::ModuleFrames(const LoadedModule& module, const SymbolOptions& opti
     : module_(&module),
       options_(&options),
       table_(module.elf ? std::make_unique<FrameTable>(*module.elf) : nullptr),
-      inference_(module.function.empty() ? std::nullopt : std::optional<Address>(0)) {}
+      inference_(module.function.empty() ? std::nullopt : std::optional<Address>(0)) {
+  if (module.elf && GoRuntime::is_in(*module.elf)) go_.emplace(*module.elf);
+}
 
 FrameTable* ModuleFrames::debug_table() {
   if (debug_table_) return debug_table_->get();
@@ -34,10 +36,6 @@ FrameTable* ModuleFrames::debug_table() {
   local.debuginfod = false;
   if (const auto separate = find_debug_files(*module_, local).separate) table = table_in(*separate, *module_);
   return table.get();
-}
-
-bool ModuleFrames::debug_table_keeps_registers() const {
-  return module_->elf->section(".go.buildinfo") == nullptr;
 }
 
 }  // namespace stackshot

@@ -92,10 +92,13 @@ class Walker {
     if (step.kind == Step::Kind::no_entry) {
       if (is_new_thread(frame)) return std::nullopt;
       if (const Caller caller = step_out_of_stub(frame)) return caller;
+      const GoRuntime* go = last_place_.frames->go();
+      const auto call = go != nullptr && frame.is_call ? go->call_at(frame.address) : GoRuntime::Call::plain;
+      if (call == GoRuntime::Call::starts_stack) return std::nullopt;
+      if (call == GoRuntime::Call::switches_stack) return cut("Go's runtime has switched stacks in {}");
       table = last_place_.frames->debug_table();
       if (table != nullptr) step = table->step(frame.address, frame.registers, snapshot_);
-      if (table != nullptr && !last_place_.frames->debug_table_keeps_registers())
-        step.caller = {step.caller.pc(), step.caller.sp()};
+      if (go != nullptr) step.caller = {step.caller.pc(), step.caller.sp()};
     }
     switch (step.kind) {
       case Step::Kind::stepped:
@@ -112,7 +115,7 @@ class Walker {
       case Step::Kind::damaged:
         break;
     }
-    return cut("the stack or the unwind table is damaged in {}");
+    return step_again("the stack or the unwind table is damaged in {}");
   }
 
   Caller step_with_implied_registers(const FrameInModule& frame, FrameTable& table) {

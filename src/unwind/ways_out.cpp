@@ -170,15 +170,15 @@ class WaysOut::Search {
   std::unordered_map<Address, Node> seen_;
 };
 
-bool WaysOut::follow(const MachineCode& code, Address address, MachineState& state) {
+std::optional<WaysOut::Exit> WaysOut::follow(const MachineCode& code, Address address, MachineState& state) {
   if (hops_.size() + dead_ends_.size() > kMostKept) *this = {};
-  if (!find_way(code, address, 0)) return false;
-  for (std::optional at = address; at;) {
-    const Hop& hop = hops_.at(*at);
-    state.apply(hop.instruction, *at);
-    at = hop.next;
+  if (!find_way(code, address, 0)) return std::nullopt;
+  for (;;) {
+    const Hop& hop = hops_.at(address);
+    if (!hop.next) return Exit{address, hop.instruction};
+    state.apply(hop.instruction, address);
+    address = *hop.next;
   }
-  return true;
 }
 
 bool WaysOut::find_way(const MachineCode& code, Address address, int depth) {

@@ -59,9 +59,17 @@ TEST_CASE("a Go program's stack is complete", "[other-tables]") {
   const Scratch scratch;
   run_ok({"go", "build", "-o", "spin", source_path("tests/targets/built/spin.go")},
          {scratch.path(), {"GOCACHE=" + scratch / "cache", "GOPATH=" + scratch / "path"}});
-  for (const SeenSample& one : complete_stacks_in_work(Target({scratch / "spin"}), 1)) {
+  const Target target({scratch / "spin"});
+  for (const SeenSample& one : complete_stacks_in_work(target, 1)) {
     CHECK(one.frames.at(1).line == marked_line("built/spin.go", "solve"));
     CHECK(one.frames.back().function == "runtime.goexit");
+  }
+  const auto waiting = sample(target.pid()).with("runtime.notesleep");
+  REQUIRE_FALSE(waiting.empty());
+  for (const SeenSample& one : waiting) {
+    INFO(one.text());
+    CHECK(one.end == StackEnd::complete);
+    CHECK_THAT(one.frames.back().function, has("runtime.mcall") || has("runtime.mstart") || has("runtime.morestack"));
   }
 }
 

@@ -97,6 +97,13 @@ TEST_CASE("a switch is not taken for a tail call", "[arch]") {
   CHECK(Stopped("\x48\x83\xec\x18", "\x77\x02\xff\xe0" + kCall + "\x48\x83\xc4\x18\xc3", 32).finds_caller());
 }
 
+TEST_CASE("the cases of a switch lead out where nothing else does", "[arch]") {
+  // jmp rax | jmp rax; a case: pop rbx; pop rbx; ret
+  Stopped stopped("\xff\xe0", "\xff\xe0\x5b\x5b\xc3", 24);
+  stopped.put(kCallersSp - 24, 42);
+  CHECK(stopped.finds_caller());
+}
+
 TEST_CASE("a way out does not go on after a call that never returns", "[arch]") {
   // sub rsp, 24 | call fatal; another function: ret; fatal: ud2
   CHECK(Stopped("\x48\x83\xec\x18", "\xe8\1\0\0\0\xc3\x0f\x0b"s, 32).finds_caller());

@@ -42,8 +42,8 @@ struct Fingerprint {
   std::string bytes;
 };
 
-/// An x86-64 ELF file, held open. Addresses are the file's own. Only handle() and contents() use libelf
-/// after opening, so one thread may use those while another uses the rest.
+/// An x86-64 ELF file, held open. Addresses are the file's own. Nothing changes after opening, so threads may
+/// share it.
 class ElfFile {
  public:
   /// Each gives null unless it is such a file.
@@ -54,7 +54,6 @@ class ElfFile {
   ElfFile(const ElfFile&) = delete;
   ~ElfFile();
 
-  Elf* handle() const { return elf_; }
   std::string_view bytes() const { return bytes_; }
   const struct stat& status() const { return status_; }
   bool is_relocatable() const { return relocatable_; }
@@ -66,8 +65,6 @@ class ElfFile {
   /// The section of PLT stubs that holds an address.
   const Section* plt_at(Address address) const;
 
-  /// A section's bytes, decompressed.
-  std::string_view contents(std::string_view section_name) const;
   /// The pages from the first loaded byte to the last.
   AddressRange span() const;
   /// The loaded bytes from an address to the end of its segment.

@@ -28,7 +28,7 @@ struct Guess {
 /// What has been worked out about one module's code.
 class Inference {
  public:
-  /// Whether an address in the process can be returned to.
+  /// Whether a supposed caller's pc follows a call.
   using IsReturnAddress = std::function<bool(const arch::Registers& caller)>;
 
   /// `only_entry` is for a module that is one function.
@@ -45,6 +45,8 @@ class Inference {
   bool is_fiber_exit(const MachineCode& code, Address address);
 
  private:
+  Guess by_way_out(const FrameInModule& frame, const IsReturnAddress& holds);
+  std::optional<arch::Registers> by_way_in(const FrameInModule& frame, const IsReturnAddress& holds);
   std::optional<MachineState> state_in(const MachineCode& code, AddressRange function, Address address);
   const std::vector<MachineState>& states_at(const FrameInModule& frame);
 

@@ -4,6 +4,7 @@
 
 #include "stackshot/modules/symbol_options.hpp"
 #include "stackshot/unwind/frame_table.hpp"
+#include "stackshot/unwind/go_runtime.hpp"
 #include "stackshot/unwind/inference.hpp"
 
 namespace stackshot {
@@ -18,8 +19,8 @@ class ModuleFrames {
   FrameTable* table() { return table_.get(); }
   /// Its .debug_frame, or that of its debug file, which is looked for at the first call. Null if it has none.
   FrameTable* debug_table();
-  /// False for Go, whose functions preserve no register, although its table says nothing of that.
-  bool debug_table_keeps_registers() const;
+  /// Null for a module that is not Go's.
+  const GoRuntime* go() const { return go_ ? &*go_ : nullptr; }
   Inference& inference() { return inference_; }
 
  private:
@@ -27,6 +28,7 @@ class ModuleFrames {
   const SymbolOptions* options_;
   std::unique_ptr<FrameTable> table_;
   std::optional<std::unique_ptr<FrameTable>> debug_table_;
+  std::optional<GoRuntime> go_;
   Inference inference_;
 };
 

@@ -13,8 +13,13 @@ namespace stackshot {
 /// where it meets one, so a function is searched about once.
 class WaysOut {
  public:
-  /// Takes a state from an address through a return. False where the code has no way to one.
-  bool follow(const MachineCode& code, Address address, MachineState& state);
+  struct Exit {
+    Address address = 0;
+    arch::Instruction instruction;
+  };
+
+  /// Takes a state from an address up to the instruction that leaves the function, where a way leads to one.
+  std::optional<Exit> follow(const MachineCode& code, Address address, MachineState& state);
 
   /// True only where that is certain.
   bool never_returns(const MachineCode& code, Address address) { return never_returns(code, address, 0); }
