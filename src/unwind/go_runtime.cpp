@@ -9,7 +9,8 @@ GoRuntime::Call GoRuntime::call_at(Address address) const {
   std::string_view name = symbol->name.substr(kPackage.size());
   name = name.substr(0, name.find(".abi0"));
   if (name == "mstart" || name == "mcall" || name == "morestack") return Call::starts_stack;
-  return name == "systemstack" || name == "asmcgocall" || name == "cgocallback" ? Call::switches_stack : Call::plain;
+  return name == "systemstack" || name == "asmcgocall" || name == "cgocallback" ? Call::switches_stack
+                                                                                : Call::plain;
 }
 
 }  // namespace stackshot

@@ -100,17 +100,20 @@ Guess Inference::by_way_out(const FrameInModule& frame, const IsReturnAddress& h
     left.apply(exit->instruction, exit->address);
     if (const auto caller = left.caller(); caller && holds(*caller)) return {caller};
     // So it is no tail call, but a switch. Its cases follow it, but for a JIT's, whose table may come first.
-    if (exit->instruction.flow != Flow::computed_jump || frame.code.elf() == nullptr) return {std::nullopt, left.lacked_memory()};
+    if (exit->instruction.flow != Flow::computed_jump || frame.code.elf() == nullptr)
+      return {std::nullopt, left.lacked_memory()};
     start = exit->address + exit->instruction.size;
   }
   return {};
 }
 
-std::optional<arch::Registers> Inference::by_way_in(const FrameInModule& frame, const IsReturnAddress& holds) {
+std::optional<arch::Registers> Inference::by_way_in(const FrameInModule& frame,
+                                                    const IsReturnAddress& holds) {
   for (const MachineState& state : states_at(frame)) {
     const auto caller = caller_of(state, frame.registers, frame.snapshot);
     // A place that is no true entry has the stack aligned for a call, and not as a call leaves it.
-    if (caller && (only_entry_ || caller->sp() % arch::kStackAlignmentAtCall == 0) && holds(*caller)) return caller;
+    if (caller && (only_entry_ || caller->sp() % arch::kStackAlignmentAtCall == 0) && holds(*caller))
+      return caller;
   }
   return std::nullopt;
 }

@@ -69,7 +69,8 @@ TEST_CASE("a Go program's stack is complete", "[other-tables]") {
   for (const SeenSample& one : waiting) {
     INFO(one.text());
     CHECK(one.end == StackEnd::complete);
-    CHECK_THAT(one.frames.back().function, has("runtime.mcall") || has("runtime.mstart") || has("runtime.morestack"));
+    CHECK_THAT(one.frames.back().function,
+               has("runtime.mcall") || has("runtime.mstart") || has("runtime.morestack"));
   }
 }
 

@@ -18,6 +18,7 @@ void fuzz(std::string_view input) {
   // The first section's code must be somewhere that can be read.
   std::string object(input);
   const Address first = value_at<Elf64_Ehdr>(object, 0).value_or(Elf64_Ehdr{}).e_shoff + sizeof(Elf64_Shdr);
-  if (value_at<Elf64_Shdr>(object, first)) std::memcpy(&object[first + offsetof(Elf64_Shdr, sh_addr)], &start, sizeof start);
+  if (value_at<Elf64_Shdr>(object, first))
+    std::memcpy(&object[first + offsetof(Elf64_Shdr, sh_addr)], &start, sizeof start);
   if (const auto elf = ElfFile::from_image(link_object(object, self))) FrameTable(*elf).function_at(start);
 }

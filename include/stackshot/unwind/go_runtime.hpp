@@ -1,7 +1,7 @@
 #pragma once
 
-// What a Go program's .debug_frame does not say: src/cmd/compile/abi-internal.md and src/runtime/HACKING.md in
-// Go's source.
+// What a Go program's .debug_frame does not say: src/cmd/compile/abi-internal.md and src/runtime/HACKING.md
+// in Go's source.
 
 #include "stackshot/modules/symbol_table.hpp"
 
