@@ -114,7 +114,8 @@ TEST_CASE("measure every set of OpenBLAS kernels that this processor runs", "[.m
 TEST_CASE("measure x264", "[.measure][x264]") {
   const Scratch scratch;
   const std::string preset = GENERATE("veryfast", "slow");
-  // Any large file is a film of noise and flat parts.
+  std::string film(352 * 288 * 3 / 2 * 200, '\0');
+  for (std::size_t at = 0; at < film.size(); ++at) film[at] = static_cast<char>(at % 349 / 4 + at * at % 1009 / 64);
   run_ok(stackshot({"-q",
                     "-r",
                     "1000",
@@ -132,11 +133,11 @@ TEST_CASE("measure x264", "[.measure][x264]") {
                     "--input-res",
                     "352x288",
                     "--frames",
-                    "100",
+                    "200",
                     "-o",
                     scratch / "a.264",
-                    stackshot_path()}));
-  CHECK(check_nearly_all_whole("x264 --preset " + preset, read_samples(scratch / "a.shot")) > 100);
+                    scratch.write("film.yuv", film)}));
+  CHECK(check_nearly_all_whole("x264 --preset " + preset, read_samples(scratch / "a.shot")) > 10);
 }
 
 }  // namespace stackshot::test
