@@ -145,7 +145,8 @@ class TapeReader : public Runtime {
     }
 
     const auto loop = std::ranges::find_if(loops_, [&](const auto& known) {
-      return frame.is_call ? known.first == frame.address : is_near(frame.address, known.first);
+      // In a library, the loop also calls __tls_get_addr, just before chain().
+      return is_near(frame.address, known.first) && (!frame.is_call || frame.address <= known.first);
     });
     if (loop == loops_.end()) return std::nullopt;
     const unsigned most = std::ranges::max_element(loop->second, {}, &Proofs::value_type::second)->second;
