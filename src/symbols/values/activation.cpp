@@ -75,7 +75,6 @@ std::optional<std::int64_t> Activation::property(Dwarf_Attribute attribute, cons
   if (const auto variable = target_of(attribute))
     return scope_->has_bounds || tag_of(*variable) != DW_TAG_variable ? integer_in(*variable) : std::nullopt;
   if (!is_block(attribute)) return constant_of(attribute);
-  follows_calls_ = false;
   const Expression expression(attribute, code_.address);
   if (!scope_->has_bounds && expression.first_address(*this)) return std::nullopt;
   const auto value = expression.value(*this, object.address);
@@ -102,7 +101,6 @@ Place Activation::locate(Dwarf_Die variable) {
 }
 
 Place Activation::locate_by(Dwarf_Attribute location) {
-  follows_calls_ = false;
   const Expression expression(location, code_.address);
   // Without optimization each has one slot in the frame, which holds rubbish until the prologue fills it.
   if (!code_.function->is_optimized && (scope_ == nullptr || !scope_->is_past_prologue)) return {};
@@ -115,7 +113,6 @@ Place Activation::locate_by(Dwarf_Attribute location) {
   }
   const int first = expression.first_register().value_or(arch::kStackPointer);
   if (state_.is_call && !code_.function->is_by_gcc && !is_preserved(first)) return place_after_call(location);
-  follows_calls_ = !is_block(location);
   return expression.place(*this);
 }
 
@@ -132,10 +129,10 @@ std::optional<std::string> Activation::register_bytes(std::uint64_t number) cons
   if (number >= kFirstVectorRegister + kVectorRegisters) return std::nullopt;
   const int general = static_cast<int>(number);
   const bool is_spoilable = !is_preserved(general);
-  // gcc ends a location inside any call that may overwrite it. One that goes on is in a register that gcc has
-  // seen the callee leave alone (-fipa-ra), which it can only for a direct call.
+  // gcc ends a location inside a call that may overwrite it, if it describes that call at all. One that goes on
+  // is in a register that gcc has seen the callee leave alone (-fipa-ra), which it can only for a direct call.
   const bool is_left_alone =
-      follows_calls_ && code_.function->is_by_gcc && code_.called_address && code_.called_through_plt.empty();
+      code_.function->is_by_gcc && code_.call_site && code_.called_address && code_.called_through_plt.empty();
   if (state_.is_call && is_spoilable && !is_left_alone) return std::nullopt;
   if (number >= kFirstVectorRegister) {
     const std::string_view bytes = slice(moment_.snapshot().vector_registers,
@@ -176,7 +173,6 @@ std::optional<std::uint64_t> Activation::passed(const std::function<bool(Dwarf_D
   if (caller_ == nullptr || !caller_->code_.call_site || code_.function->may_reenter) return std::nullopt;
   caller_->steps_ = steps_;
   caller_->scope_ = nullptr;
-  caller_->follows_calls_ = true;
   if (!was_called_directly()) return std::nullopt;
   for (const Dwarf_Die& argument : children_of(*caller_->code_.call_site)) {
     const auto value = either(argument, DW_AT_call_value, DW_AT_GNU_call_site_value);

@@ -69,7 +69,6 @@ class Activation {
   Activation* caller_;
   const Scope* scope_ = nullptr;
   int* steps_ = nullptr;
-  bool follows_calls_ = false;  // The expression at hand was written with its call in mind.
 };
 
 }  // namespace stackshot::values
