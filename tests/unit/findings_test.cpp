@@ -49,6 +49,16 @@ TEST_CASE("a dump starts with the thread that got the fatal signal", "[findings]
   const Analysed app(recording);
   CHECK(dump_text(app.profile, {}).starts_with("thread 102 b of app (pid 100); ended by SIGABRT\n"));
   CHECK_THAT(dump_json(app.profile), has(R"("samples":[{"id":3,)"));
+
+  Synthetic job;
+  for (int rank = 0; rank < 4; ++rank) job.process("sim", 200 + rank, rank).running(1, "f@m.cpp:1");
+  Recording cores = job.build();
+  for (Process& process : cores.processes) {
+    if (process.rank > 0)
+      process.exit = Exit{.signal = process.rank == 2 ? SIGBUS : SIGSEGV, .fatal_tid = process.pid};
+  }
+  CHECK(
+      dump_text(Analysed(cores).profile, {}).starts_with("2 threads of sim (ranks 1,3); ended by SIGSEGV\n"));
 }
 
 TEST_CASE("the header says what running meant where that matters", "[findings]") {
@@ -81,7 +91,7 @@ TEST_CASE("the header lists disturbed calls and time that was not seen", "[findi
   CHECK_THAT(Analysed(recording).report(), has("took about 4.00 s"));
   CHECK(Analysed(Recording{.windows = {{.missed = 5}}, .notes = {"It is 32-bit."}})
             .report()
-            .starts_with("No samples.\nIt is 32-bit."));
+            .starts_with("No samples: It is 32-bit.\nSampling"));
 }
 
 TEST_CASE("a header with every warning leaves room for the ranking", "[findings]") {
@@ -150,7 +160,7 @@ TEST_CASE("a script's line is spent in its library and the native call under tha
       Synthetic()
           .running(92, "eval ; <module>@a.py:1")
           .running(1, "eval ; <module>@a.py:2 ; numpy.linalg.inv@" + site + "linalg.py:5")
-          .running(7, "eval ; <module>@a.py:2 ; numpy.linalg.inv@" + site +
+          .running(7, "eval ; <module>@a.py:2 ; dispatch!umath.cpython-311.so ; numpy.linalg.inv@" + site +
                           "linalg.py:5 ; glue!umath.cpython-311.so ; dgesv!liblapack.so ; dgemm!libblas.so")
           .build();
   set_language(recording, ".py", Language::python);
@@ -162,6 +172,21 @@ TEST_CASE("a script's line is spent in its library and the native call under tha
                                                !has("eval") && !has("-g"));
   CHECK_THAT(Analysed(recording, {.interpreter_frames = true}).report(), has("eval") && !has("a.py"));
   CHECK(Analysed(recording, {.by = RankBy::module}).row("Python").share.hits == 100);
+}
+
+TEST_CASE("a script's line comes before the callers whose time it mostly is", "[findings]") {
+  const std::string solve = "<module>@a.py:16 ; solve!libipopt.so";
+  Recording recording = Synthetic()
+                            .running(25, "<module>@a.py:1")
+                            .running(19, solve)
+                            .running(42, solve + " ; cost@a.py:9 ; penalty@a.py:6")
+                            .running(14, solve + " ; cost@a.py:9 ; penalty@a.py:5")
+                            .build();
+  CHECK_THAT(Analysed(recording).report(), has("--site a.py:16"));
+  set_language(recording, ".py", Language::python);
+  const std::string report = Analysed(recording).report();
+  CHECK_THAT(report, has("--site a.py:6"));
+  CHECK(report.find("a.py:16 <module>") < report.find("a.py:1 <module>"));
 }
 
 TEST_CASE("a Stan line shows its whole cost and its two parts", "[findings]") {

@@ -19,8 +19,9 @@ bool got_fatal_signal(const Recording& recording, Id thread) {
 std::vector<MergedStack> merge_equal_stacks(const Profile& profile, bool exactly, const std::set<Id>& apart) {
   const Recording& recording = profile.recording;
   std::vector<MergedStack> stacks;
-  // What it waits for, its values, and the sample itself where it must stand alone.
-  using Particulars = std::tuple<std::optional<int>, std::optional<Id>, std::optional<Id>>;
+  // What it waits for, its values, its fatal signal, and the sample itself where it must stand alone.
+  using Particulars =
+      std::tuple<std::optional<int>, std::optional<Id>, std::optional<int>, std::optional<Id>>;
   Interner<
       std::tuple<std::vector<Id>, std::optional<Id>, StackEnd, ThreadState, std::optional<Id>, Particulars>>
       known;
@@ -32,9 +33,10 @@ std::vector<MergedStack> merge_equal_stacks(const Profile& profile, bool exactly
                                 path.sites.end());
     const std::optional<Id> call = entry ? profile.sites[path.sites[*entry]].function : std::nullopt;
     const std::optional<Id> wait = sample.state == ThreadState::running ? std::nullopt : sample.syscall;
-    const bool is_alone = got_fatal_signal(recording, sample.thread) || apart.contains(id);
-    const Particulars particulars(sample.waits_for, sample.arguments,
-                                  is_alone ? std::optional(id) : std::nullopt);
+    const Particulars particulars(
+        sample.waits_for, sample.arguments,
+        got_fatal_signal(recording, sample.thread) ? recording.process_of(sample).exit->signal : std::nullopt,
+        apart.contains(id) ? std::optional(id) : std::nullopt);
     MergedStack& stack = stacks[known.intern(
         stacks, {sites, call, recording.stacks[sample.stack].end, sample.state, wait, particulars}, [&] {
           return MergedStack{{id, {}}};

@@ -70,6 +70,16 @@ std::optional<std::size_t> real_call(const Profile& profile, const Path& path, s
   return glue;
 }
 
+/// NumPy and others enter their script functions through native code, whose name no script has written.
+std::size_t past_dispatch(const Profile& profile, const Path& path, std::size_t first) {
+  for (std::size_t index = first + 1; index-- > 0;) {
+    const Site& site = profile.sites[path.sites[index]];
+    if (site.mine || !is_wrapper(profile, site)) break;
+    if (is_script(site.language)) return index;
+  }
+  return first;
+}
+
 std::optional<Part> main_inner_call(const Profile& profile, const Tally<std::string>& calls,
                                     const Share& whole) {
   const auto ranked = calls.ranked(profile);
@@ -94,6 +104,7 @@ std::vector<LibraryCall> library_calls(const Profile& profile, Id site, const st
     } else if (profile.recording.frames[path.frames[*first + 1]].role == FrameRole::reverse) {
       firsts.add(reverse_call_name(profile, path, *first), trace);
     } else {
+      if (is_script(profile.sites[site].language)) first = past_dispatch(profile, path, *first);
       if (!is_named(profile, site_at(*first))) first = real_call(profile, path, *first).value_or(*first);
       const std::string name = call_name(profile, site_at(*first));
       firsts.add(name, trace);

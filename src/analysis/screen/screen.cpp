@@ -1,6 +1,7 @@
 #include "stackshot/analysis/screen/screen.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include "stackshot/analysis/profile/statistics.hpp"
 
@@ -9,6 +10,29 @@
 
 namespace stackshot {
 namespace {
+
+/// Imports take so much of a script's run that its outer lines never reach the trunk. So such a line stands
+/// just after the line under it that has much of its time. Gives the seconds by which a row is placed.
+double standing_of(const Profile& profile, const ScreenRow& row) {
+  constexpr double kMuch = 0.4;
+  if (!is_script(profile.sites[row.sites.back()].language)) return row.share.seconds;
+  std::map<Id, double> innermost;
+  for (const Id trace : row.traces) {
+    const Path& path = profile.path_of(profile.traces[trace]);
+    innermost[path.sites[library_depth(profile, path)]] += profile.traces[trace].weight;
+  }
+  const auto [site, seconds] =
+      *std::ranges::max_element(innermost, {}, [](const auto& entry) { return entry.second; });
+  return site == row.sites.back() || seconds < kMuch * row.share.seconds ? row.share.seconds
+                                                                         : seconds * (1 - 1e-6);
+}
+
+void put_script_callers_later(const Profile& profile, std::vector<ScreenRow>& rows) {
+  std::map<Id, long long> order;
+  for (const ScreenRow& row : rows)
+    order[row.sites.back()] = share_order(profile.share_of(0, standing_of(profile, row)));
+  std::ranges::stable_sort(rows, {}, [&](const ScreenRow& row) { return order[row.sites.back()]; });
+}
 
 /// A function that has a row is not in the trunk too.
 void end_trunk_at_rows(const Profile& profile, Screen& screen) {
@@ -68,6 +92,7 @@ Screen fold_screen(const Profile& profile) {
     for (ScreenRow& row : *rows) all.push_back(&row);
   }
   describe_rows(profile, all);
+  put_script_callers_later(profile, screen.own);
   return screen;
 }
 

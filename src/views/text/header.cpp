@@ -161,11 +161,11 @@ std::vector<HeaderLine> lines_in_style(const Profile& profile, const Overview& o
 void print_summary(TextLines& out, const Profile& profile, const Overview& overview) {
   const Recording& recording = profile.recording;
   if (recording.samples.empty()) {
-    out.paragraph(!recording.notes.empty() ? "No samples."
-                  : overview.window.missed > 0
-                      ? "No samples: every instant was missed."
-                      : "No samples: the window closed, or the program ended, before the first instant.",
-                  Ink::strong);
+    const std::string cause = !recording.notes.empty() ? note_lines(recording.notes).front().text
+                              : overview.window.missed > 0
+                                  ? "every instant was missed."
+                                  : "the window closed, or the program ended, before the first instant.";
+    out.paragraph("No samples: " + cause, Ink::strong);
     return;
   }
   if (profile.counted.empty()) {
@@ -217,7 +217,9 @@ void print_lines(TextLines& out, const std::vector<HeaderLine>& lines) {
 
 void print_header(TextLines& out, const Profile& profile, const Overview& overview) {
   print_summary(out, profile, overview);
-  const std::vector<HeaderLine> lines = lines_in_style(profile, overview, out.style());
+  std::vector<HeaderLine> lines = lines_in_style(profile, overview, out.style());
+  // The summary has given the first note as the cause.
+  if (profile.recording.samples.empty() && !profile.recording.notes.empty()) lines.erase(lines.begin());
   for (const HeaderLine& line : lines) {
     TextLines text(out.style());
     print_lines(text, {line});
@@ -233,12 +235,6 @@ void print_header(TextLines& out, const Profile& profile, const Overview& overvi
 
 std::vector<HeaderLine> header_lines(const Profile& profile, const Overview& overview) {
   return lines_in_style(profile, overview, {.unfolded = true});
-}
-
-std::vector<std::string> header_warnings(const Profile& profile, const Overview& overview) {
-  std::vector<std::string> warnings;
-  for (const HeaderLine& line : header_lines(profile, overview)) warnings.push_back(line.text);
-  return warnings;
 }
 
 void warn_of_newer_source(TextLines& out, const Profile& profile, const std::vector<Id>& sites) {

@@ -55,9 +55,6 @@ std::string state_text(const Profile& profile, Id sample);
 /// A thread, or a process with as much of its command line as fits.
 std::string owner_label(const Recording& recording, const OwnerRow& row, std::size_t room);
 
-/// What a report warns of, but for thin evidence. Not yet printable().
-std::vector<std::string> header_warnings(const Profile& profile, const Overview& overview);
-
 /// The first `shown` of the samples as whole stacks, and the ids of some others. `target` may have no sites.
 std::string samples_text(const Profile& profile, const std::vector<Id>& samples, std::size_t shown,
                          const SiteGroup& target, const TextStyle& style);
