@@ -13,12 +13,14 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 
 option(BUILD_TESTING "Build the tests" ON)
+option(STACKSHOT_BY_FOLDER "Compile each folder as one unit" ON)
 option(STACKSHOT_WERROR "Treat compiler warnings as errors" OFF)
 option(STACKSHOT_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
 option(STACKSHOT_FUZZ "Link the fuzzers with libFuzzer; needs clang" OFF)
 
 include(GNUInstallDirs)
 include(cmake/Dependencies.cmake)
+include(cmake/Folders.cmake)
 
 add_library(stackshot_options INTERFACE)
 target_include_directories(stackshot_options INTERFACE include)

@@ -6,6 +6,7 @@ file(MAKE_DIRECTORY ${generated})
 
 file(GLOB manual_sources CONFIGURE_DEPENDS src/manual/*.cpp)
 add_executable(write_manual ${manual_sources})
+stackshot_compile_by_folder(write_manual)
 target_link_libraries(write_manual PRIVATE stackshot_cli)
 target_compile_definitions(write_manual PRIVATE STACKSHOT_VERSION="${PROJECT_VERSION}")
 

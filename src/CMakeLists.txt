@@ -4,11 +4,13 @@ function(stackshot_module name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "USES;WRAPS")
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp)
   add_library(stackshot_${name} STATIC ${sources})
+  stackshot_compile_by_folder(stackshot_${name})
   list(TRANSFORM arg_USES PREPEND stackshot_)
   target_link_libraries(stackshot_${name} PUBLIC stackshot_options fmt::fmt ${arg_USES} PRIVATE ${arg_WRAPS})
 endfunction()
 
 stackshot_module(support WRAPS ZLIB::ZLIB PkgConfig::re2 PkgConfig::utf8proc)
+target_compile_definitions(stackshot_support PRIVATE ZLIB_CONST)
 
 stackshot_module(recording USES support WRAPS nlohmann_json::nlohmann_json)
 

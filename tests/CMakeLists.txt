@@ -7,6 +7,7 @@ set(skipped 77)  # The exit status of a test that cannot run here.
 
 file(GLOB harness_sources CONFIGURE_DEPENDS harness/*.cpp)
 add_library(test_harness STATIC ${harness_sources})
+stackshot_compile_by_folder(test_harness)
 target_include_directories(test_harness PUBLIC .)
 target_link_libraries(test_harness PUBLIC stackshot_cli nlohmann_json::nlohmann_json Threads::Threads)
 set_source_files_properties(harness/paths.cpp PROPERTIES COMPILE_DEFINITIONS
@@ -16,11 +17,14 @@ add_subdirectory(benchmark)
 add_subdirectory(fuzz)
 
 add_library(test_main OBJECT main.cpp)
+target_compile_options(test_main PRIVATE -O0)
 target_link_libraries(test_main PUBLIC stackshot_options Catch2::Catch2)
 
 foreach(kind unit e2e)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${kind}/*.cpp)
   add_executable(${kind}_tests ${sources})
+  stackshot_compile_by_folder(${kind}_tests)
+  target_compile_options(${kind}_tests PRIVATE -O0)  # Optimizing them takes longer than running them.
   target_link_libraries(${kind}_tests PRIVATE test_harness test_main)
   catch_discover_tests(${kind}_tests TEST_PREFIX "${kind}."
     PROPERTIES TIMEOUT 600 SKIP_RETURN_CODE ${skipped})

@@ -16,7 +16,7 @@
 namespace stackshot {
 namespace {
 
-using Json = nlohmann::json;
+using Parsed = nlohmann::json;
 
 constexpr std::size_t kMostBytes = std::size_t{1} << 30;
 constexpr int kMostNesting = 32;
@@ -43,20 +43,20 @@ bool nests_too_deeply(std::string_view text) {
 }
 
 template <typename Integer>
-Integer whole(const Json& value) {
+Integer whole(const Parsed& value) {
   if (!value.is_number_unsigned() || value.get<std::uint64_t>() > std::numeric_limits<Integer>::max()) {
     throw Damage("a whole number is out of range or of the wrong type");
   }
   return value.get<Integer>();
 }
 
-double seconds(const Json& value) {
+double seconds(const Parsed& value) {
   const auto number = value.get<double>();
   if (!(number >= 0 && number <= kMostSeconds)) throw Damage("a time is out of range");
   return number;
 }
 
-std::uint64_t address(const Json& value) {
+std::uint64_t address(const Parsed& value) {
   const std::string_view text = value.get_ref<const std::string&>();
   const auto number =
       text.starts_with("0x") ? parse_integer<std::uint64_t>(text.substr(2), 16) : std::nullopt;
@@ -65,38 +65,38 @@ std::uint64_t address(const Json& value) {
 }
 
 template <typename Entry>
-Id index(const Json& value, const std::vector<Entry>& table) {
+Id index(const Parsed& value, const std::vector<Entry>& table) {
   const auto id = whole<Id>(value);
   if (id >= table.size()) throw Damage("it refers to an entry that is not there");
   return id;
 }
 
 template <typename Entry>
-std::optional<Id> optional_index(const Json& value, const std::vector<Entry>& table) {
+std::optional<Id> optional_index(const Parsed& value, const std::vector<Entry>& table) {
   return value.is_null() ? std::nullopt : std::optional(index(value, table));
 }
 
 template <typename Integer>
-std::optional<Integer> optional_whole(const Json& value) {
+std::optional<Integer> optional_whole(const Parsed& value) {
   return value.is_null() ? std::nullopt : std::optional(whole<Integer>(value));
 }
 
 template <typename Enum>
-Enum named(const Json& value, std::initializer_list<Enum> choices) {
+Enum named(const Parsed& value, std::initializer_list<Enum> choices) {
   for (const Enum choice : choices) {
     if (value.get_ref<const std::string&>() == to_string(choice)) return choice;
   }
   throw Damage("it has an unknown word for a state, end, language or role");
 }
 
-const Json::array_t& list(const Json& value) { return value.get_ref<const Json::array_t&>(); }
+const Parsed::array_t& list(const Parsed& value) { return value.get_ref<const Parsed::array_t&>(); }
 
 // Each of these reads one row, given the tables that come before its own. What version 2 added may be
 // absent.
 
-void read(const Json& row, const Recording& /*before*/, std::string& text) { text = row; }
+void read(const Parsed& row, const Recording& /*before*/, std::string& text) { text = row; }
 
-void read(const Json& row, const Recording& /*before*/, Window& window) {
+void read(const Parsed& row, const Recording& /*before*/, Window& window) {
   window = {.started = seconds(row.at("started")),
             .duration = seconds(row.at("duration")),
             .rate = seconds(row.at("rate")),
@@ -108,14 +108,14 @@ void read(const Json& row, const Recording& /*before*/, Window& window) {
             .short_transfers = whole<std::uint32_t>(row.at("short_transfers")),
             .slowed = row.at("slowed"),
             .whole_run = row.at("whole_run"),
-            .unseen = seconds(row.value("unseen", Json(0))),
-            .throttled = seconds(row.value("throttled", Json(0))),
-            .processors = whole<std::uint32_t>(row.value("processors", Json(0U)))};
-  for (const auto& [call, stops] : row.value("disturbed", Json::object_t()))
+            .unseen = seconds(row.value("unseen", Parsed(0))),
+            .throttled = seconds(row.value("throttled", Parsed(0))),
+            .processors = whole<std::uint32_t>(row.value("processors", Parsed(0U)))};
+  for (const auto& [call, stops] : row.value("disturbed", Parsed::object_t()))
     window.disturbed[call] = whole<std::uint32_t>(stops);
 }
 
-void read(const Json& row, const Recording& before, Process& process) {
+void read(const Parsed& row, const Recording& before, Process& process) {
   process.window = index(row.at("window"), before.windows);
   process.pid = whole<int>(row.at("pid"));
   process.parent_pid = whole<int>(row.at("parent_pid"));
@@ -123,7 +123,7 @@ void read(const Json& row, const Recording& before, Process& process) {
   row.at("arguments").get_to(process.arguments);
   process.host = row.at("host");
   process.rank = optional_whole<int>(row.at("rank"));
-  if (const Json exit = row.value("exit", Json()); !exit.is_null()) {
+  if (const Parsed exit = row.value("exit", Parsed()); !exit.is_null()) {
     process.exit = {optional_whole<int>(exit.at("status")), optional_whole<int>(exit.at("signal")),
                     exit.at("core"), whole<int>(exit.at("fatal_tid"))};
     if (process.exit->status.has_value() == process.exit->signal.has_value())
@@ -131,42 +131,42 @@ void read(const Json& row, const Recording& before, Process& process) {
   }
 }
 
-void read(const Json& row, const Recording& before, Thread& thread) {
+void read(const Parsed& row, const Recording& before, Thread& thread) {
   thread.process = index(row.at("process"), before.processes);
   thread.tid = whole<int>(row.at("tid"));
   thread.name = row.at("name");
-  if (const Json usage = row.value("usage", Json()); !usage.is_null()) {
+  if (const Parsed usage = row.value("usage", Parsed()); !usage.is_null()) {
     thread.usage = {seconds(usage.at("user")), seconds(usage.at("kernel")), seconds(usage.at("queued")),
                     whole<std::uint64_t>(usage.at("page_faults"))};
   }
 }
 
-void read(const Json& row, const Recording& /*before*/, Module& module) {
+void read(const Parsed& row, const Recording& /*before*/, Module& module) {
   module.path = row.at("path");
   module.build_id = row.at("build_id");
   module.is_program = row.at("is_program");
   module.has_lines = row.at("has_lines");
 }
 
-void read(const Json& row, const Recording& /*before*/, SourceFile& file) {
+void read(const Parsed& row, const Recording& /*before*/, SourceFile& file) {
   file.path = row.at("path");
   file.checksum = optional_whole<std::uint32_t>(row.at("checksum"));
   file.newer_than_program = row.at("newer_than_program");
-  for (const Json& line : list(row.at("lines"))) file.lines[whole<std::uint32_t>(line.at(0))] = line.at(1);
+  for (const Parsed& line : list(row.at("lines"))) file.lines[whole<std::uint32_t>(line.at(0))] = line.at(1);
 }
 
-void read(const Json& row, const Recording& before, Function& function) {
+void read(const Parsed& row, const Recording& before, Function& function) {
   function.name = row.at("name");
   function.symbol = row.at("symbol");
   function.module = index(row.at("module"), before.modules);
   function.address = address(row.at("address"));
   function.file = optional_index(row.at("file"), before.files);
   function.line = whole<std::uint32_t>(row.at("line"));
-  function.language = named(row.value("language", Json("native")),
+  function.language = named(row.value("language", Parsed("native")),
                             {Language::native, Language::python, Language::r, Language::stan});
 }
 
-void read(const Json& row, const Recording& before, Frame& frame) {
+void read(const Parsed& row, const Recording& before, Frame& frame) {
   frame = {.function = index(row.at(0), before.functions),
            .address = address(row.at(1)),
            .file = optional_index(row.at(2), before.files),
@@ -178,20 +178,20 @@ void read(const Json& row, const Recording& before, Frame& frame) {
   if (frame.file.has_value() != (frame.line != 0)) throw Damage("it has only one of file and line");
 }
 
-void read(const Json& row, const Recording& before, Stack& stack) {
+void read(const Parsed& row, const Recording& before, Stack& stack) {
   stack.end = named(row.at("end"), {StackEnd::complete, StackEnd::inferred, StackEnd::cut});
   stack.reason = row.at("reason");
-  for (const Json& frame : list(row.at("frames"))) stack.frames.push_back(index(frame, before.frames));
-  for (const Json& frame : row.value("candidates", Json::array_t()))
+  for (const Parsed& frame : list(row.at("frames"))) stack.frames.push_back(index(frame, before.frames));
+  for (const Parsed& frame : row.value("candidates", Parsed::array_t()))
     stack.candidates.push_back(index(frame, before.frames));
 }
 
-void read(const Json& row, const Recording& /*before*/, Object& object) {
+void read(const Parsed& row, const Recording& /*before*/, Object& object) {
   object = {row.at("name"), optional_whole<std::uint64_t>(row.at("bytes"))};
 }
 
-void read(const Json& row, const Recording& /*before*/, std::vector<Argument>& arguments) {
-  for (const Json& one : list(row)) {
+void read(const Parsed& row, const Recording& /*before*/, std::vector<Argument>& arguments) {
+  for (const Parsed& one : list(row)) {
     arguments.push_back(
         {.level = whole<std::uint32_t>(one.at(0)), .name = one.at(1), .read_later = one.at(3)});
     if (!one[2].is_null()) arguments.back().value = one[2].get<std::string>();
@@ -199,7 +199,7 @@ void read(const Json& row, const Recording& /*before*/, std::vector<Argument>& a
   if (!std::ranges::is_sorted(arguments, {}, &Argument::level)) throw Damage("its levels are out of order");
 }
 
-void read(const Json& row, const Recording& before, Sample& sample) {
+void read(const Parsed& row, const Recording& before, Sample& sample) {
   sample = {.instant = whole<std::uint32_t>(row.at(0)),
             .time = seconds(row.at(1)),
             .weight = seconds(row.at(2)),
@@ -224,23 +224,23 @@ void read(const Json& row, const Recording& before, Sample& sample) {
 }
 
 template <typename Entry>
-void read_table(const Json& document, const char* name, Recording& recording, std::vector<Entry>& table) {
+void read_table(const Parsed& document, const char* name, Recording& recording, std::vector<Entry>& table) {
   if (!document.contains(name) || !document[name].is_array()) throw Damage(fmt::format("it has no {}", name));
   table.reserve(document[name].size());
-  for (const Json& row : document[name]) {
+  for (const Parsed& row : document[name]) {
     Entry entry;
     try {
       read(row, recording, entry);
     } catch (const Damage& damage) {
       throw Damage(fmt::format("in {}[{}], {}", name, table.size(), damage.what()));
-    } catch (const Json::exception&) {
+    } catch (const Parsed::exception&) {
       throw Damage(fmt::format("in {}[{}], a field is missing or of the wrong type", name, table.size()));
     }
     table.push_back(std::move(entry));
   }
 }
 
-Recording read_tables(const Json& document, int version) {
+Recording read_tables(const Parsed& document, int version) {
   Recording recording;
   read_table(document, "notes", recording, recording.notes);
   read_table(document, "windows", recording, recording.windows);
@@ -271,7 +271,7 @@ bool has_newer_partial(const std::string& path) {
          std::filesystem::last_write_time(path, absent);
 }
 
-Json parse_document(std::string_view text, const std::string& origin) {
+Parsed parse_document(std::string_view text, const std::string& origin) {
   if (trim(text).empty()) throw unreadable(origin, "the file is empty", kCopyAgain);
   if (nests_too_deeply(text)) {
     throw unreadable(
@@ -279,12 +279,12 @@ Json parse_document(std::string_view text, const std::string& origin) {
         kNameARecording);
   }
   try {
-    return Json::parse(text);
-  } catch (const Json::parse_error& error) {
+    return Parsed::parse(text);
+  } catch (const Parsed::parse_error& error) {
     if (error.byte > text.size()) throw unreadable(origin, "the file is cut short", kCopyAgain);
     if (text.substr(0, 100).find("\"stackshot\"") == std::string_view::npos) return {};
     throw unreadable(origin, fmt::format("it is damaged at byte {}", error.byte), kCopyAgain);
-  } catch (const Json::out_of_range&) {
+  } catch (const Parsed::out_of_range&) {
     throw unreadable(origin, "it is damaged: a number is out of range", kCopyAgain);
   }
 }
@@ -292,12 +292,12 @@ Json parse_document(std::string_view text, const std::string& origin) {
 }  // namespace
 
 Recording parse_recording(std::string_view text, const std::string& origin) {
-  const Json document = parse_document(text, origin);
+  const Parsed document = parse_document(text, origin);
   if (!document.contains("format") || document["format"] != "stackshot") {
     throw unreadable(origin, "it is not a stackshot recording", kNameARecording);
   }
   try {
-    const int version = whole<int>(document.value("version", Json()));
+    const int version = whole<int>(document.value("version", Parsed()));
     if (version == 0) throw Damage("there is no format version 0");
     if (version > kFormatVersion) {
       throw unreadable(origin,

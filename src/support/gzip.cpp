@@ -1,6 +1,5 @@
 #include "stackshot/support/gzip.hpp"
 
-#define ZLIB_CONST
 #include <zlib.h>
 
 #include <new>

@@ -11,7 +11,7 @@ namespace stackshot {
 namespace {
 
 /// A caller and its callee are one row where the callee has this much of the caller's time, and the reverse.
-constexpr double kNearlySame = 0.9;
+constexpr double kSameRow = 0.9;
 /// An own line with this much of the time is hot enough to stand for the trunk line above it.
 constexpr double kHot = 0.2;
 /// A line in the trunk keeps its row where it executes for this much of the time,
@@ -159,7 +159,7 @@ class OwnCode {
       // Measured against the chain's head, so that many small steps do not add up to a large one.
       if (end != chain_ending_in.end() && !share_a_line(end->first, row.site) &&
           caller->second.second * (1 + 1e-9) >=
-              kNearlySame * rows_[result[end->second].front()]->share.seconds) {
+              kSameRow * rows_[result[end->second].front()]->share.seconds) {
         result[end->second].push_back(row.site);
         chain_ending_in[row.site] = end->second;
         chain_ending_in.erase(end);

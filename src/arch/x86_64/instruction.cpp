@@ -10,7 +10,7 @@ namespace {
 using Kind = Move::Kind;
 using Operand = ZydisDecodedOperand;
 
-constexpr int kWord = 8;
+constexpr int kSlot = 8;
 constexpr int kResult = 0;  // rax
 
 const ZydisDecoder& decoder() {
@@ -48,13 +48,13 @@ void add(Instruction& instruction, Kind kind, int subject, int base, std::int64_
 }
 
 void add_push(Instruction& instruction, std::optional<int> subject) {
-  if (subject) add(instruction, Kind::store, *subject, kStackPointer, -kWord);
-  add(instruction, Kind::copy, kStackPointer, kStackPointer, -kWord);
+  if (subject) add(instruction, Kind::store, *subject, kStackPointer, -kSlot);
+  add(instruction, Kind::copy, kStackPointer, kStackPointer, -kSlot);
 }
 
 void add_pop(Instruction& instruction, std::optional<int> subject) {
   if (subject) add(instruction, Kind::load, *subject, kStackPointer, 0);
-  if (subject != kStackPointer) add(instruction, Kind::copy, kStackPointer, kStackPointer, kWord);
+  if (subject != kStackPointer) add(instruction, Kind::copy, kStackPointer, kStackPointer, kSlot);
 }
 
 /// False for an instruction that is more than moves of whole registers.
@@ -193,8 +193,8 @@ Instruction leaving_function() {
 
 Instruction leaving_frame_record() {
   Instruction instruction;
-  add(instruction, Kind::copy, kStackPointer, kFramePointer, 2 * kWord);
-  add(instruction, Kind::load, kProgramCounter, kFramePointer, kWord);
+  add(instruction, Kind::copy, kStackPointer, kFramePointer, 2 * kSlot);
+  add(instruction, Kind::load, kProgramCounter, kFramePointer, kSlot);
   add(instruction, Kind::load, kFramePointer, kFramePointer, 0);
   for (const int number : kPreservedRegisters)
     instruction.spoiled |= number == kFramePointer ? 0U : 1U << number;

@@ -14,7 +14,6 @@ constexpr std::string_view kInstance =
     "_ZN4stan4math22AutodiffStackSingletonINS0_9vari_baseENS0_15chainable_allocEE9instance_E";
 
 // The storage starts with var_stack_. Two more vectors and the arena lie before nested_var_stack_sizes_.
-constexpr std::size_t kWord = sizeof(Address);
 constexpr std::size_t kNestedSizesAt = 27 * kWord;
 constexpr std::uint64_t kMostEntries = std::uint64_t{1} << 34;
 constexpr std::uint64_t kMostNested = 64;

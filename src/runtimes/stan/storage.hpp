@@ -10,6 +10,8 @@
 
 namespace stackshot {
 
+inline constexpr std::size_t kWord = sizeof(Address);
+
 /// Gives all the bytes that are asked for, or none.
 using ReadMemory = std::function<std::string(Address address, std::size_t size)>;
 

@@ -16,7 +16,6 @@
 namespace stackshot {
 namespace {
 
-constexpr std::size_t kWord = sizeof(Address);
 /// How far the loop's few instructions lie from its call.
 constexpr Address kLoopReach = 20;
 /// After so many proofs, a loop's register is trusted where chain() has left no frame.

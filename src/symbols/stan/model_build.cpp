@@ -15,8 +15,6 @@
 namespace stackshot {
 namespace {
 
-constexpr std::size_t kNone = std::string_view::npos;
-
 std::string_view bytes_of(const ElfFile& elf, std::string_view name) {
   const Section* section = elf.section(name);
   return section != nullptr ? section->bytes : std::string_view();
@@ -25,7 +23,7 @@ std::string_view bytes_of(const ElfFile& elf, std::string_view name) {
 /// Each C string from where it has this text to its end.
 std::vector<std::string> strings_from(std::string_view bytes, std::string_view start) {
   std::vector<std::string> found;
-  for (std::size_t at = 0; (at = bytes.find(start, at)) != kNone; at += found.back().size())
+  for (std::size_t at = 0; (at = bytes.find(start, at)) != std::string_view::npos; at += found.back().size())
     found.emplace_back(bytes.substr(at, bytes.find('\0', at) - at));
   return found;
 }
@@ -41,7 +39,7 @@ std::set<std::string> spans_of(const std::vector<std::string>& locations) {
   for (std::string location : locations) {
     const std::vector<ModelPlace> places = places_in(location);
     for (const ModelPlace& place : places) {
-      if (const std::size_t at = location.find("'" + place.file + "'"); at != kNone)
+      if (const std::size_t at = location.find("'" + place.file + "'"); at != std::string_view::npos)
         location.erase(at, place.file.size() + 2);
     }
     if (!places.empty()) spans.insert(location);
@@ -53,7 +51,7 @@ std::set<std::string> spans_of(const std::vector<std::string>& locations) {
 std::string cmdstan_folder(const ElfFile& elf) {
   const std::string_view names = bytes_of(elf, ".dynstr");
   const std::size_t end = names.find("/stan/lib/stan_math/lib/tbb");
-  if (end == kNone) return {};
+  if (end == std::string_view::npos) return {};
   const std::size_t start = names.find_last_of(std::string_view(":\0", 2), end) + 1;
   return std::string(names.substr(start, end - start));
 }
@@ -77,8 +75,9 @@ ModelBuild::ModelBuild(const ElfFile& elf) : cmdstan(cmdstan_folder(elf)) {
     version = std::move(named);
   static const Pattern optimised(R"(^--O([^0e]|$)| --O1)");
   is_optimised = optimised.matches(printable(value_after(constants, "stancflags = ")));
-  is_cmdstan = constants.find("STAN_THREADS=") != kNone;
-  has_threads = is_cmdstan && constants.find(std::string_view("STAN_THREADS=false")) == kNone;
+  is_cmdstan = constants.find("STAN_THREADS=") != std::string_view::npos;
+  has_threads =
+      is_cmdstan && constants.find(std::string_view("STAN_THREADS=false")) == std::string_view::npos;
 }
 
 bool ModelBuild::has_locations(const std::vector<std::string>& of_header) const {

@@ -129,10 +129,11 @@ std::optional<std::string> Activation::register_bytes(std::uint64_t number) cons
   if (number >= kFirstVectorRegister + kVectorRegisters) return std::nullopt;
   const int general = static_cast<int>(number);
   const bool is_spoilable = !is_preserved(general);
-  // gcc ends a location inside a call that may overwrite it, if it describes that call at all. One that goes on
-  // is in a register that gcc has seen the callee leave alone (-fipa-ra), which it can only for a direct call.
-  const bool is_left_alone =
-      code_.function->is_by_gcc && code_.call_site && code_.called_address && code_.called_through_plt.empty();
+  // gcc ends a location inside a call that may overwrite it, if it describes that call at all. One that goes
+  // on is in a register that gcc has seen the callee leave alone (-fipa-ra), which it can only for a direct
+  // call.
+  const bool is_left_alone = code_.function->is_by_gcc && code_.call_site && code_.called_address &&
+                             code_.called_through_plt.empty();
   if (state_.is_call && is_spoilable && !is_left_alone) return std::nullopt;
   if (number >= kFirstVectorRegister) {
     const std::string_view bytes = slice(moment_.snapshot().vector_registers,

@@ -12,7 +12,7 @@
 namespace stackshot {
 namespace {
 
-constexpr std::size_t kLabelWidth = 40;
+constexpr std::size_t kNodeWidth = 40;
 constexpr std::size_t kTooltipWidth = 300;
 
 /// For between double quotes. Graphviz reads entities and backslashes there.
@@ -20,7 +20,7 @@ std::string dot_string(std::string_view text) { return replace_each(xml_text(tex
 
 /// A name or path that fits a node. Where its outer scopes or folders had to go, a mark says so.
 std::string label_end(std::string_view text) {
-  const std::string shown = clip_start(text, kLabelWidth);
+  const std::string shown = clip_start(text, kNodeWidth);
   const bool lost_start = !printable(text).starts_with(shown.substr(0, shown.find("...")));
   return dot_string(lost_start && !shown.starts_with("...") ? "..." + shown : shown);
 }
@@ -34,7 +34,7 @@ std::string node_text(const Profile& profile, const Row& node, bool is_named) {
   if (is_named && profile.name_of(site) != place) label += "\\n" + label_end(profile.name_of(site));
   label += "\\n" + label_end(place);
   if (site.mine && !profile.source_of(site).empty())
-    label += "\\n" + dot_string(clip(profile.source_of(site), kLabelWidth));
+    label += "\\n" + dot_string(clip(profile.source_of(site), kNodeWidth));
   const double hue = site.mine ? 0.07 : 0.59;
   const double saturation = site.mine ? 0.08 + 0.42 * node.share.value : 0.04 + 0.2 * node.share.value;
   return fmt::format(

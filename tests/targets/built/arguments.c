@@ -1,4 +1,4 @@
-// Every argument is a known function of k, by its name: tests/e2e/values_test.cpp has the list. The
+// Every argument is a known function of k, by its name: values_test.cpp has the list. The
 // functions are short, so that many samples are in prologues and epilogues.
 
 #include <stdbool.h>

@@ -115,7 +115,8 @@ TEST_CASE("measure x264", "[.measure][x264]") {
   const Scratch scratch;
   const std::string preset = GENERATE("veryfast", "slow");
   std::string film(352 * 288 * 3 / 2 * 200, '\0');
-  for (std::size_t at = 0; at < film.size(); ++at) film[at] = static_cast<char>(at % 349 / 4 + at * at % 1009 / 64);
+  for (std::size_t at = 0; at < film.size(); ++at)
+    film[at] = static_cast<char>(at % 349 / 4 + at * at % 1009 / 64);
   run_ok(stackshot({"-q",
                     "-r",
                     "1000",

@@ -20,7 +20,7 @@ Words with_source(const std::string& name) {
   return {rscript(), "-e", fmt::format("source('{}', keep.source = TRUE)", script(name))};
 }
 
-std::uint32_t case_line(const std::string& mark) { return script_line("cases.R", mark); }
+std::uint32_t r_case_line(const std::string& mark) { return script_line("cases.R", mark); }
 
 /// R lists each call with the line that made it, and we each function with the line that it is on.
 std::string as_frames(const std::string& calls) {
@@ -89,7 +89,7 @@ TEST_CASE("R without source references gives functions and says how to get lines
                                              has(" > one_line > stats::optimize > ") &&
                                              has(" > <anonymous> > f > await_line"));
   // A function that is written on one line can be on no other.
-  CHECK(last.lines_in("my cases.R") == std::vector{case_line("one_line")});
+  CHECK(last.lines_in("my cases.R") == std::vector{r_case_line("one_line")});
   CHECK_THAT(run_ok(stackshot({"report", "--idle", folder / "a.shot"})),
              has("keep.source") && !has("Rf_eval"));
   const auto report = json_from({"report", "--idle", folder / "a.shot"});
@@ -111,8 +111,8 @@ TEST_CASE("a block that R evaluates lazily has its line", "[r]") {
                       folder.setting());
   const Sampled sampled = sample_settled(target.pid());
   CHECK_THAT(frames_in(last_of_main_thread(sampled), "cases.R"),
-             has(fmt::format("one_line:{} guarded:{} guarded:{}", case_line("one_line"), case_line("block"),
-                             case_line("try"))));
+             has(fmt::format("one_line:{} guarded:{} guarded:{}", r_case_line("one_line"),
+                             r_case_line("block"), r_case_line("try"))));
 }
 
 TEST_CASE("a core has R's frames", "[r]") {
@@ -125,7 +125,7 @@ TEST_CASE("a core has R's frames", "[r]") {
   target.signal(SIGABRT);
   target.finish();
   CHECK_THAT(frames_in(last_of_main_thread(dumped({"--core", core_in(folder)})), "cases.R"),
-             has(fmt::format("guarded:{} guarded:{}", case_line("block"), case_line("try"))));
+             has(fmt::format("guarded:{} guarded:{}", r_case_line("block"), r_case_line("try"))));
 }
 
 TEST_CASE("R source that never was in a file is kept", "[r]") {

@@ -34,7 +34,7 @@ SeenSample fatal_sample(const Sampled& sampled) {
   throw std::runtime_error("no thread got a signal");
 }
 
-std::string notes_of(const Sampled& sampled) {
+std::string core_notes(const Sampled& sampled) {
   std::string text;
   for (const std::string& note : sampled.recording.notes) text += note + "\n";
   return text;
@@ -85,7 +85,7 @@ TEST_CASE("the kernel's core has the stacks that gdb finds and the fatal thread 
   const std::string core = crash(scratch, "store", target_path("crasher"), {"PMI_RANK=7"});
   const Sampled sampled = dumped({"--core", core});
   CHECK(sampled.samples.size() == 6);
-  CHECK_THAT(sampled.first_broken() + notes_of(sampled), is_empty());
+  CHECK_THAT(sampled.first_broken() + core_notes(sampled), is_empty());
   CHECK(lines_by_thread(sampled) == lines_by_gdb(core));
 
   const SeenSample fatal = fatal_sample(sampled);
@@ -111,7 +111,7 @@ TEST_CASE("gcore's core has the stacks of a live dump and of gdb", "[cores]") {
   const Sampled live = dumped({"-p", target.pid_text()});
   const std::string core = gcore(target.pid(), scratch);
   const Sampled still = dumped({"--core", core});
-  CHECK_THAT(still.first_broken() + notes_of(still), is_empty());
+  CHECK_THAT(still.first_broken() + core_notes(still), is_empty());
   CHECK(lines_by_thread(still) == lines_by_gdb(core));
   CHECK(still.with("doze").at(0).text() == live.with("doze").at(0).text());
   CHECK(still.with("main").at(0).text() == live.with("main").at(0).text());
@@ -161,17 +161,17 @@ TEST_CASE("a rebuilt or missing file is named and gives no names", "[cores]") {
   const std::string core = crash_pair(scratch);
   const Sampled sound = dumped({"--core", core});
   CHECK(fatal_sample(sound).has("old_app"));
-  CHECK((notes_of(sound).find("no build ID") != std::string::npos) == !flags.empty());
+  CHECK((core_notes(sound).find("no build ID") != std::string::npos) == !flags.empty());
 
   fs::create_directories(root.path() + scratch.path());
   fs::rename(scratch / "libpart.so", root.path() + scratch / "libpart.so");
   fs::rename(scratch / "app", root / "kept app");
   const Sampled missing = dumped({"--core", core});
-  CHECK_THAT(notes_of(missing), has("libpart.so is missing") && has("app is missing") && has("--program"));
+  CHECK_THAT(core_notes(missing), has("libpart.so is missing") && has("app is missing") && has("--program"));
 
   build_pair(scratch, "new", flags);
   const Sampled rebuilt = dumped({"--core", core});
-  CHECK_THAT(notes_of(rebuilt), has("libpart.so is not the build") && has("app is not the build"));
+  CHECK_THAT(core_notes(rebuilt), has("libpart.so is not the build") && has("app is not the build"));
   CHECK_THAT(fatal_sample(rebuilt).text(), !has("new_") && has("libpart.so"));
   CHECK(fatal_sample(rebuilt).end == StackEnd::cut);
 
@@ -179,7 +179,7 @@ TEST_CASE("a rebuilt or missing file is named and gives no names", "[cores]") {
   CHECK_THAT(fatal_sample(dumped(library)).text(), has("old_part") && !has("new_"));
   const SeenSample whole = fatal_sample(dumped(library + Words{"--program", root / "kept app"}));
   CHECK_THAT(whole.text(), has("old_part") && has("old_app") && has("complete"));
-  CHECK_THAT(notes_of(dumped(library + Words{"--program", target_path("sleeper")})),
+  CHECK_THAT(core_notes(dumped(library + Words{"--program", target_path("sleeper")})),
              has("sleeper is not the build"));
 }
 
@@ -191,7 +191,7 @@ TEST_CASE("a program that the dynamic linker started is found where it is now", 
   fs::rename(scratch / "app", scratch / "moved");
   const Sampled sampled = dumped({"--core", core_in(scratch), "--program", scratch / "moved"});
   CHECK(fatal_sample(sampled).has("old_app"));
-  CHECK_THAT(notes_of(sampled), is_empty());
+  CHECK_THAT(core_notes(sampled), is_empty());
 }
 
 TEST_CASE("a truncated core gives what it holds and says so", "[cores]") {
@@ -212,7 +212,7 @@ TEST_CASE("a truncated core gives what it holds and says so", "[cores]") {
   for (std::uint64_t size = stack->offset; size > 8192; size = size * (20 + random() % 50) / 100) {
     fs::resize_file(core, size);
     const Sampled part = dumped({"--core", core});
-    CHECK_THAT(notes_of(part), has("truncated"));
+    CHECK_THAT(core_notes(part), has("truncated"));
     CHECK(fatal_sample(part).has("store"));
     for (const auto& [tid, lines] : lines_by_thread(part))
       CHECK(std::ranges::mismatch(lines, whole.at(tid)).in1 == lines.end());
