@@ -87,7 +87,9 @@ Recording record_still_processes(std::vector<StillProcess> processes, const Symb
   SharedReaders shared{.runtime_finders = symbolizer.runtime_finders(), .remarks = std::move(remarks)};
   Unwinder unwinder(symbols);
   StackPool pool;
-  RawWindow window{.facts = {.duration = kWeight, .rate = 1 / kWeight}, .instants = {{.weight = kWeight}}};
+  RawWindow window;
+  window.facts = {.duration = kWeight, .rate = 1 / kWeight};
+  window.instants.push_back({.weight = kWeight});
   std::list<FrozenProcess> frozen;
   for (StillProcess& still : processes) {
     FrozenProcess& process = frozen.emplace_back(still, shared);

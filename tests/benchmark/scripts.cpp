@@ -13,8 +13,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr int kRounds = 5;
-constexpr int kStopsInRound = 100;
+constexpr int kScriptRounds = 5;
+constexpr int kScriptStops = 100;
 
 std::string conda_program(const std::string& environment, const std::string& package,
                           const std::string& program) {
@@ -39,14 +39,14 @@ void measure_script_pause() {
     const auto add_stops = [&](std::vector<double>& pauses) {
       for (const double stop : subject.gaps().stops) pauses.push_back(stop);
     };
-    for (int round = 0; round < kRounds; ++round) {
+    for (int round = 0; round < kScriptRounds; ++round) {
       subject.gaps();
-      for (int stop = 0; stop < kStopsInRound; ++stop) {
+      for (int stop = 0; stop < kScriptStops; ++stop) {
         std::this_thread::sleep_for(10ms);
         stop_and_release(subject.pid());
       }
       add_stops(floor);
-      const Sampled sampled = sample(subject.pid(), {"-r", "100", "-n", std::to_string(kStopsInRound)});
+      const Sampled sampled = sample(subject.pid(), {"-r", "100", "-n", std::to_string(kScriptStops)});
       if (sampled.samples.back().count("level_") != 48)
         throw std::runtime_error("the Python frames are missing");
       add_stops(ours);

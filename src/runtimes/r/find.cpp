@@ -67,7 +67,8 @@ std::unique_ptr<Runtime> find_r(AddressSpace& space, const PlacedModule& module)
 
   const std::string version = version_of(*module.module);
   const std::vector<std::string_view> numbers = split(version, '.');
-  const auto minor = numbers.size() == 3 && numbers[0] == "4" ? parse_integer<int>(numbers[1]) : std::nullopt;
+  const int minor =
+      numbers.size() == 3 && numbers[0] == "4" ? parse_integer<int>(numbers[1]).value_or(-1) : -1;
   const auto variable = [&](std::string_view name) {
     return exported_variable(module, space.process(), name);
   };
@@ -75,7 +76,7 @@ std::unique_ptr<Runtime> find_r(AddressSpace& space, const PlacedModule& module)
   const auto srcref = variable("R_Srcref");
   const auto global = variable("R_GlobalEnv");
   const auto base = variable("R_BaseNamespace");
-  if (!minor || *minor > r::kNewestMinor || !context || !srcref || !global || !base) {
+  if (minor < 0 || minor > r::kNewestMinor || !context || !srcref || !global || !base) {
     space.remarks().notes.insert(fmt::format(
         "{} holds {}, so only native frames are shown. R frames need a release from 4.0 to 4.{}.",
         module.module->path,
@@ -86,7 +87,7 @@ std::unique_ptr<Runtime> find_r(AddressSpace& space, const PlacedModule& module)
   const AddressRange span = elf.span();
   const AddressRange saver = exported_symbol(elf, "Rf_begincontext").value_or(ElfSymbol()).range;
   return r::make_reader(space, {.module = module.module,
-                                .minor = *minor,
+                                .minor = minor,
                                 .loaded = {module.bias + span.start, module.bias + span.end},
                                 .main_loop = main_loop->range,
                                 .context = *context,

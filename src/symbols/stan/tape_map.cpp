@@ -96,19 +96,19 @@ std::vector<TapeMap::Vote> TapeMap::votes_for(const TapeGap& gap, EntryShape ent
                                               std::optional<Id> next) const {
   const auto is_shared = [&](Id type) { return (*classes_)[type].maker.empty(); };
   // A neighbour that names the mark's operator has the better claim than an entry that any could have made.
-  const auto weight = [&](const TapeMark& mark, std::optional<Id> neighbour, double in_doubt) {
-    if (!neighbour || !runs_maker(mark, *neighbour)) return 1.0;
-    if (is_shared(*neighbour) == is_shared(entry.type)) return in_doubt;
-    return is_shared(*neighbour) ? 1.0 : 0.0;
+  const auto weight = [&](const TapeMark& mark, Id neighbour, double in_doubt) {
+    if (!runs_maker(mark, neighbour)) return 1.0;
+    if (is_shared(neighbour) == is_shared(entry.type)) return in_doubt;
+    return is_shared(neighbour) ? 1.0 : 0.0;
   };
-  const auto previous = gap.before.empty() ? std::nullopt : std::optional(gap.before[0].type);
   std::vector<Vote> votes;
   for (const TapeMark* mark : marks_making(entry.type)) {
     const auto& [position, before] = mark->gap;
-    votes.push_back({mark->line, position, weight(*mark, previous, kLikelyBefore),
+    votes.push_back({mark->line, position,
+                     gap.before.empty() ? 1.0 : weight(*mark, gap.before[0].type, kLikelyBefore),
                      likeness(before, position, gap.before, gap.position)});
     if (before.empty() || before[0].type != entry.type) continue;
-    votes.push_back({mark->line, position - 1, weight(*mark, next, kLikelyAfter),
+    votes.push_back({mark->line, position - 1, next ? weight(*mark, *next, kLikelyAfter) : 1.0,
                      likeness(std::span(before).subspan(1), position - 1, gap.before, gap.position)});
     votes.back().likeness.has_same_sizes &= before[0].stride == entry.stride;
   }
