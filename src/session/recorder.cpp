@@ -68,8 +68,9 @@ Ending run_sampler(const RecordOptions& options) {
   Saver saver(options);
   std::optional<PidFile> pid_file;
   const auto get_ready = [&](const NameFields& fields) {
-    saver.choose_name(fields);
+    const std::string notice = saver.choose_name(fields);
     if (options.pid_file) pid_file.emplace(*options.pid_file);
+    if (!notice.empty()) tell(notice);
   };
   std::optional<Launch> launch;
   std::vector<LiveProcess> targets;

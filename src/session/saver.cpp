@@ -57,18 +57,20 @@ Saver::~Saver() {
   thread_.join();
 }
 
-void Saver::choose_name(const NameFields& fields) {
+std::string Saver::choose_name(const NameFields& fields) {
+  std::string notice;
   first_path_ = expand_name(options_.output, fields);
   check_writable(first_path_);
   is_file_ = can_be_saved_again(first_path_);
   if (const auto rival = is_file_ ? claim_.emplace(first_path_).rival() : std::nullopt) {
     const std::string taken = std::exchange(first_path_, name_for_sampler(first_path_, ::getpid()));
-    tell(
-        fmt::format("another sampler ({}) saves to {}, so this one saves to {}", *rival, taken, first_path_));
+    notice =
+        fmt::format("another sampler ({}) saves to {}, so this one saves to {}", *rival, taken, first_path_);
     check_writable(first_path_);
   }
   check_replaceable(first_path_);
   announce_next();
+  return notice;
 }
 
 void Saver::announce_next() {

@@ -28,7 +28,8 @@ class Saver {
   ~Saver();
 
   /// Throws where the first window's file could not be written.
-  void choose_name(const NameFields& fields);
+  /// Gives a notice for the user where another sampler has the name.
+  std::string choose_name(const NameFields& fields);
   /// Starts the thread, which calls `on_progress` whenever has_room() or is_idle() may have changed.
   void start(std::function<void()> on_progress);
 
