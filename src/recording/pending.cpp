@@ -1,8 +1,7 @@
 #include "stackshot/recording/pending.hpp"
 
-#include <fcntl.h>
-
 #include <thread>
+#include <utility>
 
 #include "stackshot/support/clock.hpp"
 #include "stackshot/support/error.hpp"
@@ -18,38 +17,25 @@ constexpr Duration kTimeToClose = 1s;
 
 enum class Stage { announced, closed };
 
-Descriptor open_folder_of(const std::string& path) {
-  const std::string folder = path.substr(0, path.size() - base_name(path).size()) + ".";
-  return Descriptor(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+std::string folder_of(const std::string& path) {
+  return path.substr(0, path.size() - base_name(path).size()) + ".";
 }
 
 /// Each file and stage has a byte of the folder to itself.
-struct flock lock_for(const std::string& path, Stage stage, short type) {
-  return {.l_type = type,
-          .l_whence = SEEK_SET,
-          .l_start = off_t{checksum(base_name(path))} * 2 + static_cast<int>(stage),
-          .l_len = 1};
-}
-
-void announce(const Descriptor& folder, const std::string& path, Stage stage) {
-  struct flock lock = lock_for(path, stage, F_RDLCK);
-  ::fcntl(folder.get(), F_OFD_SETLK, &lock);
+off_t byte_for(const std::string& path, Stage stage) {
+  return off_t{checksum(base_name(path))} * 2 + static_cast<int>(stage);
 }
 
 }  // namespace
 
 PendingRecording::PendingRecording(std::string path)
-    : path_(std::move(path)), folder_(open_folder_of(path_)) {
-  announce(folder_, path_, Stage::announced);
-}
+    : path_(std::move(path)), announced_(folder_of(path_), byte_for(path_, Stage::announced)) {}
 
-void PendingRecording::mark_closed() const { announce(folder_, path_, Stage::closed); }
+void PendingRecording::mark_closed() { closed_.emplace(folder_of(path_), byte_for(path_, Stage::closed)); }
 
 bool wait_until_saved(const std::string& path) {
-  const Descriptor folder = open_folder_of(path);
   const auto is_at = [&](Stage stage) {
-    struct flock lock = lock_for(path, stage, F_WRLCK);
-    return ::fcntl(folder.get(), F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+    return find_folder_mark(folder_of(path), byte_for(path, stage)).has_value();
   };
   const Time deadline = Clock::now() + kTimeToClose;
   for (bool told = false; is_at(Stage::announced); std::this_thread::sleep_for(5ms)) {

@@ -15,13 +15,7 @@ ProcessTree::ProcessTree(std::vector<LiveProcess> targets, Scope scope, SharedRe
     if (pids_.insert(pid).second)
       targets_[pid] = processes_.emplace_back(std::move(target), shared).identity();
   }
-  if (const auto obstacle = find_system_obstacle()) {
-    shared.remarks.notes.insert(as_note(*obstacle));
-  } else if (scope.descendants && !kernel_lists_children()) {
-    shared.remarks.notes.insert(
-        "Child processes are not sampled, because this kernel does not list them (CONFIG_PROC_CHILDREN). "
-        "Name them with -p.");
-  }
+  if (const auto obstacle = find_system_obstacle()) shared.remarks.notes.insert(as_note(*obstacle));
 }
 
 void ProcessTree::add_children(WatchedProcess& parent, const Found& found) {

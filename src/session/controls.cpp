@@ -15,6 +15,8 @@
 namespace stackshot {
 namespace {
 
+constexpr int kMillisecondsBetweenLooks = 500;
+
 bool has_handling(int signal, void (*handling)(int)) {
   struct sigaction action {};
   ::sigaction(signal, nullptr, &action);
@@ -50,8 +52,11 @@ Controls::Controls() {
 }
 
 void Controls::watch(const LiveProcess& target) {
-  // Before Linux 5.3 this fails (pidfd_open(2)), and only an instant notices the exit.
-  exits_.emplace_back(static_cast<int>(::syscall(SYS_pidfd_open, target.pid(), 0)));
+  Descriptor exit(static_cast<int>(::syscall(SYS_pidfd_open, target.pid(), 0)));
+  // That call needs Linux 5.3.
+  auto process = exit ? std::nullopt : LiveProcess::open(target.pid());
+  if (process) return looked_at_.push_back(std::move(*process));
+  exits_.push_back(std::move(exit));
 }
 
 Events Controls::wait(std::optional<Time> until) {
@@ -66,6 +71,7 @@ Events Controls::collect(int timeout) {
   constexpr std::size_t kSignals = 0, kKeys = 1, kExit = 2, kWake = 3;
   // Setting how SIGCHLD is handled drops one that is pending, so the signal alone is not enough.
   if (launch_ != nullptr && launch_->reap()) timeout = 0;
+  if (timeout < 0 && !looked_at_.empty()) timeout = kMillisecondsBetweenLooks;
   // All targets must end, so watching one at a time is enough.
   std::array<pollfd, 5> polled{{{signals_.get(), POLLIN, 0},
                                 {reads_keys_ && owns_terminal() ? STDIN_FILENO : -1, POLLIN, 0},
@@ -88,10 +94,10 @@ Events Controls::collect(int timeout) {
     reads_keys_ = ::read(STDIN_FILENO, line.data(), line.size()) > 0;
     events.toggle = reads_keys_;
   }
-  if (polled[kExit].revents != 0) {
-    exits_.pop_back();
-    events.ended = exits_.empty();
-  }
+  const bool was_watching = !exits_.empty() || !looked_at_.empty();
+  if (polled[kExit].revents != 0) exits_.pop_back();
+  while (timeout != 0 && !looked_at_.empty() && looked_at_.back().has_ended()) looked_at_.pop_back();
+  events.ended = was_watching && exits_.empty() && looked_at_.empty();
   if (launch_ != nullptr && launch_->exit()) events.ended = true;
   return events;
 }

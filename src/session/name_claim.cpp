@@ -1,6 +1,6 @@
 #include "stackshot/session/name_claim.hpp"
 
-#include <fcntl.h>
+#include <unistd.h>
 
 #include <chrono>
 #include <filesystem>
@@ -20,10 +20,6 @@ constexpr off_t kMostPids = off_t{1} << 22;  // proc(5), /proc/sys/kernel/pid_ma
 constexpr int kAttempts = 25;
 constexpr unsigned kLongestPauseMicroseconds = 20'000;
 
-struct flock bytes(short type, off_t start, off_t count) {
-  return {.l_type = type, .l_whence = SEEK_SET, .l_start = start, .l_len = count};
-}
-
 }  // namespace
 
 // A folder takes only shared locks: fcntl(2), "Open file description locks". So each sampler sets its own and
@@ -34,14 +30,12 @@ NameClaim::NameClaim(const std::string& path) {
   const auto file = std::filesystem::weakly_canonical(std::filesystem::absolute(path, ignored), ignored);
   const off_t first = kFirstByte + off_t{checksum(file.filename().string())} * kMostPids;
   for (int attempt = 0; attempt < kAttempts; ++attempt) {
-    folder_ = Descriptor(::open(file.parent_path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-    struct flock own = bytes(F_RDLCK, first + ::getpid(), 1);
-    struct flock other = bytes(F_WRLCK, first, kMostPids);
-    ::fcntl(folder_.get(), F_OFD_SETLK, &own);
+    mark_.emplace(file.parent_path(), first + ::getpid());
+    const auto other = find_folder_mark(file.parent_path(), first, kMostPids);
     rival_.reset();
-    if (::fcntl(folder_.get(), F_OFD_GETLK, &other) != 0 || other.l_type == F_UNLCK) return;
-    rival_ = static_cast<pid_t>(other.l_start - first);
-    folder_.reset();
+    if (!other) return;
+    rival_ = static_cast<pid_t>(*other - first);
+    mark_.reset();
     std::this_thread::sleep_for(
         std::chrono::microseconds(std::random_device()() % kLongestPauseMicroseconds));
   }

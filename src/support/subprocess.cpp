@@ -1,16 +1,17 @@
 #include "stackshot/support/subprocess.hpp"
 
 #include <spawn.h>
-#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
 #include <cerrno>
 #include <csignal>
+#include <thread>
 
 #include "stackshot/support/descriptor.hpp"
 #include "stackshot/support/files.hpp"
+#include "stackshot/support/nameless_file.hpp"
 #include "stackshot/support/pattern.hpp"
 
 namespace stackshot {
@@ -23,13 +24,24 @@ std::string contents_of(const Descriptor& file) {
   return read_all(file.get(), kMostBytes).value_or("");
 }
 
+void wait_for_end(pid_t pid, const std::function<bool()>& keep_waiting) {
+  while (keep_waiting && keep_waiting()) {
+    if (::waitpid(pid, nullptr, WNOHANG) != 0) return;
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  }
+  if (keep_waiting && ::waitpid(pid, nullptr, WNOHANG) == 0) ::kill(pid, SIGTERM);
+  while (::waitpid(pid, nullptr, 0) < 0 && errno == EINTR) {
+  }
+}
+
 }  // namespace
 
-std::optional<ProgramOutput> run_program(const std::vector<std::string>& command, std::string_view input) {
-  // Files in memory stand in for pipes, so that neither side can wait for the other.
+std::optional<ProgramOutput> run_program(const std::vector<std::string>& command, std::string_view input,
+                                         const std::function<bool()>& keep_waiting) {
+  // Files stand in for pipes, so that neither side can wait for the other.
   std::array<Descriptor, 3> streams;
   for (Descriptor& stream : streams) {
-    stream = Descriptor(::memfd_create("stream", MFD_CLOEXEC));
+    stream = nameless_file();
     if (!stream) return std::nullopt;
   }
   if (!write_all(streams[STDIN_FILENO].get(), input)) return std::nullopt;
@@ -55,8 +67,7 @@ std::optional<ProgramOutput> run_program(const std::vector<std::string>& command
   ::posix_spawnattr_destroy(&attributes);
   errno = error;
   if (error != 0) return std::nullopt;
-  while (::waitpid(pid, nullptr, 0) < 0 && errno == EINTR) {
-  }
+  wait_for_end(pid, keep_waiting);
   return ProgramOutput{contents_of(streams[STDOUT_FILENO]), contents_of(streams[STDERR_FILENO])};
 }
 

@@ -1,11 +1,11 @@
 #include "stackshot/symbols/split_units.hpp"
 
 #include <fmt/format.h>
-#include <sys/mman.h>
 
 #include <filesystem>
 
 #include "stackshot/support/files.hpp"
+#include "stackshot/support/nameless_file.hpp"
 #include "stackshot/support/verbose.hpp"
 #include "stackshot/symbols/entries.hpp"
 #include "stackshot/symbols/package.hpp"
@@ -75,7 +75,7 @@ std::string_view split_file_of(Dwarf_CU* unit) {
 // libdw joins a skeleton only to a file that it opens itself, by the name in that skeleton. So it gets a copy
 // of the skeleton that names a file in memory.
 Dwarf_CU* SplitUnits::join(Dwarf_CU* skeleton, const SectionBytes& split) {
-  const Descriptor file(::memfd_create("split unit", MFD_CLOEXEC));
+  const Descriptor file = nameless_file();
   if (!write_all(file.get(), elf_image(split))) return nullptr;
   Link& link = links_.emplace_back();
   write_skeleton(skeleton, fmt::format("/proc/self/fd/{}", file.get()), link.abbreviations, link.skeleton);

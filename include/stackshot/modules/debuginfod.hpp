@@ -8,7 +8,7 @@
 
 namespace stackshot {
 
-/// Throws where the client library is missing or no server is named.
+/// Throws where the client is missing or no server is named.
 void check_debuginfod();
 
 struct Fetched {

@@ -1,12 +1,11 @@
 #pragma once
 
 // `kill -USR2` returns before the recording is saved, so a report that follows it at once would find no file,
-// or the last run's. The sampler therefore says which file is coming. It does so with a lock on the file's
-// folder, which leaves nothing behind however the sampler ends.
+// or the last run's. The sampler therefore says which file is coming.
 
 #include <string>
 
-#include "stackshot/support/descriptor.hpp"
+#include "stackshot/support/folder_mark.hpp"
 
 namespace stackshot {
 
@@ -16,11 +15,12 @@ class PendingRecording {
   explicit PendingRecording(std::string path);
 
   /// Its window has closed, so readers should wait for as long as it takes.
-  void mark_closed() const;
+  void mark_closed();
 
  private:
   std::string path_;
-  Descriptor folder_;
+  std::optional<FolderMark> closed_;  // Goes last, lest a reader take the window for open again.
+  FolderMark announced_;
 };
 
 /// Returns once no sampler is saving this file. False where one has yet to close the window for it.

@@ -50,6 +50,7 @@ class Controls {
   Descriptor timer_;
   Descriptor wakes_;
   std::vector<Descriptor> exits_;
+  std::vector<LiveProcess> looked_at_;  // Targets whose exit no descriptor tells of.
   Launch* launch_ = nullptr;
   bool reads_keys_ = false;
   bool was_interrupted_ = false;

@@ -5,12 +5,11 @@
 #include <optional>
 #include <string>
 
-#include "stackshot/support/descriptor.hpp"
+#include "stackshot/support/folder_mark.hpp"
 
 namespace stackshot {
 
-/// Keeps other samplers from a file's name for as long as this object lives. It is a lock on the file's
-/// folder, so the file need not exist, and nothing is left behind however the sampler ends.
+/// Keeps other samplers from a file's name for as long as this object lives. The file need not exist.
 class NameClaim {
  public:
   explicit NameClaim(const std::string& path);
@@ -19,7 +18,7 @@ class NameClaim {
   std::optional<pid_t> rival() const { return rival_; }
 
  private:
-  Descriptor folder_;
+  std::optional<FolderMark> mark_;
   std::optional<pid_t> rival_;
 };
 

@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "stackshot/arch/syscalls.hpp"
+#include "stackshot/process/live/call_stack_pointer.hpp"
 #include "stackshot/support/files.hpp"
 #include "stackshot/support/text.hpp"
 
@@ -49,7 +50,9 @@ ThreadProbe::ThreadProbe(const LiveProcess& process, pid_t tid)
       stat_(process, folder_ + "stat") {}
 
 std::optional<Activity> ThreadProbe::activity() {
-  const auto activity = parse_activity(syscall_.read().value_or(""));
+  auto activity = parse_activity(syscall_.read().value_or(""));
+  if (activity && activity->call && stat_has_stack_pointer())
+    activity->sp = parse_stack_pointer(stat_.read().value_or(""));
   // A zombie has no stack pointer, and nor has a worker that the kernel runs for the process.
   if (!activity || (!activity->running && activity->sp == 0)) return std::nullopt;
   // A thread that we have released reads as waiting until its processor takes it up, which can take

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 #include <linux/capability.h>
-#include <pwd.h>
 #include <sys/ptrace.h>
 #include <sys/stat.h>
 
@@ -12,6 +11,7 @@
 #include <thread>
 
 #include "stackshot/support/files.hpp"
+#include "stackshot/support/subprocess.hpp"
 #include "stackshot/support/text.hpp"
 
 namespace stackshot {
@@ -39,12 +39,18 @@ bool all_ids_are(std::string_view ids, unsigned id) {
                              [&](std::string_view one) { return parse_integer<unsigned>(one) == id; });
 }
 
+/// getpwuid would load the system's modules for LDAP and the like, which a static program cannot do.
+std::string user_name(uid_t user) {
+  const std::string id = std::to_string(user);
+  const std::string entry = run_program({"getent", "passwd", id}).value_or(ProgramOutput()).out;
+  return entry.empty() ? id : entry.substr(0, entry.find(':'));
+}
+
 Permissions permissions_over(const LiveProcess& process) {
   const std::string status = process.read("status").value_or("");
   const auto capabilities =
       parse_integer<std::uint64_t>(field(small_file("/proc/self/status"), "CapEff"), 16);
   const auto owner = static_cast<uid_t>(number_field(status, "Uid"));
-  const passwd* account = ::getpwuid(owner);
   // The files of a process that is not dumpable belong to root, whoever runs it.
   struct stat file {};
   ::fstat(process.open_file("status").get(), &file);
@@ -55,7 +61,7 @@ Permissions permissions_over(const LiveProcess& process) {
       .same_user = owner == ::getuid(),
       .dumpable = file.st_uid == owner && all_ids_are(field(status, "Uid"), owner),
       .yama_scope = parse_integer<int>(trim(small_file("/proc/sys/kernel/yama/ptrace_scope"))).value_or(0),
-      .owner = account != nullptr ? account->pw_name : std::to_string(owner)};
+      .owner = owner == ::getuid() ? "" : user_name(owner)};
 }
 
 bool is_32_bit(const LiveProcess& process) {
@@ -147,10 +153,6 @@ Refusal explain_refusal(const Permissions& permissions) {
   }
   return {"it has a group or capability that you lack, or a security policy forbids it",
           "Run stackshot with sudo."};
-}
-
-bool kernel_lists_children() {
-  return ::access(fmt::format("/proc/self/task/{}/children", ::getpid()).c_str(), F_OK) == 0;
 }
 
 pid_t tracer_of(const std::string& status) {

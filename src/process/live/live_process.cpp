@@ -11,7 +11,9 @@
 #include <array>
 #include <cerrno>
 #include <climits>
+#include <filesystem>
 
+#include "stackshot/process/live/children.hpp"
 #include "stackshot/support/files.hpp"
 #include "stackshot/support/text.hpp"
 
@@ -124,6 +126,8 @@ std::vector<pid_t> LiveProcess::threads() const {
 }
 
 std::vector<pid_t> LiveProcess::children_of(pid_t tid) const {
+  if (!kernel_lists_children())
+    return tid == pid_ || tid == live_thread_ ? search_for_children(pid_) : std::vector<pid_t>();
   std::vector<pid_t> children;
   const std::string text = read(fmt::format("task/{}/children", tid)).value_or("");
   for (const std::string_view word : split(text, ' ')) {
@@ -147,7 +151,13 @@ std::string LiveProcess::program_path() const {
 
 pid_t LiveProcess::own_id_of(pid_t tid) const {
   const std::string status = read(fmt::format("task/{}/status", tid)).value_or("");
-  return parse_integer<pid_t>(split(field(status, "NSpid"), '\t').back()).value_or(tid);
+  if (const auto own = parse_integer<pid_t>(split(field(status, "NSpid"), '\t').back())) return *own;
+  // Before Linux 4.1 nothing tells a container's ids, and ours could pass for those of other threads.
+  constexpr pid_t kMatchesNone = -1;
+  std::error_code ignored;
+  const auto theirs = link(shared("ns/pid"));
+  return !theirs || *theirs == std::filesystem::read_symlink("/proc/self/ns/pid", ignored) ? tid
+                                                                                           : kMatchesNone;
 }
 
 uid_t LiveProcess::owner() const {

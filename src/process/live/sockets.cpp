@@ -125,8 +125,10 @@ std::string SocketNames::name(const LiveProcess& process, const std::string& lin
   if (began < next_reading_) return link;
   known_.clear();  // A socket may have been connected since.
   for (const std::string table : {"tcp", "tcp6", "udp", "udp6"}) {
-    known_.merge(
-        parse_sockets(process.read(process.shared("net/" + table)).value_or(""), table.substr(0, 3)));
+    // A thread has the tables only since Linux 3.17, and the process only while its leader lives.
+    auto text = process.read("net/" + table);
+    if (!text) text = process.read(process.shared("net/" + table));
+    known_.merge(parse_sockets(text.value_or(""), table.substr(0, 3)));
     if (known_.contains(inode)) break;
   }
   next_reading_ = began + (Clock::now() - began) * kRestPerReading;

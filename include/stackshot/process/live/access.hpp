@@ -27,8 +27,6 @@ inline std::string as_note(const Error& obstacle) {
   return std::string(obstacle.what()) + ". " + obstacle.remedy();
 }
 
-bool kernel_lists_children();
-
 /// The other process that traces the thread with this `status` file, or 0.
 pid_t tracer_of(const std::string& status);
 
