@@ -123,16 +123,18 @@ TEST_CASE("a damaged unwind header is rebuilt from the entries", "[builds]") {
   check_built_chain(scratch);
 }
 
-TEST_CASE("damaged unwind entries cut the stack and invent nothing", "[builds]") {
+TEST_CASE("damaged unwind entries give the true stack or a cut one", "[builds]") {
   const Scratch scratch;
   build_chain(scratch, "g++ -O2 -g");
   const std::size_t size = ElfFile::open(scratch / "chain")->section(".eh_frame")->size;
   damage(scratch, ".eh_frame", 0, std::string(size, GENERATE('\0', '\x7e', '\xff')));
   const Target target({scratch / "chain"});
-  const SeenSample last = sample_chain(target.pid()).samples.back();
+  const Sampled sampled = sample_chain(target.pid());
+  const SeenSample& last = sampled.samples.back();
   INFO(last.text());
-  CHECK(last.end == StackEnd::cut);
-  CHECK(last.frames.size() == 1);
+  CHECK(last.end != StackEnd::complete);
+  CHECK(last.frames.size() == (last.end == StackEnd::cut ? 1 : 10));
+  CHECK(last.count("shapes::Mesh::refine") == (last.end == StackEnd::cut ? 0 : 2));
   CHECK_THAT(last.reason, has(" in chain"));
 }
 

@@ -155,7 +155,7 @@ TEST_CASE("source lines end as the compiler ends them", "[debug-forms]") {
   CHECK_THAT(file->lines.at(spin.line), has("@spin"));
 }
 
-TEST_CASE("--verbose tells which debug file is used", "[debug-forms]") {
+TEST_CASE("the verbose log tells which debug file is used", "[debug-forms]") {
   const Scratch scratch;
   build_chain(scratch, "g++ -O2 -g");
   shell(scratch, "objcopy --only-keep-debug chain chain.debug; strip chain");

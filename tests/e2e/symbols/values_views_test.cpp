@@ -129,7 +129,8 @@ TEST_CASE("a waiting thread's arguments are kept only when asked for and are mar
 
   run_ok(stackshot({"-q", "-n", "1", "--no-source", "-p", target.pid_text(), "-o", scratch / "a.shot"}));
   CHECK_THAT(contents_of(scratch / "a.shot"), !has("hunter2"));
-  CHECK_THAT(run_ok(stackshot({"dump", "--args", "--no-source", "-p", target.pid_text()})), has("hunter2"));
+  CHECK_THAT(run_ok(stackshot({"dump", "--args", "--all", "--no-source", "-p", target.pid_text()})),
+             has("hunter2"));
 }
 
 TEST_CASE("a deep stack keeps the arguments of its innermost frames", "[values]") {
