@@ -18,6 +18,13 @@ option(STACKSHOT_WERROR "Treat compiler warnings as errors" OFF)
 option(STACKSHOT_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
 option(STACKSHOT_FUZZ "Link the fuzzers with libFuzzer; needs clang" OFF)
 
+# src/arch has a folder for each.
+set(other_processor x86_64 aarch64)
+if(NOT CMAKE_SYSTEM_PROCESSOR IN_LIST other_processor)
+  message(FATAL_ERROR "stackshot runs on x86_64 and aarch64, and this is ${CMAKE_SYSTEM_PROCESSOR}.")
+endif()
+list(REMOVE_ITEM other_processor ${CMAKE_SYSTEM_PROCESSOR})
+
 include(GNUInstallDirs)
 include(cmake/Dependencies.cmake)
 include(cmake/Folders.cmake)

@@ -3,6 +3,7 @@
 function(stackshot_module name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "USES;WRAPS")
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "/arch/${other_processor}/[^/]*$")
   add_library(stackshot_${name} STATIC ${sources})
   stackshot_compile_by_folder(stackshot_${name})
   list(TRANSFORM arg_USES PREPEND stackshot_)

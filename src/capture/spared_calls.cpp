@@ -21,6 +21,19 @@ std::size_t hash_of(const CallMark& mark, const Snapshot& snapshot) {
   return std::hash<std::string_view>()(snapshot.from(sp).substr(0, mark.returns.back().first - sp));
 }
 
+/// The place and the value of the return address in the frame from `sp` up to its caller's. A call pushes it
+/// at the frame's end, unless it leaves it in a register, for the function to save anywhere.
+std::optional<std::pair<Address, Address>> saved_return(const Snapshot& snapshot, Address sp,
+                                                        const arch::Registers& caller) {
+  for (Address place = arch::kHasLinkRegister ? sp : caller.sp() - sizeof(Address); place < caller.sp();
+       place += sizeof(Address)) {
+    const auto word = value_at<Address>(snapshot.from(place), 0);
+    if (!word) break;
+    if (arch::without_signature(*word) == caller.pc()) return std::pair(place, *word);
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 bool CallMark::is_on(const Snapshot& snapshot) const {
@@ -38,10 +51,11 @@ void SparedCalls::learn(const Snapshot& snapshot, std::span<const arch::Register
     return;
   CallMark mark{*snapshot.call, {snapshot.registers.pc(), snapshot.registers.sp()}};
   mark.registers.set(arch::kFramePointer, snapshot.registers.get(arch::kFramePointer));
-  for (const arch::Registers& frame : frames.subspan(frames.empty() ? 0 : 1)) {
-    const Address place = frame.sp() - sizeof(Address);
-    if (value_at<Address>(snapshot.from(place), 0) == frame.pc())
-      mark.returns.emplace_back(place, frame.pc());
+  if (arch::kHasLinkRegister)
+    mark.registers.set(arch::kReturnRegister, snapshot.registers.get(arch::kReturnRegister));
+  for (std::size_t level = 1; level < frames.size(); ++level) {
+    if (const auto saved = saved_return(snapshot, frames[level - 1].sp(), frames[level]))
+      mark.returns.push_back(*saved);
   }
   if (mark.returns.empty()) return;
   mark.hash = hash_of(mark, snapshot);
@@ -49,8 +63,9 @@ void SparedCalls::learn(const Snapshot& snapshot, std::span<const arch::Register
   if (marks_.empty() && snapshot.counters) since_verdict_ = *snapshot.counters;
   if (const auto same = std::ranges::find(marks_, mark.returns, &CallMark::returns); same != marks_.end()) {
     mark.disturbances = same->disturbances;
-    if (!mark.registers.get(arch::kFramePointer))
-      mark.registers.set(arch::kFramePointer, same->registers.get(arch::kFramePointer));
+    for (const int number : {arch::kFramePointer, arch::kReturnRegister}) {
+      if (!mark.registers.get(number)) mark.registers.set(number, same->registers.get(number));
+    }
     marks_.erase(same);
   }
   mark.disturbances += is_disturbed ? 1 : 0;

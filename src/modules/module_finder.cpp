@@ -7,12 +7,11 @@
 #include "stackshot/arch/registers.hpp"
 #include "stackshot/modules/link_map.hpp"
 #include "stackshot/modules/memory_image.hpp"
+#include "stackshot/process/page_size.hpp"
 #include "stackshot/support/verbose.hpp"
 
 namespace stackshot {
 namespace {
-
-Address page_start(Address address) { return address - address % arch::kPageSize; }
 
 /// Overlay and btrfs mounts give another device here than in the mappings, so the contents decide. But
 /// headers alone do not tell one build from the next.
@@ -24,9 +23,10 @@ bool can_be_told_by_fingerprint(const ElfFile& elf, const Mapping& mapping) {
 /// The bias at which this file is what the mapping holds. A path proves nothing: the file may have been
 /// rebuilt, or be another mount namespace's.
 std::optional<Address> place(const ElfFile& elf, const Mapping& mapping, const ProcessView& process) {
+  const Address page_size = page_size_of(process);
   std::optional<Address> code_bias;
   for (const Segment& segment : elf.segments()) {
-    const AddressRange in_file{page_start(segment.offset), segment.offset + segment.size};
+    const AddressRange in_file{segment.offset - segment.offset % page_size, segment.offset + segment.size};
     if (segment.type != PT_LOAD || segment.executable != mapping.executable) continue;
     if (!in_file.contains(mapping.offset)) continue;
     const Address bias = mapping.range.start - mapping.offset + segment.offset - segment.address;

@@ -76,6 +76,8 @@ void add_functions(const ElfFile& elf, const RawTable& table, bool is_whole, std
         section != nullptr && section->executable && section->range().contains(entry.st_value);
     const bool is_function = type == STT_FUNC || type == STT_GNU_IFUNC || (type == STT_NOTYPE && in_code);
     if (!is_function || entry.st_shndx == SHN_UNDEF || entry.st_name == 0) continue;
+    // On Arm, $x and $d mark where code and data start.
+    if (type == STT_NOTYPE && table.name_of(entry).starts_with('$')) continue;
     Symbol symbol{{entry.st_value, entry.st_value + entry.st_size},
                   table.name_of(entry),
                   ELF64_ST_BIND(entry.st_info) != STB_LOCAL,
@@ -150,13 +152,13 @@ std::span<const Symbol> SymbolTable::names_at(Address address) const {
 
 std::string_view plt_target(const ElfFile& elf, Address address) {
   const Section* stubs = elf.plt_at(address);
-  const auto slot = stubs != nullptr ? arch::plt_slot(stubs->bytes, address - stubs->address) : std::nullopt;
+  const auto slot = stubs != nullptr ? arch::plt_slot(stubs->bytes, stubs->address, address) : std::nullopt;
   if (!slot) return {};
   for (const Section& section : elf.sections()) {
     if (section.type != SHT_RELA) continue;
     for (ByteReader reader(section.bytes); !reader.rest().empty();) {
       const auto relocation = reader.read<Elf64_Rela>();
-      if (relocation.r_offset != stubs->address + *slot) continue;
+      if (relocation.r_offset != *slot) continue;
       const RawTable table = table_in(elf, section_numbered(elf, section.link));
       const auto symbol =
           value_at<Elf64_Sym>(table.entries, ELF64_R_SYM(relocation.r_info) * sizeof(Elf64_Sym));

@@ -15,8 +15,8 @@
 #include <vector>
 
 #include "stackshot/arch/syscalls.hpp"
+#include "stackshot/arch/thread_storage.hpp"
 #include "stackshot/modules/symbol_table.hpp"
-#include "stackshot/process/thread_descriptor.hpp"
 #include "stackshot/runtimes/runtime.hpp"
 #include "stackshot/support/files.hpp"
 
@@ -97,8 +97,10 @@ OwnerReader reader_for(const ProcessView& process, const arch::Syscall& call) {
   if (call.number == SYS_futex && (operation == FUTEX_LOCK_PI || operation == kLockPi2))
     return inheriting_owner;
   if ((operation != FUTEX_WAIT && operation != FUTEX_WAIT_BITSET) || awaited == 0) return nullptr;
+  const auto memory = [&](Address address, std::size_t size) { return process.memory(address, size); };
   // The kernel wakes a joiner as if the futex were shared: set_tid_address(2).
-  if ((call.arguments[1] & FUTEX_PRIVATE_FLAG) == 0 && is_thread_descriptor(process, futex - kIdInDescriptor))
+  if ((call.arguments[1] & FUTEX_PRIVATE_FLAG) == 0 &&
+      arch::is_thread_descriptor(futex - arch::id_in_descriptor(), memory))
     return joined_thread;
   if (awaited == ReadWriteLock::kAwaited) return writing_owner;
   if (futex % alignof(Mutex) != 0) return nullptr;

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "stackshot/arch/registers.hpp"
+
 namespace stackshot {
 namespace {
 
@@ -107,10 +109,10 @@ std::optional<Address> exported_variable(const PlacedModule& placed, const Proce
   const Table table(elf, SHT_DYNSYM);
   const auto index = exported_index(elf, table, name);
   if (!index) return std::nullopt;
-  // The module's slot in its global offset table says which copy it uses (x86-64 psABI, "Relocation Types").
+  // The module's slot in its global offset table says which copy it uses.
   for (const Section& section : elf.sections()) {
     if (section.type != SHT_RELA) continue;
-    const std::uint64_t wanted = ELF64_R_INFO(*index, R_X86_64_GLOB_DAT);
+    const std::uint64_t wanted = ELF64_R_INFO(*index, arch::kAddressRelocation);
     for (std::size_t at = 0; const auto relocation = value_at<Elf64_Rela>(section.bytes, at);
          at += sizeof(Elf64_Rela)) {
       if (relocation->r_info != wanted) continue;

@@ -7,6 +7,7 @@
 #include <memory>
 #include <set>
 
+#include "stackshot/arch/stop.hpp"
 #include "stackshot/arch/syscalls.hpp"
 #include "stackshot/knowledge/launchers.hpp"
 #include "stackshot/process/core/core_process.hpp"
@@ -31,16 +32,19 @@ Process identify(const CoreProcess& process) {
   return identity;
 }
 
-StillThread still_thread(const CoreThread& thread, const std::string& name) {
-  const arch::KernelRegisters& registers = thread.registers;
+StillThread still_thread(const CoreThread& thread, const CoreProcess& process) {
+  const auto ending = arch::ending_call(
+      thread.registers, [&](Address address, std::size_t size) { return process.memory(address, size); });
+  arch::Registers registers = thread.registers.all();
+  if (ending) registers.set(arch::kProgramCounter, ending->pc);
   // Whatever wrote the core has first broken each wait.
   return {thread.tid,
-          {.registers = registers.all(),
-           .call = registers.syscall(),
-           .waiting = registers.syscall() && arch::is_broken_wait(registers.syscall_result()),
-           .thread_pointer = registers.thread_pointer(),
+          {.registers = registers,
+           .call = ending ? std::optional(ending->call) : std::nullopt,
+           .waiting = ending && arch::is_broken_wait(ending->result),
+           .thread_pointer = thread.registers.thread_pointer(),
            .vector_registers = thread.vector_registers,
-           .thread_name = name}};
+           .thread_name = process.core().notes().name}};
 }
 
 void note_gaps(const CoreFile& core, const std::string& path, Remarks& remarks) {
@@ -84,7 +88,7 @@ CoreReading read_cores(const std::vector<std::string>& paths, const FilePlaces& 
     }
     StillProcess& still = processes.emplace_back(StillProcess{.identity = identify(*process)});
     for (const CoreThread& thread : core.notes().threads)
-      still.threads.push_back(still_thread(thread, core.notes().name));
+      still.threads.push_back(still_thread(thread, *process));
     std::ranges::sort(still.threads, {}, &StillThread::tid);
     still.view = std::move(process);
   }

@@ -63,6 +63,22 @@ std::optional<std::string_view> rows_in_header(std::string_view header) {
   return reader.ok() && !rows.empty() ? std::optional(rows) : std::nullopt;
 }
 
+std::string_view rules_of_entry(Address entry, const std::function<std::string_view(Address)>& bytes_from) {
+  const auto body_at = [&](Address address) {
+    ByteReader reader(bytes_from(address));
+    return ByteReader(reader.take(reader.read<std::uint32_t>()));
+  };
+  ByteReader body = body_at(entry);
+  ByteReader common = body_at(entry + 4 - body.read<std::uint32_t>());
+  common.read<std::uint32_t>();
+  const auto encoding = function_encoding(common);
+  if (!encoding) return {};
+  read_encoded(body, *encoding);  // The function's address and size.
+  read_encoded(body, *encoding);
+  if (slice(common.rest(), 1).starts_with('z')) body.take(body.uleb128());
+  return body.rest();
+}
+
 std::string rows_from_entries(std::string_view eh_frame, Address address) {
   std::vector<FrameIndexRow> rows;
   std::map<std::size_t, std::optional<std::uint8_t>> encodings;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "stackshot/arch/frame_rules.hpp"
 #include "stackshot/unwind/debug_frame.hpp"
 #include "stackshot/unwind/frame_index.hpp"
 
@@ -41,7 +42,7 @@ struct PlainRule {
     const auto word = [&](Address place) {
       return value_at<Address>(snapshot.from(registers.sp() + place), 0);
     };
-    const Address pc = word(return_address).value_or(0);
+    const Address pc = arch::without_signature(word(return_address).value_or(0));
     if (pc == 0) return std::nullopt;
     arch::Registers caller(pc, registers.sp() + frame_size);
     for (std::size_t at = 0; at < saved.size(); ++at) {
@@ -74,6 +75,7 @@ struct FrameTable::State {
     std::vector<Address> stack_reads;
     std::vector<int> register_reads;  // Other than the two that every step reads.
     std::optional<Step> failure;
+    MemoryCopy rules;  // These stand in for those of the entry.
   } current;
 
   explicit State(const ElfFile& file)
@@ -118,7 +120,59 @@ struct FrameTable::State {
     } else {
       return fail({.kind = Step::Kind::needs_memory, .memory_needed = address});
     }
+    for (unsigned at = 0; at < sizeof *value && !current.rules.bytes.empty(); ++at) {
+      const Address offset = address + at - current.rules.start;
+      if (offset < current.rules.bytes.size())
+        reinterpret_cast<char*>(value)[at] = current.rules.bytes[offset];
+    }
     return 0;
+  }
+
+  std::string_view bytes_from(Address address) const {
+    return address - index_base < built_entries.size() ? slice(built_entries, address - index_base)
+                                                       : elf.loaded_from(address);
+  }
+
+  void make_rules_portable(Address address) {
+    const auto row = [&](std::size_t at) {
+      return *value_at<FrameIndexRow>(rows, at * sizeof(FrameIndexRow));
+    };
+    std::size_t after = 0;
+    for (std::size_t end = rows.size() / sizeof(FrameIndexRow); after < end;) {
+      const std::size_t middle = (after + end) / 2;
+      if (row(middle).function <= static_cast<std::int64_t>(address - index_base))
+        after = middle + 1;
+      else
+        end = middle;
+    }
+    if (after == 0) return;
+    const Address entry = index_base + static_cast<Address>(std::int64_t{row(after - 1).entry});
+    const std::string_view rules = rules_of_entry(entry, [&](Address at) { return bytes_from(at); });
+    if (rules.empty()) return;
+    current.rules = {base + entry + static_cast<Address>(rules.data() - bytes_from(entry).data()),
+                     arch::portable_frame_rules(rules)};
+  }
+
+  /// As unw_step. On Arm that answers any failure with the link register, and calls it a success.
+  int step_by_table(unw_cursor_t& cursor, Address address) {
+    if (!arch::kHasLinkRegister) return unw_step(&cursor);
+    make_rules_portable(address);
+    struct Row {
+      Address address;
+      std::vector<std::max_align_t> state;
+    } row{base + address};
+    const auto keep = [](void* wanted, void* state, std::size_t size, unw_word_t start, unw_word_t end) {
+      Row& row = *static_cast<Row*>(wanted);
+      if (row.address < start || row.address >= end) return 0;
+      row.state.resize(size / sizeof(std::max_align_t) + 1);
+      std::memcpy(row.state.data(), state, size);
+      return -1;  // No further.
+    };
+    unw_reg_states_iterate(&cursor, keep, &row);
+    if (row.state.empty()) return -UNW_EINVAL;
+    const int result = unw_apply_reg_state(&cursor, row.state.data());
+    unw_word_t pc = 0;
+    return result > 0 && unw_get_reg(&cursor, UNW_REG_IP, &pc) == 0 && pc == 0 ? 0 : result;
   }
 
   /// libunwind reads aligned words, which may start before a segment or end after it.
@@ -192,7 +246,7 @@ Step FrameTable::step(Address address, const arch::Registers& registers, const S
   current.registers.set(arch::kProgramCounter, state_->base + address);
   unw_cursor_t cursor;
   if (unw_init_remote(&cursor, state_->space, state_.get()) < 0) return {};
-  const int result = unw_step(&cursor);
+  const int result = state_->step_by_table(cursor, address);
   if (result < 0) return current.failure.value_or(Step());
   // libunwind also ends at a return address that it read as zero, which a damaged stack can hold.
   if (result == 0) return {current.stack_reads.empty() ? Step::Kind::outermost : Step::Kind::damaged};
@@ -201,7 +255,8 @@ Step FrameTable::step(Address address, const arch::Registers& registers, const S
     unw_word_t value = 0;
     return unw_get_reg(&cursor, number, &value) == 0 ? std::optional<Address>(value) : std::nullopt;
   };
-  Step step{Step::Kind::stepped, {value_of(UNW_REG_IP).value_or(0), value_of(UNW_REG_SP).value_or(0)}};
+  Step step{Step::Kind::stepped,
+            {arch::without_signature(value_of(UNW_REG_IP).value_or(0)), value_of(UNW_REG_SP).value_or(0)}};
 
   // What libunwind reads shows the rule that it follows.
   bool is_plain = current.register_reads.empty() && current.stack_reads.size() == 1;

@@ -34,7 +34,8 @@ bool runs_into(const MachineCode& code, Address start, Wanted wanted) {
 }
 
 /// Start-up code marks the deepest frame by clearing the frame pointer (System V psABI for x86-64, 3.4.1
-/// "Initial Stack and Register State"). A program's is at its entry point, and a thread's follows a clone.
+/// "Initial Stack and Register State"; AAPCS64, "The Frame Pointer"). A program's is at its entry point, and
+/// a thread's follows a clone.
 bool is_start_up_code(const MachineCode& code, Address address) {
   for (Address start = address; address - start < kLongestStartUp; --start) {
     const bool is_program_start = code.elf() != nullptr && start == code.elf()->entry_point();
@@ -51,6 +52,11 @@ bool is_start_up_code(const MachineCode& code, Address address) {
       return true;
   }
   return false;
+}
+
+bool has_saved_return_address(const MachineState& state) {
+  return std::ranges::count(state.slots(), Value::initial(arch::kProgramCounter),
+                            &MachineState::Slot::content) > 0;
 }
 
 /// A frame pointer may be an outer function's. But a function's own return address is on the stack, so with
@@ -98,7 +104,10 @@ Guess Inference::by_way_out(const FrameInModule& frame, const IsReturnAddress& h
     if (!exit) break;
     MachineState left = state;
     left.apply(exit->instruction, exit->address);
-    if (const auto caller = left.caller(); caller && holds(*caller)) return {caller};
+    // At a switch a link register holds some return address too. Only one that was loaded shows a tail call.
+    const bool may_leave = !arch::kHasLinkRegister || exit->instruction.flow != Flow::computed_jump ||
+                           left[arch::kProgramCounter].loaded_from != 0;
+    if (const auto caller = left.caller(); may_leave && caller && holds(*caller)) return {caller};
     // So it is no tail call, but a switch. Its cases follow it, but for a JIT's, whose table may come first.
     if (exit->instruction.flow != Flow::computed_jump || frame.code.elf() == nullptr)
       return {std::nullopt, left.lacked_memory()};
@@ -136,10 +145,15 @@ const std::vector<MachineState>& Inference::states_at(const FrameInModule& frame
   if (const ElfFile* elf = frame.code.elf()) {
     if (!symbols_) symbols_.emplace(std::vector{elf});
     if (const Symbol* symbol = symbols_->find(frame.address)) functions.push_back(symbol->range);
+  }
+  const std::size_t known = functions.size();
+  if (frame.code.elf() != nullptr) {
     for (const Address entry : likely_entries(frame.code, frame.address)) functions.push_back({entry, entry});
   }
-  for (const AddressRange& function : functions) {
-    if (auto state = state_in(frame.code, function, frame.address))
+  for (std::size_t at = 0; at < functions.size(); ++at) {
+    auto state = state_in(frame.code, functions[at], frame.address);
+    // From a false entry, a link register that some call has left would pass for the return address.
+    if (state && (at < known || !arch::kHasLinkRegister || has_saved_return_address(*state)))
       states->second.push_back(std::move(*state));
   }
   return states->second;

@@ -48,14 +48,24 @@ void MachineState::apply(const arch::Instruction& instruction, Address address) 
         break;
       case Move::Kind::load:
         subject = load(place).value_or(made_at(address, move.subject));
-        if (move.subject == arch::kProgramCounter && !subject.number()) lacked_memory_ = place.number();
+        if (move.subject == arch::kReturnRegister && !subject.number()) lacked_memory_ = place.number();
         break;
       case Move::Kind::store:
         if (may_save_register(move)) store(place, subject);
         break;
+      case Move::Kind::set:
+        subject = {Value::kZero, static_cast<Address>(move.offset)};
+        break;
+      case Move::Kind::add:
+      case Move::Kind::subtract:
+        subject = base.number() && subject.symbol != Value::kNothing
+                      ? Value{subject.symbol,
+                              subject.offset + (move.kind == Move::Kind::add ? base.offset : -base.offset)}
+                      : made_at(address, move.subject);
+        break;
     }
   }
-  for (std::uint32_t rest = instruction.spoiled; rest != 0; rest &= rest - 1) {
+  for (arch::RegisterSet rest = instruction.spoiled; rest != 0; rest &= rest - 1) {
     const int number = std::countr_zero(rest);
     registers_.at(static_cast<std::size_t>(number)) = made_at(address, number);
   }
@@ -102,7 +112,7 @@ std::optional<arch::Registers> MachineState::caller() const {
   const auto sp = arch::kPushedByCall > 0 && pc.loaded_from != 0 ? pc.loaded_from + arch::kPushedByCall
                                                                  : registers_[arch::kStackPointer].number();
   if (!pc.number() || !sp) return std::nullopt;
-  arch::Registers registers(pc.offset, *sp);
+  arch::Registers registers(arch::without_signature(pc.offset), *sp);
   for (const int number : arch::kPreservedRegisters) registers.set(number, (*this)[number].number());
   return registers;
 }

@@ -25,6 +25,10 @@ ModuleFrames::ModuleFrames(const LoadedModule& module, const SymbolOptions& opti
   if (module.elf && GoRuntime::is_in(*module.elf)) go_.emplace(*module.elf);
 }
 
+CallSites& ModuleFrames::call_sites() {
+  return call_sites_ ? *call_sites_ : call_sites_.emplace(*module_->elf, *table_);
+}
+
 FrameTable* ModuleFrames::debug_table() {
   if (debug_table_) return debug_table_->get();
   auto& table = debug_table_.emplace();

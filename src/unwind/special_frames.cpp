@@ -8,6 +8,7 @@ namespace {
 /// The call that overwrites the registers and one for debuggers are the last before the jump to a handler.
 constexpr int kCallsEnteringHandler = 2;
 constexpr Address kCodeEnteringHandler = 512;
+constexpr int kLongestWayToHandler = 40;
 constexpr Address kLongestContextSwitch = 1024;
 
 std::optional<arch::CloneSide> side_of_clone(const FrameInModule& frame) {
@@ -15,11 +16,34 @@ std::optional<arch::CloneSide> side_of_clone(const FrameInModule& frame) {
   return arch::side_of_clone(frame.code.from(frame.address - arch::kCloneReach), frame.registers);
 }
 
+/// Where a throw shares its way out with a plain return, and so may jump back to it: the way from the frame's
+/// place leads there with no decision, and with only the last calls.
+bool runs_into_handler(const FrameInModule& frame) {
+  constexpr Address kSize = arch::kLongestInstruction;
+  const auto is_jump_at = [&](Address address) {
+    return arch::find_jump_to_handler(frame.code.from(address).substr(0, 2 * kSize)).has_value();
+  };
+  Address at = frame.address - frame.address % kSize;
+  if (is_jump_at(at - kSize)) return true;
+  for (int calls = 0, steps = 0; calls <= kCallsEnteringHandler && steps < kLongestWayToHandler; ++steps) {
+    if (is_jump_at(at) || is_jump_at(at + kSize)) return true;
+    const auto instruction = frame.code.at(at);
+    if (!instruction) break;
+    const bool is_direct_call = instruction->flow == arch::Flow::call && instruction->target;
+    if (instruction->flow != arch::Flow::next && instruction->flow != arch::Flow::jump && !is_direct_call)
+      break;
+    calls += is_direct_call ? 1 : 0;
+    at = instruction->flow == arch::Flow::jump ? *instruction->target : at + kSize;
+  }
+  return false;
+}
+
 }  // namespace
 
 bool is_new_thread(const FrameInModule& frame) { return side_of_clone(frame) == arch::CloneSide::child; }
 
 bool is_entering_handler(const FrameInModule& frame, FrameTable& table) {
+  if (arch::kHasLinkRegister) return runs_into_handler(frame);
   // This takes in the call that a caller is in, and the jump's start for a thread that is at its end.
   const Address start = frame.address - (arch::kDirectCallSize - 1);
   const std::string_view code = frame.code.from(start).substr(0, kCodeEnteringHandler);

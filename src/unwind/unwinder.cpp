@@ -7,6 +7,7 @@
 #include "stackshot/arch/signal_frame.hpp"
 #include "stackshot/capture/stack_copier.hpp"
 #include "stackshot/support/files.hpp"
+#include "stackshot/unwind/leaf_callers.hpp"
 #include "stackshot/unwind/module_frames.hpp"
 #include "stackshot/unwind/special_frames.hpp"
 
@@ -73,7 +74,8 @@ class Walker {
       return std::nullopt;
     }
     add_frame(place, registers);
-    if (registers.sp() == initial_sp_) return reach_entry();
+    // A call that pushes nothing leaves the first function with the stack pointer of the entry.
+    if (registers.sp() == initial_sp_ && (is_call_ || !arch::kHasLinkRegister)) return reach_entry();
 
     const Caller caller = step(last_frame());
     // Only a frame that has yet to call anything can keep its return address in a register, as vfork does.
@@ -88,6 +90,8 @@ class Walker {
     if (table == nullptr) return guess(frame, "no unwind table in {}");
     if (is_entering_handler(frame, *table)) return cut("an exception is just entering its handler in {}");
     if (is_changing_stacks(frame, *table)) return cut("the thread is just changing stacks in {}");
+    // On Arm the entry for the parent's side of a clone also covers the child's first steps.
+    if (arch::kHasLinkRegister && is_new_thread(frame)) return std::nullopt;
     Step step = table->step(frame.address, frame.registers, snapshot_);
     if (step.kind == Step::Kind::no_entry) {
       if (is_new_thread(frame)) return std::nullopt;
@@ -109,7 +113,8 @@ class Walker {
         return last_place_.frames->inference().is_entry(frame) ? reach_entry()
                                                                : guess(frame, "no unwind table in {}");
       case Step::Kind::needs_register:
-        return step_with_implied_registers(frame, *table);
+        return step.register_needed == arch::kReturnRegister ? step_without_link(frame, *table)
+                                                             : step_with_implied_registers(frame, *table);
       case Step::Kind::needs_memory:
         return lack_memory(step.memory_needed);
       case Step::Kind::damaged:
@@ -129,6 +134,28 @@ class Walker {
     if (step.kind == Step::Kind::needs_memory) walk_.lacked_memory = step.memory_needed;
     return step.kind == Step::Kind::stepped && is_return_address(step.caller) ? infer(step.caller, reason)
                                                                               : cut(reason);
+  }
+
+  /// The table says that the return address is still in the link register, which is unknown.
+  Caller step_without_link(const FrameInModule& frame, FrameTable& table) {
+    if (frame.is_call) return step_past_stale_link(frame, table);
+    walk_.lacked_register = true;
+    const std::string reason = "a waiting thread's link register is unknown in {}";
+    const Caller caller = find_caller_of_leaf(frame, last_place_.region->placed, space_, unwinder_);
+    return caller ? infer(*caller, reason) : cut(reason);
+  }
+
+  /// That is untrue of a function that has made a call. If the call is over, the same table has just made the
+  /// function its own caller.
+  Caller step_past_stale_link(const FrameInModule& frame, FrameTable& table) {
+    auto& frames = walk_.stack.frames;
+    const RawFrame& inner = frames[frames.size() - 2];
+    if (!inner.is_call && inner.module == frames.back().module &&
+        table.function_at(inner.address) == table.function_at(frame.address)) {
+      frames.pop_back();
+      walk_.registers.pop_back();
+    }
+    return step_again("the unwind table is wrong in {}");
   }
 
   Caller guess(const FrameInModule& frame, const std::string& reason, const std::string& reason_if_cut = "") {

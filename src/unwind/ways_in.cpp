@@ -133,7 +133,7 @@ std::optional<arch::Registers> caller_of(const MachineState& state, const arch::
   };
   const auto pc = value_at_call(arch::kProgramCounter);
   if (!pc) return std::nullopt;
-  arch::Registers caller(*pc, *top);
+  arch::Registers caller(arch::without_signature(*pc), *top);
   for (const int number : arch::kPreservedRegisters) caller.set(number, value_at_call(number));
   return caller;
 }

@@ -157,7 +157,7 @@ class WaysOut::Search {
     for (std::optional at = end.address; at; at = seen_.at(*at).from) {
       Node& node = seen_.at(*at);
       if (closes_loop_that_moves_stack(code_, node.instruction, *at))
-        node.instruction.spoiled |= 1U << arch::kStackPointer;
+        node.instruction.spoiled |= arch::bit_of(arch::kStackPointer);
       ways_.hops_.try_emplace(*at, Hop{node.instruction, next, end.doubt - node.doubt});
       next = at;
     }

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <sys/ptrace.h>
-#include <sys/user.h>
 
 #include <stdexcept>
 
+#include "stackshot/arch/stop.hpp"
 #include "stackshot/capture/stack_copier.hpp"
 #include "stackshot/process/live/live_process.hpp"
 #include "stackshot/unwind/unwinder.hpp"
@@ -21,18 +21,14 @@ class StoppedWalker {
   AddressSpace& space() { return space_; }
 
   Snapshot snapshot() {
-    arch::KernelRegisters kernel;
-    user_fpregs_struct floating{};
-    if (::ptrace(PTRACE_GETREGS, process_.pid(), 0, &kernel.raw) != 0 ||
-        ::ptrace(PTRACE_GETFPREGS, process_.pid(), 0, &floating) != 0) {
-      throw std::runtime_error("the target is not stopped");
-    }
+    const auto stopped = arch::read_registers(process_.pid());
+    if (!stopped) throw std::runtime_error("the target is not stopped");
+    const arch::KernelRegisters& kernel = *stopped;
     const StackBounds bounds(space_.layout());
     copier_.prepare(bounds);
     copier_.copy(process_.pid(), kernel.all().sp(), bounds);
     Snapshot copied = copier_.filling({.taken = Clock::now(), .registers = kernel.all()});
-    copied.vector_registers.assign(reinterpret_cast<const char*>(floating.xmm_space),
-                                   sizeof floating.xmm_space);
+    copied.vector_registers = arch::read_vector_registers(process_.pid());
     return copied;
   }
 

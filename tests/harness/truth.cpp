@@ -11,6 +11,7 @@
 #include <stdexcept>
 
 #include "harness/paths.hpp"
+#include "stackshot/arch/stop.hpp"
 #include "stackshot/process/live/live_process.hpp"
 #include "stackshot/support/files.hpp"
 #include "stackshot/unwind/unwinder.hpp"
@@ -121,8 +122,9 @@ Comparison compare_with_truth(pid_t pid, long samples, Stops stops) {
   Comparison comparison;
   std::string stack(std::size_t{1} << 20, '\0');
   for (arch::KernelRegisters kernel, last; comparison.samples < samples; last = kernel) {
-    if (::waitpid(pid, nullptr, __WALL) != pid || ::ptrace(PTRACE_GETREGS, pid, 0, &kernel.raw) != 0)
-      throw std::runtime_error("the target has ended");
+    const auto stopped = ::waitpid(pid, nullptr, __WALL) == pid ? arch::read_registers(pid) : std::nullopt;
+    if (!stopped) throw std::runtime_error("the target has ended");
+    kernel = *stopped;
     const Address start = kernel.all().sp() - arch::kRedZone;
     const Snapshot snapshot{.taken = Clock::now(),
                             .registers = kernel.all(),

@@ -12,17 +12,15 @@
 
 namespace stackshot::arch {
 
-inline constexpr Address kLongestInstruction = 15;
-// System V psABI for x86-64, 3.2.2 "The Stack Frame".
-inline constexpr Address kPushedByCall = 8;
-inline constexpr Address kStackAlignmentAtCall = 16;
-
 /// A move of one whole register. Registers go by their DWARF numbers.
 struct Move {
   enum class Kind : std::uint8_t {
-    copy,   // subject = base + offset
-    load,   // subject = memory[base + offset]
-    store,  // memory[base + offset] = subject
+    copy,      // subject = base + offset
+    load,      // subject = memory[base + offset]
+    store,     // memory[base + offset] = subject
+    set,       // subject = offset
+    add,       // subject += base
+    subtract,  // subject -= base
   };
 
   Kind kind = Kind::copy;
@@ -44,7 +42,7 @@ enum class Flow : std::uint8_t {
 struct Instruction {
   std::optional<Address> target;
   std::array<Move, 3> all_moves;
-  std::uint32_t spoiled = 0;  // A bit for each register that gets some other value, after the moves.
+  RegisterSet spoiled = 0;  // Each of these gets some other value, after the moves.
   std::uint8_t move_count = 0;
   std::uint8_t size = 0;
   Flow flow = Flow::next;

@@ -1,29 +1,23 @@
 #pragma once
 
-// The arch module holds all that is specific to x86-64.
+// The arch module holds all that is specific to a processor. Its headers say it in terms that suit any, and
+// CMake compiles the folder of one.
 
-#include <elf.h>
 #include <sys/user.h>
 
 #include <array>
 #include <optional>
 
-#include "stackshot/support/bytes.hpp"
+#ifdef __aarch64__
+#include "stackshot/arch/aarch64/machine.hpp"
+#else
+#include "stackshot/arch/x86_64/machine.hpp"
+#endif
 
 namespace stackshot::arch {
 
-inline constexpr int kElfMachine = EM_X86_64;
-inline constexpr Address kPageSize = 4096;
-/// A leaf function may keep saved registers this far below the stack pointer.
-inline constexpr Address kRedZone = 128;
-
-// Registers go by their DWARF numbers, which libunwind shares.
-inline constexpr int kFramePointer = 6;
-inline constexpr int kStackPointer = 7;
-inline constexpr int kProgramCounter = 16;
-inline constexpr int kRegisterCount = 17;
-/// Those that a call leaves as they were.
-inline constexpr std::array kPreservedRegisters = {3, kFramePointer, 12, 13, 14, 15};
+using RegisterSet = std::uint64_t;
+constexpr RegisterSet bit_of(int number) { return RegisterSet{1} << number; }
 
 /// The registers of one frame, as far as they are known.
 class Registers {
@@ -40,14 +34,14 @@ class Registers {
   }
   void set(int number, std::optional<Address> value) {
     values_[static_cast<std::size_t>(number)] = value.value_or(0);
-    known_ = value ? known_ | 1U << number : known_ & ~(1U << number);
+    known_ = value ? known_ | bit_of(number) : known_ & ~bit_of(number);
   }
   Address pc() const { return get(kProgramCounter).value_or(0); }
   Address sp() const { return get(kStackPointer).value_or(0); }
 
  private:
   std::array<Address, kRegisterCount> values_{};
-  std::uint32_t known_ = 0;
+  RegisterSet known_ = 0;
 };
 
 struct Syscall {
@@ -63,15 +57,12 @@ Registers registers_in_syscall(const Syscall& call, Address pc, Address sp);
 /// A stopped thread's registers, in the layout of ptrace's NT_PRSTATUS.
 struct KernelRegisters {
   user_regs_struct raw{};
+  Address thread_register = 0;  // NT_ARM_TLS, where the first lacks the thread pointer.
 
   Registers all() const;
   Address thread_pointer() const;
   /// The thread entered the kernel through a fault, or was interrupted inside a repeated string instruction.
   bool is_retrying_instruction() const;
-  /// The system call that the thread is on its way out of.
-  std::optional<Syscall> syscall() const;
-  long syscall_result() const;
-  void set_syscall_result(long result);
 };
 
 }  // namespace stackshot::arch

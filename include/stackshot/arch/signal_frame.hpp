@@ -10,9 +10,6 @@
 
 namespace stackshot::arch {
 
-inline constexpr Address kTrampolineReach = 7;
-inline constexpr Address kSignalContextSize = 256;  // As far as the general registers.
-
 /// Whether a pc is in the code that handlers return to. `code` starts kTrampolineReach bytes before it.
 bool is_signal_trampoline(std::string_view code);
 

@@ -11,6 +11,8 @@
 
 namespace stackshot::arch {
 
+inline constexpr long kEpollPwait2 = 441;  // Newer than some systems' headers.
+
 std::string syscall_name(long number);
 
 /// The kernel's own result for a call that it will make again, from its include/linux/errno.h. A program
@@ -47,8 +49,6 @@ bool is_counted_write(const Syscall& call);
 
 /// Stands for an earlier call that the kernel resumed after a stop.
 bool is_resumed_call(long number);
-
-inline constexpr Address kNumberedCallSize = 7;
 
 /// The call that was resumed, where `code`, the kNumberedCallSize bytes before the pc, sets its number.
 std::optional<long> resumed_call_in(std::string_view code);

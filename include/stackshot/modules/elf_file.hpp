@@ -42,8 +42,8 @@ struct Fingerprint {
   std::string bytes;
 };
 
-/// An x86-64 ELF file, held open. Addresses are the file's own. Nothing changes after opening, so threads may
-/// share it.
+/// An ELF file for our processor, held open. Addresses are the file's own. Nothing changes after opening, so
+/// threads may share it.
 class ElfFile {
  public:
   /// Each gives null unless it is such a file.

@@ -4,6 +4,7 @@
 // a static program may have none, so we read or build the index and hand over only its rows.
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -22,5 +23,8 @@ std::optional<std::string_view> rows_in_header(std::string_view header);
 
 /// The same rows made from .eh_frame itself, whose base is that section's address.
 std::string rows_from_entries(std::string_view eh_frame, Address address);
+
+/// The instructions of the entry at an address, as a part of what `bytes_from` gives for that address.
+std::string_view rules_of_entry(Address entry, const std::function<std::string_view(Address)>& bytes_from);
 
 }  // namespace stackshot

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "stackshot/modules/symbol_options.hpp"
+#include "stackshot/unwind/call_sites.hpp"
 #include "stackshot/unwind/frame_table.hpp"
 #include "stackshot/unwind/go_runtime.hpp"
 #include "stackshot/unwind/inference.hpp"
@@ -22,6 +23,8 @@ class ModuleFrames {
   /// Null for a module that is not Go's.
   const GoRuntime* go() const { return go_ ? &*go_ : nullptr; }
   Inference& inference() { return inference_; }
+  /// Only for a module with an ELF file.
+  CallSites& call_sites();
 
  private:
   const LoadedModule* module_;
@@ -30,6 +33,7 @@ class ModuleFrames {
   std::optional<std::unique_ptr<FrameTable>> debug_table_;
   std::optional<GoRuntime> go_;
   Inference inference_;
+  std::optional<CallSites> call_sites_;
 };
 
 }  // namespace stackshot

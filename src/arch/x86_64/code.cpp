@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "stackshot/arch/syscalls.hpp"
+
 namespace stackshot::arch {
 namespace {
 
@@ -40,6 +42,23 @@ std::optional<Call> call_ending_at(std::string_view code, Address end) {
     }
   }
   return std::nullopt;
+}
+
+void for_each_transfer(std::string_view code, Address start,
+                       const std::function<void(const Transfer&)>& visit) {
+  for (std::size_t at = 0; (at = code.find_first_of("\xe8\xe9", at)) != std::string_view::npos; ++at) {
+    const Address end = start + at + kDirectCallSize;
+    visit({end, end + displacement_at(code, at + 1), byte_at(code, at) == 0xe8});
+  }
+}
+
+// Any four bytes are taken for a distance from the next instruction: Intel SDM volume 2, "RIP-Relative
+// Addressing".
+std::vector<Address> addresses_in(std::string_view code, Address start) {
+  std::vector<Address> addresses;
+  for (std::size_t at = 0; at + 4 <= code.size(); ++at)
+    addresses.push_back(start + at + 4 + displacement_at(code, at));
+  return addresses;
 }
 
 std::optional<CloneSide> side_of_clone(std::string_view code, const Registers& registers) {
@@ -97,14 +116,15 @@ std::optional<Address> pushed_in_plt(std::string_view section, Address offset) {
   return at == offset ? std::optional(pushed) : std::nullopt;
 }
 
-std::optional<Address> plt_slot(std::string_view section, Address offset) {
+std::optional<Address> plt_slot(std::string_view section, Address start, Address address) {
+  const Address offset = address - start;
   // Stubs that need no lazy binding are half the size.
   const bool is_short = slice(section, offset - offset % 8, 8).ends_with("\x66\x90"sv);
-  const Address start = offset - offset % (is_short ? 8 : 16);
-  const std::string_view stub = slice(section, start, 16);
+  const Address stub_at = offset - offset % (is_short ? 8 : 16);
+  const std::string_view stub = slice(section, stub_at, 16);
   const std::size_t jump = stub.find("\xff\x25");
   if (jump == std::string_view::npos) return std::nullopt;
-  return start + jump + 6 + displacement_at(stub, jump + 2);
+  return start + stub_at + jump + 6 + displacement_at(stub, jump + 2);
 }
 
 // System V psABI for x86-64, "Relocation Types".
@@ -122,6 +142,12 @@ std::optional<RelocationForm> relocation_form(std::uint32_t type) {
     default:
       return std::nullopt;
   }
+}
+
+std::optional<long> resumed_call_in(std::string_view code) {
+  // mov eax, NUMBER; syscall
+  if (!code.starts_with('\xb8') || !slice(code, 5).starts_with("\x0f\x05")) return std::nullopt;
+  return value_at<std::int32_t>(code, 1);
 }
 
 }  // namespace stackshot::arch

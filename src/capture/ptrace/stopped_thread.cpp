@@ -1,59 +1,85 @@
 #include "stackshot/capture/ptrace/stopped_thread.hpp"
 
+#include <fmt/format.h>
 #include <sys/ptrace.h>
-#include <sys/uio.h>
 
 #include <cerrno>
 
+#include "stackshot/arch/stop.hpp"
 #include "stackshot/arch/syscalls.hpp"
-#include "stackshot/arch/vector_registers.hpp"
 #include "stackshot/process/live/calls.hpp"
+#include "stackshot/process/live/procfs.hpp"
+#include "stackshot/support/text.hpp"
 
 namespace stackshot {
 namespace {
 
-template <typename Layout>
-bool transfer_registers(__ptrace_request request, pid_t tid, int set, Layout& registers) {
-  iovec place{&registers, sizeof registers};
-  return ::ptrace(request, tid, set, &place) == 0 && place.iov_len == sizeof registers;
+std::string task_file(const LiveProcess& process, pid_t tid, const char* name) {
+  return process.read(fmt::format("task/{}/{}", tid, name)).value_or("");
+}
+
+bool has_handler_to_run(std::string_view status, const WaitStatus& stop) {
+  const auto signals = [&](std::string_view name) {
+    return parse_integer<std::uint64_t>(field(status, name), 16).value_or(0);
+  };
+  const std::uint64_t pending = (signals("SigPnd") | signals("ShdPnd")) & ~signals("SigBlk");
+  const std::uint64_t arriving =
+      stop.kind == WaitStatus::Kind::signal_stop ? std::uint64_t{1} << (stop.signal - 1) : 0;
+  return ((pending | arriving) & signals("SigCgt")) != 0;
+}
+
+arch::Tracee tracee_of(const LiveProcess& process, const WaitStatus& stop) {
+  return {
+      .tid = stop.tid,
+      .memory =
+          [&](Address address, std::size_t size) {
+            std::string bytes(size, '\0');
+            return read_memory(stop.tid, address, bytes) == std::ssize(bytes) ? bytes : std::string();
+          },
+      .call =
+          [&] { return parse_activity(task_file(process, stop.tid, "syscall")).value_or(Activity()).call; },
+      .descriptor =
+          [&](int number) {
+            return process.link(fmt::format("task/{}/fd/{}", stop.tid, number)).value_or("");
+          },
+      .has_handler_to_run = [&] { return has_handler_to_run(task_file(process, stop.tid, "status"), stop); }};
 }
 
 }  // namespace
 
 std::optional<Snapshot> StoppedThread::read(const LiveProcess& process) {
-  arch::KernelRegisters kernel;
-  if (!transfer_registers(PTRACE_GETREGSET, stop_.tid, NT_PRSTATUS, kernel.raw) || kernel.all().sp() == 0)
-    return std::nullopt;
-  const auto call = kernel.syscall();
-  const long result = kernel.syscall_result();
+  const auto kernel = arch::read_registers(stop_.tid);
+  if (!kernel || kernel->all().sp() == 0) return std::nullopt;
+  const arch::Tracee tracee = tracee_of(process, stop_);
+  auto ending = arch::ending_call(*kernel, tracee.memory);
   const bool stopped = stop_.kind == WaitStatus::Kind::group_stop;
-  Snapshot snapshot{.registers = kernel.all(),
-                    .call = call,
-                    .waiting = stopped || (call && arch::is_broken_wait(result)),
+  Snapshot snapshot{.registers = kernel->all(),
+                    .waiting = stopped || (ending && arch::is_broken_wait(ending->result)),
                     .stopped = stopped,
-                    .in_page_fault = !call && !stopped && kernel.is_retrying_instruction(),
-                    .thread_pointer = kernel.thread_pointer()};
-  if (!call || stopped) return snapshot;
+                    .in_page_fault = !ending && !stopped && kernel->is_retrying_instruction(),
+                    .thread_pointer = kernel->thread_pointer()};
+  if (!ending) return snapshot;
+  arch::recover_argument(tracee, *kernel, *ending);
+  const auto& [call, result, pc] = *ending;
+  snapshot.call = call;
+  snapshot.registers.set(arch::kProgramCounter, pc);
+  if (stopped) return snapshot;
 
-  if (result == -EINTR && arch::restarts_safely(*call)) {
-    // The kernel now makes the call again, unless a real signal has a handler to run.
-    kernel.set_syscall_result(arch::kRestartUnlessHandled);
-    transfer_registers(PTRACE_SETREGSET, stop_.tid, NT_PRSTATUS, kernel.raw);
-    snapshot.care = Snapshot::Care::restarted;
+  const auto restart = result == -EINTR && arch::restarts_safely(call)
+                           ? arch::restart_call(tracee, *kernel, *ending)
+                           : arch::Restart::impossible;
+  if (restart != arch::Restart::impossible) {
+    if (restart == arch::Restart::made_again) snapshot.care = Snapshot::Care::restarted;
   } else if (snapshot.waiting && result != -EINTR) {
-    if (arch::kernel_restarts_timeout(*call)) snapshot.care = Snapshot::Care::restarted;
+    if (arch::kernel_restarts_timeout(call)) snapshot.care = Snapshot::Care::restarted;
   } else if (stop_.kind == WaitStatus::Kind::interrupted &&
-             (result == -EINTR || CallInspector(process, stop_.tid, *call).was_cut_short(result))) {
+             (result == -EINTR || CallInspector(process, stop_.tid, call).was_cut_short(result))) {
     snapshot.care = Snapshot::Care::disturbed;
   }
   return snapshot;
 }
 
-std::string StoppedThread::vector_registers() const {
-  arch::KernelVectorRegisters kernel;
-  return transfer_registers(PTRACE_GETREGSET, stop_.tid, NT_PRFPREG, kernel.raw) ? std::string(kernel.bytes())
-                                                                                 : "";
-}
+std::string StoppedThread::vector_registers() const { return arch::read_vector_registers(stop_.tid); }
 
 bool StoppedThread::release() {
   const long signal = stop_.kind == WaitStatus::Kind::signal_stop ? stop_.signal : 0;

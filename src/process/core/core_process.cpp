@@ -5,7 +5,8 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "stackshot/process/thread_descriptor.hpp"
+#include "stackshot/arch/thread_storage.hpp"
+#include "stackshot/process/page_size.hpp"
 #include "stackshot/support/files.hpp"
 #include "stackshot/support/ranges.hpp"
 #include "stackshot/support/text.hpp"
@@ -49,7 +50,8 @@ void CoreProcess::add_files() {
       const CoreSegment* segment = find_by_range(core_.segments(), mapping.range.start);
       if (segment != nullptr && segment->permissions == 0) continue;
       const bool executable =
-          segment != nullptr ? (segment->permissions & PF_X) != 0 : file.has_code_at(mapping.offset);
+          segment != nullptr ? (segment->permissions & PF_X) != 0
+                             : file.has_code_at(mapping.offset, page_size_in(core_.notes().auxiliary_vector));
       mappings_.push_back({mapping.range, executable, mapping.offset, file.device, inode, file.path});
     }
   }
@@ -72,9 +74,11 @@ void CoreProcess::add_anonymous_memory() {
 // The kernel writes the ids of the process's own namespace, and a debugger those of the debugger's.
 void CoreProcess::find_own_ids() {
   for (const CoreThread& thread : core_.notes().threads) {
-    const Address descriptor = thread.registers.thread_pointer();
-    const pid_t id = value<pid_t>(descriptor + kIdInDescriptor).value_or(0);
-    if (id > 0 && is_thread_descriptor(*this, descriptor)) own_ids_[thread.tid] = id;
+    const auto descriptor =
+        arch::descriptor_of(thread.registers.thread_pointer(),
+                            [&](Address address, std::size_t size) { return memory(address, size); });
+    const pid_t id = descriptor ? value<pid_t>(*descriptor + arch::id_in_descriptor()).value_or(0) : 0;
+    if (id > 0) own_ids_[thread.tid] = id;
   }
 }
 

@@ -7,6 +7,7 @@
 #include <optional>
 #include <tuple>
 
+#include "stackshot/process/page_size.hpp"
 #include "stackshot/support/verbose.hpp"
 
 namespace stackshot {
@@ -27,7 +28,7 @@ struct Candidate {
   Origin origin;
 };
 
-std::uint64_t page_start(std::uint64_t offset) { return offset - offset % arch::kPageSize; }
+std::uint64_t page_start(std::uint64_t offset, Address page_size) { return offset - offset % page_size; }
 
 bool is_code(const Elf64_Phdr& segment) {
   return segment.p_type == PT_LOAD && (segment.p_flags & PF_X) != 0 && segment.p_filesz != 0;
@@ -74,7 +75,8 @@ class Comparison {
 
   bool fits(const Elf64_Phdr& segment) const {
     if (segment.p_type != PT_LOAD || segment.p_filesz == 0) return true;
-    const std::uint64_t end = page_start(segment.p_offset + segment.p_filesz + arch::kPageSize - 1);
+    const Address page_size = page_size_in(core_.notes().auxiliary_vector);
+    const std::uint64_t end = page_start(segment.p_offset + segment.p_filesz + page_size - 1, page_size);
     return std::ranges::any_of(mappings_, [&](const Mapping& mapping) {
       return mapping.offset + (mapping.range.end - mapping.range.start) == end;
     });
@@ -109,9 +111,10 @@ bool is_newer(const struct stat& file, const struct stat& core) {
 
 }  // namespace
 
-bool MappedFile::has_code_at(std::uint64_t offset) const {
+bool MappedFile::has_code_at(std::uint64_t offset, Address page_size) const {
   return found.empty() || std::ranges::any_of(segments, [&](const Elf64_Phdr& segment) {
-           const AddressRange pages{page_start(segment.p_offset), segment.p_offset + segment.p_filesz};
+           const AddressRange pages{page_start(segment.p_offset, page_size),
+                                    segment.p_offset + segment.p_filesz};
            return is_code(segment) && pages.contains(offset);
          });
 }

@@ -10,6 +10,7 @@
 #include <cstring>
 #include <set>
 
+#include "stackshot/arch/stop.hpp"
 #include "stackshot/support/text.hpp"
 
 namespace stackshot {
@@ -77,16 +78,16 @@ CoreNotes parse_core_notes(std::string_view bytes) {
   int signal = 0;
   for (const Note& note : split_notes(bytes)) {
     notes.by_debugger |= note.owner == "GDB";
+    // A thread's other notes follow its NT_PRSTATUS.
+    if (note.owner == "LINUX" && note.type == NT_ARM_TLS && !notes.threads.empty())
+      notes.threads.back().registers.thread_register = value_at<Address>(note.value, 0).value_or(0);
     if (note.owner != "CORE") continue;
     if (note.type == NT_AUXV) notes.auxiliary_vector = note.value;
     if (note.type == NT_FILE) notes.files = parse_files(note.value);
     if (const auto process = value_at<elf_prpsinfo>(note.value, 0); process && note.type == NT_PRPSINFO)
       take_identity(notes, *process);
-    // A thread's other notes follow its NT_PRSTATUS.
-    if (note.type == NT_FPREGSET && !notes.threads.empty()) {
-      notes.threads.back().vector_registers =
-          slice(note.value, offsetof(elf_fpregset_t, xmm_space), sizeof(elf_fpregset_t::xmm_space));
-    }
+    if (note.type == NT_FPREGSET && !notes.threads.empty())
+      notes.threads.back().vector_registers = arch::vector_registers_in(note.value);
     const auto status = value_at<elf_prstatus>(note.value, 0);
     if (!status || note.type != NT_PRSTATUS || status->pr_pid <= 0 || !tids.insert(status->pr_pid).second)
       continue;

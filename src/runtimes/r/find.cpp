@@ -4,6 +4,7 @@
 
 #include <filesystem>
 
+#include "stackshot/arch/code.hpp"
 #include "stackshot/runtimes/interpreter.hpp"
 #include "stackshot/runtimes/r/reader.hpp"
 #include "stackshot/runtimes/variables.hpp"
@@ -42,15 +43,13 @@ std::string version_of(const LoadedModule& module) {
   return {};
 }
 
-/// The zero-filled variables that a function may refer to: any four of its bytes are taken for a distance
-/// from the next instruction (Intel SDM, volume 2, "RIP-Relative Addressing").
+/// The zero-filled variables that a function may refer to.
 std::vector<Address> variables_near(const PlacedModule& placed, AddressRange function) {
   const ElfFile& elf = *placed.module->elf;
   const Section* variables = elf.section(".bss");
   const std::string_view code = elf.loaded_from(function.start).substr(0, function.end - function.start);
   std::vector<Address> found;
-  for (Address at = 0; const auto distance = value_at<std::int32_t>(code, at); ++at) {
-    const Address target = function.start + at + sizeof *distance + static_cast<Address>(*distance);
+  for (const Address target : arch::addresses_in(code, function.start)) {
     if (variables != nullptr && variables->range().contains(target) && target % sizeof(Address) == 0)
       found.push_back(placed.bias + target);
   }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "stackshot/arch/thread_storage.hpp"
 #include "stackshot/runtimes/variables.hpp"
 
 namespace stackshot {
@@ -32,30 +33,32 @@ AddressRange vector_at(std::string_view bytes, std::size_t offset) {
   return {value_at<Address>(bytes, offset).value_or(0), value_at<Address>(bytes, offset + kWord).value_or(0)};
 }
 
-/// A program's block ends at the thread pointer ("ELF Handling For Thread-Local Storage", 3.4.6, variant II).
-Address thread_block_size(const ElfFile& elf) {
+/// From the thread pointer to the program's block.
+Address thread_block_offset(const ElfFile& elf) {
   const auto file = value_at<Elf64_Ehdr>(elf.bytes(), 0).value_or(Elf64_Ehdr{});
   for (std::size_t index = 0; index < file.e_phnum; ++index) {
     const auto segment = value_at<Elf64_Phdr>(elf.bytes(), file.e_phoff + index * sizeof(Elf64_Phdr));
-    if (!segment || segment->p_type != PT_TLS) continue;
-    const Address alignment = std::max<Address>(segment->p_align, 1);
-    return segment->p_memsz + (-(segment->p_vaddr + segment->p_memsz) & (alignment - 1));
+    if (segment && segment->p_type == PT_TLS) return arch::program_storage_offset(*segment);
   }
   return 0;
 }
 
-/// Where the loader writes the module id and offset of the copy that a library uses (the same paper, 4.1.6).
-std::optional<Address> tls_index_slot(const ElfFile& elf, const ElfSymbol& symbol) {
-  const Section* relocations = elf.section(".rela.dyn");
+std::uint32_t type_of(const Elf64_Rela& relocation) {
+  return static_cast<std::uint32_t>(ELF64_R_TYPE(relocation.r_info));
+}
+
+/// That by which the loader tells a library of the copy to use.
+std::optional<Elf64_Rela> thread_relocation(const ElfFile& elf, const ElfSymbol& symbol) {
   const Section* symbols = elf.section(".dynsym");
-  if (relocations == nullptr || symbols == nullptr) return std::nullopt;
-  for (ByteReader reader(relocations->bytes); !reader.rest().empty();) {
-    const auto relocation = reader.read<Elf64_Rela>();
-    if (ELF64_R_TYPE(relocation.r_info) != R_X86_64_DTPMOD64) continue;
-    const auto named =
-        value_at<Elf64_Sym>(symbols->bytes, ELF64_R_SYM(relocation.r_info) * sizeof(Elf64_Sym));
-    if (named && named->st_shndx != SHN_UNDEF && named->st_value == symbol.range.start)
-      return relocation.r_offset;
+  for (const Section* relocations : {elf.section(".rela.dyn"), elf.section(".rela.plt")}) {
+    if (relocations == nullptr || symbols == nullptr) continue;
+    for (ByteReader reader(relocations->bytes); !reader.rest().empty();) {
+      const auto relocation = reader.read<Elf64_Rela>();
+      if (!arch::leads_to_thread_variable(type_of(relocation))) continue;
+      const auto named =
+          value_at<Elf64_Sym>(symbols->bytes, ELF64_R_SYM(relocation.r_info) * sizeof(Elf64_Sym));
+      if (named && named->st_shndx != SHN_UNDEF && named->st_value == symbol.range.start) return relocation;
+    }
   }
   return std::nullopt;
 }
@@ -74,10 +77,11 @@ std::optional<TapeStorage> TapeStorage::find(const PlacedModule& placed, const P
         exported_variable(placed, process, kInstance).value_or(placed.bias + symbol->range.start);
   } else if (placed.module->is_program) {
     storage.place_ = Place::program_thread;
-    storage.address_ = thread_block_size(elf) - symbol->range.start;
-  } else if (const auto slot = tls_index_slot(elf, *symbol)) {
+    storage.address_ = thread_block_offset(elf) + symbol->range.start;
+  } else if (const auto relocation = thread_relocation(elf, *symbol)) {
     storage.place_ = Place::library_thread;
-    storage.address_ = placed.bias + *slot;
+    storage.address_ = placed.bias + relocation->r_offset;
+    storage.relocation_ = type_of(*relocation);
   } else {
     return std::nullopt;
   }
@@ -87,12 +91,8 @@ std::optional<TapeStorage> TapeStorage::find(const PlacedModule& placed, const P
 std::optional<Address> TapeStorage::variable(const Snapshot& snapshot, const ReadMemory& read) const {
   if (place_ == Place::global) return address_;
   if (!snapshot.thread_pointer) return std::nullopt;
-  if (place_ == Place::program_thread) return *snapshot.thread_pointer - address_;
-  // glibc keeps the vector of blocks in the second word of the thread's control block, two words to a module.
-  const auto [module, offset] = vector_at(read(address_, 2 * kWord), 0);
-  const auto blocks = word_at(*snapshot.thread_pointer + kWord, read);
-  const auto block = blocks ? word_at(*blocks + module * 2 * kWord, read) : std::nullopt;
-  return block ? std::optional(*block + offset) : std::nullopt;
+  if (place_ == Place::program_thread) return *snapshot.thread_pointer + address_;
+  return arch::thread_variable(relocation_, address_, *snapshot.thread_pointer, read);
 }
 
 std::optional<Tapes> TapeStorage::tapes(const Snapshot& snapshot, const ReadMemory& read) const {

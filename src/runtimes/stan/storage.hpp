@@ -41,7 +41,9 @@ class TapeStorage {
   // The variable that points to the storage is in one of three places.
   enum class Place : std::uint8_t { global, program_thread, library_thread };
   Place place_ = Place::global;
-  Address address_ = 0;  // Its own, its distance below the thread pointer, or that of its tls_index.
+  Address address_ =
+      0;  // Its own, its distance from the thread pointer, or that of the slot that leads to it.
+  std::uint32_t relocation_ = 0;  // Of that slot.
 };
 
 }  // namespace stackshot

@@ -118,13 +118,22 @@ class TapeReader : public Runtime {
     const std::string_view stack = snapshot.from(snapshot.registers.sp());
     for (const auto& [loop, proofs] : loops_) {
       const Address return_address = placed_.bias + loop + 1;
-      const std::size_t at = stack.find({reinterpret_cast<const char*>(&return_address), kWord});
-      if (at == std::string_view::npos && !is_near(snapshot.registers.pc(), return_address)) continue;
+      // A signature may fill the last two bytes.
+      const std::size_t at = stack.find(
+          {reinterpret_cast<const char*>(&return_address), arch::kHasLinkRegister ? kWord - 2 : kWord});
+      const bool is_linked = arch::kHasLinkRegister &&
+                             arch::without_signature(
+                                 snapshot.registers.get(arch::kReturnRegister).value_or(0)) == return_address;
+      if (at == std::string_view::npos && !is_linked && !is_near(snapshot.registers.pc(), return_address))
+        continue;
       const int number = std::ranges::max_element(proofs, {}, &Proofs::value_type::second)->first;
       if (const auto index = snapshot.registers.get(number)) indexes.insert(*index);
       if (at == std::string_view::npos) continue;
-      for (std::size_t pushed = 1; pushed <= std::min(arch::kPreservedRegisters.size(), at / kWord); ++pushed)
-        indexes.insert(value_at<std::uint64_t>(stack, at - pushed * kWord).value_or(0));
+      // Registers are pushed after a call's return address, but saved above a link register.
+      for (std::size_t saved = 1; saved <= arch::kPreservedRegisters.size(); ++saved) {
+        const std::size_t place = arch::kHasLinkRegister ? at + saved * kWord : at - saved * kWord;
+        if (const auto index = value_at<std::uint64_t>(stack, place)) indexes.insert(*index);
+      }
     }
     return indexes;
   }
@@ -184,13 +193,10 @@ class TapeReader : public Runtime {
     if (!function || function->start != start) return {};
     std::vector ranges = {*function};
     const std::string_view code = placed_.module->elf->loaded_from(start).substr(0, function->end - start);
-    constexpr char kJump = '\xe9';  // With a 32-bit distance from the instruction's end.
-    for (std::size_t at = 0; (at = code.find(kJump, at)) != std::string_view::npos; ++at) {
-      const std::int64_t distance = value_at<std::int32_t>(code, at + 1).value_or(0);
-      const Address target = start + at + arch::kDirectCallSize + static_cast<Address>(distance);
-      if (const auto other = functions_.function_at(target); other && other->start == target)
-        ranges.push_back(*other);
-    }
+    arch::for_each_transfer(code, start, [&](const arch::Transfer& jump) {
+      const auto other = jump.is_call ? std::nullopt : functions_.function_at(jump.target);
+      if (other && other->start == jump.target) ranges.push_back(*other);
+    });
     return ranges;
   }
 

@@ -10,9 +10,6 @@ namespace stackshot::values {
 namespace {
 
 constexpr int kMostSteps = 500;
-// The psABI's "DWARF Register Number Mapping" puts xmm0 to xmm15 after the general registers.
-constexpr std::uint64_t kFirstVectorRegister = arch::kRegisterCount;
-constexpr std::uint64_t kVectorRegisters = 16;
 constexpr std::uint64_t kVectorSize = 16;
 
 std::string bytes_of(std::uint64_t number) { return {reinterpret_cast<const char*>(&number), sizeof number}; }
@@ -126,7 +123,7 @@ Place Activation::place_after_call(Dwarf_Attribute location) {
 }
 
 std::optional<std::string> Activation::register_bytes(std::uint64_t number) const {
-  if (number >= kFirstVectorRegister + kVectorRegisters) return std::nullopt;
+  if (number >= arch::kFirstVectorRegister + arch::kVectorRegisters) return std::nullopt;
   const int general = static_cast<int>(number);
   const bool is_spoilable = !is_preserved(general);
   // gcc ends a location inside a call that may overwrite it, if it describes that call at all. One that goes
@@ -135,9 +132,9 @@ std::optional<std::string> Activation::register_bytes(std::uint64_t number) cons
   const bool is_left_alone = code_.function->is_by_gcc && code_.call_site && code_.called_address &&
                              code_.called_through_plt.empty();
   if (state_.is_call && is_spoilable && !is_left_alone) return std::nullopt;
-  if (number >= kFirstVectorRegister) {
+  if (number >= arch::kFirstVectorRegister) {
     const std::string_view bytes = slice(moment_.snapshot().vector_registers,
-                                         (number - kFirstVectorRegister) * kVectorSize, kVectorSize);
+                                         (number - arch::kFirstVectorRegister) * kVectorSize, kVectorSize);
     return state_.has_vector_registers && !bytes.empty() ? std::optional<std::string>(bytes) : std::nullopt;
   }
   const FrameRule& rule = code_.function->body_rule;

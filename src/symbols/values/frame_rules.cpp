@@ -37,7 +37,8 @@ FrameRule FrameRules::of_body(const std::vector<AddressRange>& function) {
   }
   // A function may do much before it makes a frame, so any frame goes before none.
   const auto rank = [](const std::pair<const FrameRule, Address>& one) {
-    return std::tuple(one.first.base != arch::kStackPointer, one.first.offset > sizeof(Address), one.second);
+    return std::tuple(one.first.base != arch::kStackPointer, one.first.offset > arch::kPushedByCall,
+                      one.second);
   };
   return sizes.empty() ? FrameRule() : std::ranges::max_element(sizes, {}, rank)->first;
 }

@@ -12,9 +12,6 @@ using Text = std::optional<std::string>;
 __extension__ using Wide = __int128;
 __extension__ using UnsignedWide = unsigned __int128;
 
-/// The x87 format fills ten of its sixteen bytes.
-constexpr std::size_t kExtendedBytes = 10;
-
 /// fmt gives the fewest digits that read back as the same number.
 template <typename Number>
 Describer plainly(std::size_t size = sizeof(Number)) {
@@ -45,9 +42,11 @@ Describer for_integer(std::uint64_t size, bool has_sign) {
 Describer for_real(std::uint64_t size, std::string_view name) {
   if (size == sizeof(float)) return plainly<float>();
   if (size == sizeof(double)) return plainly<double>();
-  // Only the name tells this from a number of quadruple precision.
-  const bool is_extended = name.ends_with("long double") || name.ends_with("(kind=10)");
-  return is_extended && size == sizeof(long double) ? plainly<long double>(kExtendedBytes) : Describer();
+  // On x86-64 only the name tells this from a number of quadruple precision.
+  const bool is_extended =
+      arch::kLongDoubleBytes == size || name.ends_with("long double") || name.ends_with("(kind=10)");
+  return is_extended && size == sizeof(long double) ? plainly<long double>(arch::kLongDoubleBytes)
+                                                    : Describer();
 }
 
 Describer for_complex(std::uint64_t size, std::string_view name) {

@@ -47,7 +47,7 @@ struct CoreSegment {
 /// A core as the kernel or gcore writes it: see core(5).
 class CoreFile {
  public:
-  /// Throws unless it is the core of an x86-64 process and has a thread.
+  /// Throws unless it is the core of a process on our kind of processor and has a thread.
   explicit CoreFile(const std::string& path);
 
   const CoreNotes& notes() const { return notes_; }

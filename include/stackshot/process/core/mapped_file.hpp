@@ -28,7 +28,7 @@ struct MappedFile {
   std::vector<Elf64_Phdr> segments;
 
   /// Whether a mapping from this offset may hold code.
-  bool has_code_at(std::uint64_t offset) const;
+  bool has_code_at(std::uint64_t offset, Address page_size) const;
 };
 
 /// `mappings` are all those of one file. `core_path` tells of one more folder to look in.

@@ -50,7 +50,9 @@ Operands operands_of(const Syscall& call) {
     case SYS_connect:
     case SYS_bind:
       return {.socket_address = {second, second + static_cast<std::uint32_t>(third)}};
+#ifdef SYS_poll
     case SYS_poll:
+#endif
     case SYS_ppoll:
       return {.lone_pollfd = second == 1 ? std::optional(first) : std::nullopt};
     case SYS_accept:
@@ -66,18 +68,20 @@ Operands operands_of(const Syscall& call) {
     case SYS_fstat:
     case SYS_fstatfs:
     case SYS_ftruncate:
+#ifdef SYS_getdents
     case SYS_getdents:
+#endif
     case SYS_getdents64:
     case SYS_fadvise64:
     case SYS_fchmod:
     case SYS_fchown:
     case SYS_shutdown:
       return {.descriptor = descriptor};
+#ifdef SYS_open  // Newer architectures have only the calls that end in "at".
     case SYS_open:
     case SYS_creat:
     case SYS_stat:
     case SYS_lstat:
-    case SYS_statfs:
     case SYS_access:
     case SYS_readlink:
     case SYS_unlink:
@@ -85,9 +89,11 @@ Operands operands_of(const Syscall& call) {
     case SYS_link:
     case SYS_mkdir:
     case SYS_rmdir:
-    case SYS_chdir:
     case SYS_chmod:
     case SYS_chown:
+#endif
+    case SYS_statfs:
+    case SYS_chdir:
     case SYS_truncate:
     case SYS_getxattr:
     case SYS_lgetxattr:

@@ -12,9 +12,15 @@ namespace {
 
 // Newer than some systems' headers.
 constexpr long kIoUringEnter = 426;
-constexpr long kEpollPwait2 = 441;
 constexpr long kFutexWaitv = 449;
 constexpr int kIoUringHasTimeout = 1 << 3;  // IORING_ENTER_EXT_ARG
+
+// Newer architectures have only the successors of these.
+#ifdef SYS_poll
+constexpr long kPoll = SYS_poll, kSelect = SYS_select, kPause = SYS_pause, kEpollWait = SYS_epoll_wait;
+#else
+constexpr long kPoll = -2, kSelect = -3, kPause = -4, kEpollWait = -5;
+#endif
 
 bool is_one_of(const Syscall& call, std::initializer_list<long> numbers) {
   return std::ranges::find(numbers, call.number) != numbers.end();
@@ -50,16 +56,16 @@ bool is_broken_wait(long result) {
 }
 
 bool stop_is_invisible(const Syscall& call) {
-  return is_one_of(
-      call, {SYS_futex, kFutexWaitv, SYS_nanosleep, SYS_clock_nanosleep, SYS_poll, SYS_ppoll, SYS_select,
-             SYS_pselect6, SYS_pause, SYS_rt_sigsuspend, SYS_wait4, SYS_waitid, SYS_restart_syscall});
+  return is_one_of(call,
+                   {SYS_futex, kFutexWaitv, SYS_nanosleep, SYS_clock_nanosleep, kPoll, SYS_ppoll, kSelect,
+                    SYS_pselect6, kPause, SYS_rt_sigsuspend, SYS_wait4, SYS_waitid, SYS_restart_syscall});
 }
 
 // Those on descriptors fail with EINTR only on a socket with a timeout. Without one the kernel itself makes
 // them again, connect too.
 bool restarts_safely(const Syscall& call) {
   return restart_loses_progress(call) ||
-         is_one_of(call, {SYS_epoll_wait, SYS_epoll_pwait, kEpollPwait2, SYS_rt_sigtimedwait, SYS_semop,
+         is_one_of(call, {kEpollWait, SYS_epoll_pwait, kEpollPwait2, SYS_rt_sigtimedwait, SYS_semop,
                           SYS_semtimedop, SYS_io_getevents, kIoUringEnter});
 }
 
@@ -67,7 +73,7 @@ bool kernel_restarts_timeout(const Syscall& call) { return call.number == SYS_io
 
 bool restart_loses_progress(const Syscall& call) {
   switch (call.number) {
-    case SYS_epoll_wait:
+    case kEpollWait:
     case SYS_epoll_pwait:
       return static_cast<int>(call.arguments[3]) > 0;
     case kEpollPwait2:
@@ -117,11 +123,5 @@ Shortening shortening_of(const Syscall& call) {
 bool is_counted_write(const Syscall& call) { return is_one_of(call, {SYS_write, SYS_writev}); }
 
 bool is_resumed_call(long number) { return number == SYS_restart_syscall; }
-
-std::optional<long> resumed_call_in(std::string_view code) {
-  // mov eax, NUMBER; syscall
-  if (!code.starts_with('\xb8') || !slice(code, 5).starts_with("\x0f\x05")) return std::nullopt;
-  return value_at<std::int32_t>(code, 1);
-}
 
 }  // namespace stackshot::arch

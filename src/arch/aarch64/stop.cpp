@@ -1,0 +1,119 @@
+// The kernel settles a call's fate before a stop, and then forgets the call (do_signal, in
+// arch/arm64/kernel/signal.c). One that it will make again has its first argument back in x0, and the pc on
+// the svc. Any other has its result in x0. So the code at the pc tells the call, and we restart it ourselves.
+
+#include "stackshot/arch/stop.hpp"
+
+#include <sys/syscall.h>
+
+#include <cerrno>
+#include <cstddef>
+
+#include "../linux/register_sets.hpp"
+#include "encoding.hpp"
+#include "stackshot/arch/syscalls.hpp"
+
+namespace stackshot::arch {
+namespace {
+
+/// A signal frame takes 4.6 KiB, and up to 9 KiB more for scalable vectors.
+constexpr Address kLargestSignalFrame = 16 << 10;
+
+/// sigreturn brings back the registers after a call that a real signal has broken, and they look just like
+/// those after one that we broke. But its frame is still there, below the stack pointer.
+bool may_come_from_handler(const Tracee& tracee, const user_regs_struct& raw) {
+  std::string below;
+  for (Address end = raw.sp; raw.sp - end < kLargestSignalFrame;) {
+    const Address start = end - 1 - (end - 1) % kPageSize;
+    const std::string page = tracee.memory(start, end - start);
+    if (page.empty()) break;
+    below.insert(0, page);
+    end = start;
+  }
+  return below.find(reinterpret_cast<const char*>(&raw), 0, offsetof(user_regs_struct, pstate)) !=
+         std::string::npos;
+}
+
+bool is_epoll_wait(long number) { return number == SYS_epoll_pwait || number == kEpollPwait2; }
+
+/// A handler on an alternate stack leaves no frame that we can find, and any value for a first argument. So
+/// that must also be something on which the call can fail with EINTR.
+bool suits_call(const Tracee& tracee, const Syscall& call) {
+  const std::uint64_t first = call.arguments[0];
+  if (call.number == SYS_rt_sigtimedwait || call.number == SYS_io_getevents)
+    return !tracee.memory(first, 1).empty();
+  if (first > INT32_MAX) return false;
+  if (call.number == SYS_semop || call.number == SYS_semtimedop) return true;
+  const std::string name = tracee.descriptor(static_cast<int>(first));
+  if (is_epoll_wait(call.number)) return name == "anon_inode:[eventpoll]";
+  // These two may have their socket second.
+  if (call.number == SYS_splice || call.number == SYS_sendfile) return !name.empty();
+  if (call.number == SYS_fallocate) return name.starts_with('/');
+  return name.starts_with("socket:") || name.starts_with("anon_inode:");
+}
+
+/// epoll_pwait's own mask is still in force, so a signal could run its handler before the call is made again,
+/// and not end it. From Linux 5.1 ptrace reads the mask that is to come back, and writing that ends the
+/// other.
+void end_temporary_mask(pid_t tid) {
+  std::uint64_t mask = 0;
+  if (::ptrace(PTRACE_GETSIGMASK, tid, sizeof mask, &mask) == 0)
+    ::ptrace(PTRACE_SETSIGMASK, tid, sizeof mask, &mask);
+}
+
+}  // namespace
+
+std::optional<EndingCall> ending_call(const KernelRegisters& registers, const ReadMemory& memory) {
+  const user_regs_struct& raw = registers.raw;
+  const std::string code = memory(raw.pc - kInstructionSize, 2 * kInstructionSize);
+  Syscall call{static_cast<int>(raw.regs[kSyscallNumber]),
+               {raw.regs[0], raw.regs[1], raw.regs[2], raw.regs[3], raw.regs[4], raw.regs[5]}};
+  // sigreturn never comes back, so a thread before it has yet to make it.
+  if (Encoding::at(code, kInstructionSize).is(kSupervisorCall) && call.number != SYS_rt_sigreturn)
+    return EndingCall{call, kRestartUnlessHandled, raw.pc + kInstructionSize};
+  if (!Encoding::at(code, 0).is(kSupervisorCall)) return std::nullopt;
+  call.arguments[0] = kUnknownArgument;
+  return EndingCall{call, static_cast<long>(raw.regs[0]), raw.pc};
+}
+
+std::string_view vector_registers_in(std::string_view floating_point) {
+  return slice(floating_point, 0, sizeof(user_fpsimd_struct::vregs));
+}
+
+std::optional<KernelRegisters> read_registers(pid_t tid) {
+  KernelRegisters registers;
+  if (!transfer_registers(PTRACE_GETREGSET, tid, NT_PRSTATUS, registers.raw)) return std::nullopt;
+  transfer_registers(PTRACE_GETREGSET, tid, NT_ARM_TLS, registers.thread_register);
+  return registers;
+}
+
+std::string read_vector_registers(pid_t tid) {
+  std::array<char, sizeof(user_fpsimd_struct)> bytes{};
+  if (!transfer_registers(PTRACE_GETREGSET, tid, NT_PRFPREG, bytes)) return {};
+  return std::string(vector_registers_in({bytes.data(), bytes.size()}));
+}
+
+// The kernel still has the first argument, and procfs shows it for a thread that has a call's number. Should
+// we die before the number is gone again, the kernel finds a result that asks for no restart, and drops it.
+void recover_argument(const Tracee& tracee, const KernelRegisters& registers, EndingCall& ending) {
+  if (ending.pc != registers.raw.pc || may_come_from_handler(tracee, registers.raw)) return;
+  if (ending.result != -EINTR && is_broken_wait(ending.result)) return;
+  int number = static_cast<int>(ending.call.number), none = -1;
+  if (!transfer_registers(PTRACE_SETREGSET, tracee.tid, NT_ARM_SYSTEM_CALL, number)) return;
+  const std::optional<Syscall> call = tracee.call();
+  transfer_registers(PTRACE_SETREGSET, tracee.tid, NT_ARM_SYSTEM_CALL, none);
+  if (call) ending.call.arguments[0] = call->arguments[0];
+}
+
+Restart restart_call(const Tracee& tracee, KernelRegisters registers, const EndingCall& ending) {
+  const bool is_known = suits_call(tracee, ending.call);
+  if (tracee.has_handler_to_run()) return Restart::left_to_handler;
+  if (!is_known) return Restart::impossible;
+  end_temporary_mask(tracee.tid);
+  registers.raw.regs[0] = ending.call.arguments[0];
+  registers.raw.pc -= kInstructionSize;
+  transfer_registers(PTRACE_SETREGSET, tracee.tid, NT_PRSTATUS, registers.raw);
+  return Restart::made_again;
+}
+
+}  // namespace stackshot::arch
