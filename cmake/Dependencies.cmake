@@ -3,6 +3,7 @@ find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json 3.9 REQUIRED)
+find_package(simdjson REQUIRED)
 find_package(Boost CONFIG REQUIRED COMPONENTS program_options)
 
 pkg_check_modules(elf REQUIRED IMPORTED_TARGET libelf)

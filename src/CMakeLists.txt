@@ -10,10 +10,10 @@ function(stackshot_module name)
   target_link_libraries(stackshot_${name} PUBLIC stackshot_options fmt::fmt ${arg_USES} PRIVATE ${arg_WRAPS})
 endfunction()
 
-stackshot_module(support WRAPS ZLIB::ZLIB PkgConfig::re2 PkgConfig::utf8proc)
+stackshot_module(support WRAPS ZLIB::ZLIB PkgConfig::zstd PkgConfig::re2 PkgConfig::utf8proc)
 target_compile_definitions(stackshot_support PRIVATE ZLIB_CONST)
 
-stackshot_module(recording USES support WRAPS nlohmann_json::nlohmann_json)
+stackshot_module(recording USES support WRAPS nlohmann_json::nlohmann_json simdjson::simdjson Threads::Threads)
 
 stackshot_module(knowledge USES recording WRAPS PkgConfig::re2)
 

@@ -3,6 +3,7 @@
 #include "stackshot/cli/commands.hpp"
 #include "stackshot/cli/report.hpp"
 #include "stackshot/cli/selection.hpp"
+#include "stackshot/recording/names.hpp"
 #include "stackshot/support/error.hpp"
 #include "stackshot/support/files.hpp"
 #include "stackshot/views/formats/json.hpp"
@@ -13,7 +14,7 @@ namespace {
 
 int run_annotate(const Arguments& arguments) {
   const std::vector<std::string>& operands = arguments.operands;
-  if (operands.empty() || operands.front().ends_with(".shot")) {
+  if (operands.empty() || is_recording_name(operands.front())) {
     throw UsageError("annotate needs a function or a source file first",
                      "Give its name, then any recordings.");
   }

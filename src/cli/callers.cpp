@@ -1,6 +1,7 @@
 #include "stackshot/cli/commands.hpp"
 #include "stackshot/cli/report.hpp"
 #include "stackshot/cli/selection.hpp"
+#include "stackshot/recording/names.hpp"
 #include "stackshot/support/error.hpp"
 #include "stackshot/support/files.hpp"
 #include "stackshot/views/formats/json.hpp"
@@ -11,7 +12,7 @@ namespace {
 
 int run_callers(const Arguments& arguments) {
   const std::vector<std::string>& operands = arguments.operands;
-  if (operands.empty() || operands.front().ends_with(".shot")) {
+  if (operands.empty() || is_recording_name(operands.front())) {
     throw UsageError("callers needs a site first",
                      "Give FILE:LINE or a function's name, then any recordings.");
   }

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "stackshot/recording/names.hpp"
 #include "stackshot/support/error.hpp"
 #include "stackshot/support/files.hpp"
 #include "stackshot/support/text.hpp"
@@ -16,7 +17,7 @@ namespace {
 
 std::string_view likely_start(const std::string& word) {
   if (parse_integer<int>(word)) return "-p";
-  return word.ends_with(".shot") ? "report" : "--";
+  return is_recording_name(word) ? "report" : "--";
 }
 
 /// A file that we open must not take a closed stream's number. These fail every read and write, and no
@@ -60,9 +61,10 @@ int dispatch(std::vector<std::string> words) {
 }  // namespace
 
 std::vector<Command> all_commands() {
-  std::vector<Command> commands = {
-      record_command(), report_command(),    samples_command(), callers_command(), annotate_command(),
-      diff_command(),   symbolize_command(), export_command(),  dump_command(),    top_command()};
+  std::vector<Command> commands = {record_command(),    report_command(),   samples_command(),
+                                   callers_command(),   annotate_command(), diff_command(),
+                                   symbolize_command(), merge_command(),    export_command(),
+                                   dump_command(),      top_command()};
   for (Command& command : commands) {
     command.groups.push_back(
         {"Finding faults",

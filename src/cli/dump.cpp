@@ -87,7 +87,7 @@ Command dump_command() {
   for (OptionGroup& group : report_options()) groups.push_back(std::move(group));
   return {
       .name = "dump",
-      .summary = "Print every thread's stack, now or from a core file.",
+      .summary = "Print every thread's stack, now or from a core file",
       .usages = {"-p PID[,PID...] [options]", "--core CORE... [options]"},
       .description =
           "Takes one instant and prints every thread's stack, with equal stacks merged. Over the ranks of "

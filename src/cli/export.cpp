@@ -8,6 +8,7 @@
 #include "export_index.hpp"
 #include "stackshot/cli/commands.hpp"
 #include "stackshot/cli/selection.hpp"
+#include "stackshot/recording/names.hpp"
 #include "stackshot/support/error.hpp"
 #include "stackshot/support/files.hpp"
 #include "stackshot/views/formats/exports.hpp"
@@ -126,7 +127,7 @@ void check_output(const std::string& output, const Format& format, const std::ve
   const auto is_output = [&](const std::string& input) {
     return std::filesystem::equivalent(input, output, absent);
   };
-  if (output.ends_with(".shot") || std::ranges::any_of(inputs, is_output)) {
+  if (is_recording_name(output) || std::ranges::any_of(inputs, is_output)) {
     throw UsageError(fmt::format("{} is a recording's name, and an export must not replace one", output),
                      "Give -o another name.");
   }
@@ -151,7 +152,7 @@ int run_export(const Arguments& arguments) {
   const Format& format = choose_format(arguments.text("format"), output);
   const Selection selection = selection_from(arguments);
   text_style_from(arguments, false);  // Refuses a bad --top, whether or not this format uses it.
-  const std::vector<std::string> inputs = recording_paths(arguments.operands);
+  const std::vector<std::string> inputs = expand_folders(recording_paths(arguments.operands));
   check_output(output, format, inputs);
 
   const auto report = [&](const Profile& profile) { return write_html(profile, arguments); };
@@ -170,7 +171,7 @@ int run_export(const Arguments& arguments) {
 
 Command export_command() {
   return {.name = "export",
-          .summary = "Write an HTML report, a picture, or another tool's format.",
+          .summary = "Write an HTML report, a picture, or another tool's format",
           .usages = {"[FILE...] [-f FORMAT] [-o OUT] [options]"},
           .description =
               "Writes the samples as one HTML page that works offline (html), the graph of call sites (svg, "

@@ -57,7 +57,7 @@ std::string overview_text(const std::vector<Command>& commands) {
       "Pauses a program a few times, reads its stacks, and ranks each call site by the share of stacks\n"
       "that it is on. That share is about what removing the call would save.\n\n"
       "Commands:\n";
-  for (const Command& command : commands) text += wrap("  " + command.name, 12, command.summary);
+  for (const Command& command : commands) text += wrap("  " + command.name, 13, command.summary);
   return text +
          "\n`stackshot COMMAND --help` gives a command's options and examples; `stackshot --version` the "
          "version.\n";

@@ -87,7 +87,7 @@ std::vector<OptionGroup> record_options() {
       {"Output",
        {{"output", 'o', "FILE",
          "Save here (default %c-%p.shot): %c command, %p PID, %h host, %r MPI rank. Later windows go to "
-         "NAME.2.shot and so on."},
+         "NAME.2.shot and so on. A name that ends in .zst is compressed."},
         {"quiet", 'q', "", "Print no report."},
         {"log", 0, "FILE", "Append the sampler's messages here, in place of standard error."}}},
       symbol_options()};
@@ -100,7 +100,7 @@ std::vector<OptionGroup> record_options() {
 Command record_command() {
   return {
       .name = "record",
-      .summary = "Sample a process or a command, save the recording and print the report.",
+      .summary = "Sample a process or a command, save the recording and print the report",
       .usages = {"-p PID[,PID...] [options]", "[options] -- COMMAND [ARG...]"},
       .description =
           "Samples every thread by the wall clock, saves a recording and prints the report. An attach takes "

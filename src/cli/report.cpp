@@ -92,7 +92,8 @@ Command report_command() {
           .usages = {"[FILE...] [options]"},
           .description =
               "Ranks each call site by the share of samples that it is on, which is about what removing it "
-              "would save. Several files are read as one. With none, the newest recording in this folder is "
+              "would save. Several files are read as one, and a folder stands for the recordings in it. With "
+              "none, the newest recording in this folder is "
               "read.",
           .groups = report_options(),
           .examples = {{"stackshot report slow.shot", "The first screen: your own lines, then libraries."},

@@ -8,10 +8,9 @@
 #include <cstdlib>
 #include <filesystem>
 #include <limits>
-#include <set>
 
-#include "stackshot/recording/builder.hpp"
-#include "stackshot/recording/file.hpp"
+#include "stackshot/recording/merge.hpp"
+#include "stackshot/recording/names.hpp"
 #include "stackshot/support/error.hpp"
 #include "stackshot/support/files.hpp"
 #include "stackshot/support/text.hpp"
@@ -62,13 +61,12 @@ std::string newest_recording() {
   namespace fs = std::filesystem;
   std::optional<std::pair<fs::file_time_type, std::string>> newest;
   std::error_code error;
-  for (const fs::directory_entry& entry : fs::directory_iterator(".", error)) {
-    if (entry.path().extension() != ".shot" || !entry.is_regular_file(error)) continue;
-    std::pair candidate(entry.last_write_time(error), entry.path().filename().string());
+  for (const std::string& name : recordings_in(".")) {
+    std::pair candidate(fs::last_write_time(name, error), name);
     if (!newest || candidate > *newest) newest = std::move(candidate);
   }
   if (!newest) {
-    throw Error("there is no recording (*.shot) in this folder",
+    throw Error("there is no recording (*.shot, *.shot.zst) in this folder",
                 "Name one, or make one with `stackshot -p PID` or `stackshot -- COMMAND`.");
   }
   return newest->second;
@@ -170,32 +168,7 @@ std::vector<std::string> recording_paths(const std::vector<std::string>& files) 
 }
 
 Recording load_recordings(const std::vector<std::string>& files) {
-  const std::vector<std::string> paths = recording_paths(files);
-  if (paths.size() == 1) return load(paths.front());
-  RecordingBuilder builder;
-  std::size_t left_out = 0;
-  std::set<std::filesystem::path> seen;
-  for (const std::string& path : paths) {
-    std::error_code absent;
-    if (!seen.insert(std::filesystem::canonical(path, absent)).second && !absent) {
-      tell(fmt::format("warning: {} is named twice", path), "Its samples count once.");
-      continue;
-    }
-    try {
-      builder.merge(load(path));
-    } catch (const Error& error) {
-      tell(fmt::format("warning: {}", error.what()), "Its samples are left out.");
-      ++left_out;
-    }
-  }
-  if (left_out == paths.size()) {
-    throw Error(fmt::format("none of the {} files could be read", paths.size()),
-                "Name recordings that `stackshot record` wrote.");
-  }
-  if (left_out > 0) {
-    builder.add_note(fmt::format("{} of the {} files could not be read.", left_out, paths.size()));
-  }
-  return std::move(builder).finish();
+  return merge_files(expand_folders(recording_paths(files))).for_reading();
 }
 
 }  // namespace stackshot::cli

@@ -4,6 +4,7 @@
 #include "stackshot/cli/commands.hpp"
 #include "stackshot/cli/targets.hpp"
 #include "stackshot/recording/file.hpp"
+#include "stackshot/recording/names.hpp"
 #include "stackshot/support/error.hpp"
 #include "stackshot/support/files.hpp"
 #include "stackshot/symbols/later_symbols.hpp"
@@ -24,7 +25,8 @@ int run_symbolize(const Arguments& arguments) {
   const auto output = arguments.text("output");
   if (arguments.operands.empty())
     throw UsageError("symbolize needs a recording", "Give its file: stackshot symbolize FILE");
-  if (output && arguments.operands.size() > 1)
+  const std::vector<std::string> paths = expand_folders(arguments.operands);
+  if (output && paths.size() > 1)
     throw UsageError("-o takes the result of one recording",
                      "Without -o, each file is replaced by its result.");
   const SymbolOptions options = symbols_from(arguments);
@@ -32,7 +34,7 @@ int run_symbolize(const Arguments& arguments) {
     check_replaceable(*output);
     check_writable(*output);
   }
-  for (const std::string& path : arguments.operands) {
+  for (const std::string& path : paths) {
     const LaterSymbols result = add_later_symbols(load(path), options);
     for (const std::string& problem : result.problems) tell(problem);
     if (output || !result.improved.empty() || result.sources > 0)
@@ -50,7 +52,7 @@ Command symbolize_command() {
   std::erase_if(symbols.options, [](const Option& option) { return option.name == "args"; });
   return {
       .name = "symbolize",
-      .summary = "Add names, lines and source to a saved recording.",
+      .summary = "Add names, lines and source to a saved recording",
       .usages = {"FILE... [options]", "FILE -o OUT [options]"},
       .description =
           "Adds what a recording lacks, once the debug files or the source are at hand, so that the job need "

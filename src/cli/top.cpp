@@ -166,7 +166,7 @@ int run_top(const Arguments& arguments) {
 Command top_command() {
   return {
       .name = "top",
-      .summary = "Show the ranking live, over the newest instants.",
+      .summary = "Show the ranking live, over the newest instants",
       .usages = {"-p PID[,PID...] [options]"},
       .description =
           "Samples without end, and keeps the ranking of the newest instants on the screen. Keys: p pauses "

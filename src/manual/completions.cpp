@@ -72,7 +72,7 @@ std::string bash_commands(const std::vector<cli::Command>& commands) {
     cases += fmt::format(
         "    {})\n      case $prev in\n{}        *) _stackshot_option_or_file '{}' {} ;;\n      esac\n      "
         ";;\n",
-        command.name, values, flags, reads_recordings(command) ? "shot" : "");
+        command.name, values, flags, reads_recordings(command) ? "'@(shot|shot.zst)'" : "");
   }
   return fmt::format("{}    *) _stackshot_offer '{}help' ;;", cases, names);
 }
@@ -87,7 +87,7 @@ std::string zsh_commands(const std::vector<cli::Command>& commands) {
       cases += zsh_option(option, "--" + option.name);
       if (option.letter != 0) cases += zsh_option(option, fmt::format("-{}", option.letter));
     }
-    if (reads_recordings(command)) cases += "        '*:recording:_files -g \"*.shot(-.)\"'\n";
+    if (reads_recordings(command)) cases += "        '*:recording:_files -g \"*.shot(|.zst)(-.)\"'\n";
     cases += "      )\n      ;;\n";
   }
   return fmt::format("{}    *)\n      subcommands=(\n{}      )\n      ;;", cases, names);

@@ -1,14 +1,18 @@
 #include "stackshot/recording/builder.hpp"
 
+#include <bit>
+#include <span>
+
 namespace stackshot {
 namespace {
 
-/// Adds each entry of a table, and gives the new index for each old one.
+/// Gives `add` a copy of each entry of a table to change and add, and gives the new index for each old one.
 template <typename Entry, typename Add>
 std::vector<Id> renumber(const std::vector<Entry>& table, Add add) {
   std::vector<Id> ids;
   ids.reserve(table.size());
-  for (const Entry& entry : table) ids.push_back(add(entry));
+  Entry copy;  // Its memory serves them all.
+  for (const Entry& entry : table) ids.push_back(add(copy = entry));
   return ids;
 }
 
@@ -16,6 +20,18 @@ template <typename Entry>
 Id append(std::vector<Entry>& table, Entry entry) {
   table.push_back(std::move(entry));
   return static_cast<Id>(table.size() - 1);
+}
+
+std::size_t hash_of(std::string_view bytes) { return std::hash<std::string_view>()(bytes); }
+
+std::size_t hash_of(std::span<const Id> ids) {
+  return hash_of({reinterpret_cast<const char*>(ids.data()), ids.size_bytes()});
+}
+
+std::uint32_t combined(std::initializer_list<std::uint64_t> parts) {
+  std::uint64_t hash = 0;
+  for (const std::uint64_t part : parts) hash = (std::rotl(hash, 23) ^ part) * 0x9e3779b97f4a7c15U;
+  return static_cast<std::uint32_t>(hash >> 32);
 }
 
 }  // namespace
@@ -35,15 +51,22 @@ Id RecordingBuilder::add(const SourceFile& file) {
 }
 
 Id RecordingBuilder::add(const Function& function) {
-  return functions_.intern(recording_.functions, function, [&] { return function; });
+  // A symbol tells as much as its name, which can be many times as long.
+  const std::uint32_t hash =
+      combined({hash_of(function.symbol.empty() ? function.name : function.symbol), function.module,
+                function.address, function.file.value_or(0), function.line});
+  return functions_.intern(recording_.functions, function, hash);
 }
 
 Id RecordingBuilder::add(const Frame& frame) {
-  return frames_.intern(recording_.frames, frame, [&] { return frame; });
+  const std::uint32_t hash = combined({frame.function, frame.address, frame.file.value_or(0), frame.line});
+  return frames_.intern(recording_.frames, frame, hash);
 }
 
 Id RecordingBuilder::add(const Stack& stack) {
-  return stacks_.intern(recording_.stacks, stack, [&] { return stack; });
+  const std::uint32_t hash =
+      combined({hash_of(stack.frames), hash_of(stack.candidates), hash_of(stack.reason)});
+  return stacks_.intern(recording_.stacks, stack, hash);
 }
 
 Id RecordingBuilder::add(const Object& object) {
@@ -68,28 +91,28 @@ void RecordingBuilder::merge(const Recording& other) {
   const auto syscalls = renumber(other.syscalls, [&](const std::string& name) { return add_syscall(name); });
   const auto objects = renumber(other.objects, [&](const Object& object) { return add(object); });
   const auto arguments = renumber(other.arguments, [&](const auto& values) { return add(values); });
-  const auto functions = renumber(other.functions, [&](Function function) {
+  const auto functions = renumber(other.functions, [&](Function& function) {
     function.module = modules[function.module];
     if (function.file) function.file = files[*function.file];
     return add(function);
   });
-  const auto frames = renumber(other.frames, [&](Frame frame) {
+  const auto frames = renumber(other.frames, [&](Frame& frame) {
     frame.function = functions[frame.function];
     if (frame.file) frame.file = files[*frame.file];
     return add(frame);
   });
-  const auto stacks = renumber(other.stacks, [&](Stack stack) {
+  const auto stacks = renumber(other.stacks, [&](Stack& stack) {
     for (Id& frame : stack.frames) frame = frames[frame];
     for (Id& frame : stack.candidates) frame = frames[frame];
     return add(stack);
   });
   const auto windows =
       renumber(other.windows, [&](const Window& window) { return append(recording_.windows, window); });
-  const auto processes = renumber(other.processes, [&](Process process) {
+  const auto processes = renumber(other.processes, [&](Process& process) {
     process.window = windows[process.window];
     return append(recording_.processes, std::move(process));
   });
-  const auto threads = renumber(other.threads, [&](Thread thread) {
+  const auto threads = renumber(other.threads, [&](Thread& thread) {
     thread.process = processes[thread.process];
     return append(recording_.threads, std::move(thread));
   });

@@ -3,11 +3,14 @@
 
 #include <filesystem>
 
+#include "reader.hpp"
 #include "stackshot/recording/file.hpp"
+#include "stackshot/recording/names.hpp"
 #include "stackshot/support/descriptor.hpp"
 #include "stackshot/support/error.hpp"
 #include "stackshot/support/files.hpp"
 #include "stackshot/support/json.hpp"
+#include "stackshot/support/zstd.hpp"
 
 namespace stackshot {
 namespace {
@@ -134,10 +137,9 @@ void append_table(std::string& text, std::string_view name, const std::vector<En
   text += ']';
 }
 
-}  // namespace
-
-std::string serialize(const Recording& recording) {
-  std::string text = fmt::format(R"({},"version":{})", kSignature, kFormatVersion);
+/// `more_keys` follow the version.
+std::string json_text(const Recording& recording, std::string_view more_keys) {
+  std::string text = fmt::format(R"({},"version":{}{})", kSignature, kFormatVersion, more_keys);
   append_table(text, "notes", recording.notes);
   append_table(text, "windows", recording.windows);
   append_table(text, "processes", recording.processes);
@@ -155,18 +157,41 @@ std::string serialize(const Recording& recording) {
   return text;
 }
 
+void write_recording(std::string_view text, const std::string& path) {
+  if (is_compressed_name(path)) return write_atomically(path, zstd_pack(text));
+  write_atomically(path, text);
+}
+
+}  // namespace
+
+std::string serialize(const Recording& recording) { return json_text(recording, ""); }
+
 void check_replaceable(const std::string& path) {
   std::error_code ignored;
-  if (path.ends_with(".shot") || !std::filesystem::is_regular_file(path, ignored)) return;
-  std::string start(kSignature.size(), '\0');
+  if (is_recording_name(path) || !std::filesystem::is_regular_file(path, ignored)) return;
+  constexpr std::size_t kPastFirstBlock = std::size_t{1} << 18;  // zstd unpacks only whole blocks.
+  std::string start(kPastFirstBlock, '\0');
   const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  if (::read(file.get(), start.data(), start.size()) == 0 || start == kSignature) return;
+  if (::read(file.get(), start.data(), start.size()) == 0) return;
+  if ((is_zstd(start) ? zstd_peek(start, kSignature.size()) : start).starts_with(kSignature)) return;
   throw Error(fmt::format("will not replace {}: it is not a recording", path),
               "-o names the recording to write, such as run.shot.");
 }
 
 void save(const Recording& recording, const std::string& path) {
-  write_atomically(path, serialize(recording));
+  write_recording(serialize(recording), path);
+}
+
+void save(const Merged& merged, const std::string& path) {
+  const std::string text =
+      json_text(merged.recording,
+                fmt::format(R"(,"merged_files":{},"unreadable_files":{})", merged.files, merged.unreadable));
+  if (text.size() > kMostBytes) {
+    throw Error(
+        fmt::format("cannot write {}: it would hold more than the limit of 1 GiB", path),
+        "Merge them in several parts, into one folder. Every command reads a folder as one recording.");
+  }
+  write_recording(text, path);
 }
 
 }  // namespace stackshot

@@ -4,15 +4,14 @@
 
 #include <algorithm>
 
+#include "stackshot/recording/names.hpp"
 #include "stackshot/support/error.hpp"
 
 namespace stackshot {
 namespace {
 
-constexpr std::string_view kEnding = ".shot";
-
 std::string_view stem(std::string_view name) {
-  return name.ends_with(kEnding) ? name.substr(0, name.size() - kEnding.size()) : name;
+  return name.substr(0, name.size() - recording_ending(name).size());
 }
 
 std::string with_part(std::string_view name, std::string_view part) {

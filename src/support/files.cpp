@@ -71,7 +71,8 @@ std::optional<std::string> read_all(int fd, std::size_t limit) {
   struct stat status {};
   const std::size_t stated = ::fstat(fd, &status) == 0 ? static_cast<std::size_t>(status.st_size) : 0;
   std::string bytes;
-  if (stated <= limit) bytes.reserve(stated);
+  constexpr std::size_t kRoomToAppend = 128;  // Spares a parser that pads the text a copy of it.
+  if (stated <= limit) bytes.reserve(stated + kRoomToAppend);
   std::array<char, 16384> block;
   while (stated <= limit && bytes.size() <= limit) {
     const ssize_t size = ::read(fd, block.data(), block.size());

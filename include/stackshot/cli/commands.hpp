@@ -16,6 +16,7 @@ Command callers_command();
 Command annotate_command();
 Command diff_command();
 Command symbolize_command();
+Command merge_command();
 
 Command export_command();
 Command top_command();

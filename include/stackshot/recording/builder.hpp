@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "stackshot/recording/recording.hpp"
+#include "stackshot/support/hash_index.hpp"
 #include "stackshot/support/interner.hpp"
 
 namespace stackshot {
@@ -34,9 +35,8 @@ class RecordingBuilder {
   Recording recording_;
   Interner<std::pair<std::string, std::string>> modules_;
   Interner<std::pair<std::string, std::optional<std::uint32_t>>> files_;
-  Interner<Function> functions_;
-  Interner<Frame> frames_;
-  Interner<Stack> stacks_;
+  // These are the large tables, so their entries are not copied as keys.
+  HashIndex functions_, frames_, stacks_;
   Interner<std::string> syscalls_;
   Interner<Object> objects_;
   Interner<std::vector<Argument>> arguments_;

@@ -138,7 +138,7 @@ TEST_CASE("bash completes commands and options and their values", "[manual]") {
     CHECK(bash_offers({command.name, "--"}) == expected);
   }
   CHECK(bash_offers({""}) == names);
-  CHECK(bash_offers({"--ver"}) == Names{"--version"});
+  CHECK(bash_offers({"--vers"}) == Names{"--version"});
   CHECK(bash_offers({"-p", "1", "--dur"}) == Names{"--duration"});
   CHECK(bash_offers({"export", "-f", "s"}) == Names{"speedscope", "svg"});
   CHECK(bash_offers({"report", "--state", "b"}) == Names{"blocked"});
