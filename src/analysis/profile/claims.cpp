@@ -54,17 +54,18 @@ class Claims {
     find_slack();
   }
 
-  std::vector<double> run(const std::vector<Instant>& instants) && {
+  std::vector<double> run(const Instants& instants) && {
     std::vector<std::span<const Id>> active;
     std::vector<std::span<const Id>> resting;
-    for (const Instant& instant : instants) {
-      std::vector<Standing> standings;
+    std::vector<Standing> standings;
+    instants.for_each([&](const Instant& instant) {
+      standings.clear();
       for (const std::span<const Id> samples : instant) {
         standings.push_back(judge_process(samples));
         if (samples.size() > 1) (standings.back().is_active ? active : resting).push_back(samples);
       }
       judge_job(standings);
-    }
+    });
     for (const std::span<const Id> samples : active) add_feeders(samples);
     for (const std::span<const Id> samples : resting) excuse_housekeepers(samples);
     return std::move(claims_);
@@ -126,7 +127,8 @@ class Claims {
     const bool is_any_working = std::ranges::any_of(samples, [&](Id id) { return doing(id) == Doing::work; });
     std::set<Id> active_roles;
     for (const Id id : samples) {
-      if (habits(id).role && doing(id) == (is_any_working ? Doing::work : Doing::lock))
+      // A lone thread is no team.
+      if (samples.size() > 1 && habits(id).role && doing(id) == (is_any_working ? Doing::work : Doing::lock))
         active_roles.insert(*habits(id).role);
     }
     for (const Id id : samples) {
@@ -185,6 +187,7 @@ class Claims {
   }
 
   void judge_job(std::vector<Standing>& standings) {
+    if (standings.size() == 1 && standings.front().is_active) return;
     if (standings.size() > 1) link(standings);
     std::vector<const Standing*> chosen;
     for (const Standing& standing : standings) {
@@ -255,8 +258,17 @@ class Claims {
 
 }  // namespace
 
-std::vector<double> find_claims(const Profile& profile, const JobActivity& activity,
-                                const std::vector<Instant>& instants,
+Instants::Instants(const Recording& recording, const std::vector<Id>& samples)
+    : recording_(recording), given_(samples) {
+  const auto place = [&](Id id) {
+    return std::pair(instant_of(recording, id), recording.threads[recording.samples[id].thread].process);
+  };
+  if (std::ranges::is_sorted(samples, {}, place)) return;
+  sorted_ = samples;
+  std::ranges::stable_sort(sorted_, {}, place);
+}
+
+std::vector<double> find_claims(const Profile& profile, const JobActivity& activity, const Instants& instants,
                                 const std::vector<std::optional<Id>>& holders) {
   return Claims(profile, activity, holders).run(instants);
 }

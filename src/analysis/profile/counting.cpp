@@ -1,10 +1,12 @@
 // Which samples count, and for how much.
 
 #include <algorithm>
+#include <bit>
 #include <set>
 #include <utility>
 
 #include "stackshot/analysis/profile/idle.hpp"
+#include "stackshot/analysis/profile/instants.hpp"
 #include "stackshot/analysis/profile/profile.hpp"
 #include "stackshot/analysis/profile/statistics.hpp"
 #include "stackshot/analysis/profile/threads.hpp"
@@ -27,6 +29,7 @@ std::vector<Id> samples_in_scope(const Recording& recording, const Selection& se
                      (ranks.empty() || (rank && ranks.contains(*rank))));
   }
   std::vector<Id> samples;
+  samples.reserve(recording.samples.size());
   for (Id id = 0; id < recording.samples.size(); ++id) {
     const Sample& sample = recording.samples[id];
     if (chosen[sample.thread] && selection.includes_time(sample.time)) {
@@ -46,26 +49,29 @@ struct Evidence {
 /// unequal times, Kish's formula gives the number of equal ones that would say as much.
 Evidence weigh(const Profile& profile, const std::vector<Id>& samples) {
   struct WindowPart {
-    std::map<std::uint32_t, double> instants;
     double weight = 0;
+    double covered = 0;  // The time that its instants stand for.
+    double squares = 0;  // Of those times.
   };
-  std::map<Id, WindowPart> windows;
-  for (const Id id : samples) {
-    const Sample& sample = profile.recording.samples[id];
-    WindowPart& window = windows[profile.recording.process_of(sample).window];
-    double& instant = window.instants[sample.instant];
-    instant = (profile.wall ? instant : 0) + profile.weight_of(id);
-    window.weight += profile.weight_of(id);
-  }
+  std::vector<WindowPart> windows(profile.recording.windows.size());
   Evidence evidence;
+  for_each_instant(profile.recording, samples, [&](std::span<const Id> together) {
+    WindowPart& window = windows[instant_of(profile.recording, together.front()).first];
+    double instant = 0;
+    for (const Id id : together) {
+      instant = (profile.wall ? instant : 0) + profile.weight_of(id);
+      window.weight += profile.weight_of(id);
+    }
+    window.covered += instant;
+    window.squares += instant * instant;
+    ++evidence.instants;
+  });
   double squares = 0;
-  for (const auto& [id, window] : windows) {
-    double covered = 0;
-    for (const auto& [instant, weight] : window.instants) covered += weight;
-    const double threads = window.weight / covered;
-    for (const auto& [instant, weight] : window.instants) squares += (weight * threads) * (weight * threads);
+  for (const WindowPart& window : windows) {
+    if (window.covered == 0) continue;
+    const double threads = window.weight / window.covered;
+    squares += window.squares * threads * threads;
     evidence.weight += window.weight;
-    evidence.instants += window.instants.size();
   }
   if (squares > 0) evidence.observations = evidence.weight * evidence.weight / squares;
   return evidence;
@@ -102,13 +108,73 @@ void group_into_traces(Profile& profile) {
   }
 }
 
+/// Adds up each rank's time. Samples must come in order.
+class RankScales {
+ public:
+  explicit RankScales(const Profile& profile)
+      : profile_(profile), scale_of_thread_(profile.recording.threads.size()) {
+    const Recording& recording = profile.recording;
+    for (std::size_t thread = 0; thread < recording.threads.size(); ++thread) {
+      if (const std::optional<int> rank = recording.processes[recording.threads[thread].process].rank)
+        scale_of_thread_[thread] = &scales_[*rank];
+    }
+  }
+
+  void add(Id sample) {
+    Scale* scale = scale_of_thread_[profile_.recording.samples[sample].thread];
+    if (scale == nullptr) return;
+    const auto instant = instant_of(profile_.recording, sample);
+    if (std::exchange(scale->instant, instant) != instant) scale->close_instant();
+    scale->weight += profile_.thread_time_of(sample);
+    scale->at_instant += profile_.thread_time_of(sample);
+  }
+
+  void write(std::vector<RankWeight>& weights, std::vector<std::optional<Id>>& rank_of_thread) {
+    for (auto& [rank, scale] : scales_) {
+      if (scale.weight == 0) continue;
+      scale.close_instant();
+      scale.index = static_cast<Id>(weights.size());
+      weights.push_back({rank, scale.weight, scale.weight * scale.weight / scale.squares});
+    }
+    for (const Scale* scale : scale_of_thread_)
+      rank_of_thread.push_back(scale != nullptr ? scale->index : std::nullopt);
+  }
+
+ private:
+  struct Scale {
+    double weight = 0;
+    double squares = 0;  // Of its instants' weights.
+    std::pair<Id, std::uint32_t> instant;
+    double at_instant = 0;
+    std::optional<Id> index;
+
+    void close_instant() {
+      squares += at_instant * at_instant;
+      at_instant = 0;
+    }
+  };
+
+  const Profile& profile_;
+  std::map<int, Scale> scales_;
+  std::vector<Scale*> scale_of_thread_;
+};
+
+/// Gives their memory back too, since the next count's is needed on top of it.
+void forget_counts(Profile& profile) {
+  for (std::vector<Id>* list : {&profile.listed, &profile.counted, &profile.matched})
+    *list = std::vector<Id>();
+  profile.traces.clear();
+  profile.weight_by_rank.clear();
+  profile.rank_of_thread.clear();
+}
+
 /// Fills all that follows from the samples in scope and from which of them count.
 template <typename Counts>
 void count(Profile& profile, const std::vector<Id>& in_scope, Counts counts) {
   const Selection& selection = profile.selection;
-  for (std::vector<Id>* list : {&profile.listed, &profile.counted, &profile.matched}) list->clear();
-  profile.traces.clear();
-  profile.weight_by_rank.clear();
+  for (std::vector<Id>* list : {&profile.listed, &profile.counted, &profile.matched})
+    list->reserve(in_scope.size());
+  RankScales ranks(profile);
   for (const Id id : in_scope) {
     const Sample& sample = profile.recording.samples[id];
     const Verdict verdict = profile.verdicts[profile.path_of_sample[id]];
@@ -118,23 +184,16 @@ void count(Profile& profile, const std::vector<Id>& in_scope, Counts counts) {
     if (is_matched) profile.listed.push_back(id);
     if (is_counted) profile.counted.push_back(id);
     if (is_counted && is_matched) profile.matched.push_back(id);
-    const std::optional<int> rank = profile.recording.process_of(sample).rank;
-    if (rank && (is_counted || (profile.wall && profile.wall->parts[id].waits)) &&
+    if ((is_counted || (profile.wall && profile.wall->parts[id].waits)) &&
         (is_matched || !selection.relative))
-      profile.weight_by_rank[*rank] += profile.thread_time_of(id);
+      ranks.add(id);
   }
+  ranks.write(profile.weight_by_rank, profile.rank_of_thread);
   total_up(profile);
   group_into_traces(profile);
 }
 
 }  // namespace
-
-// A lone instant, as `dump` takes, stands for no time and must still count.
-double Profile::thread_time_of(Id sample) const { return std::max(recording.samples[sample].weight, 1e-9); }
-
-double Profile::weight_of(Id sample) const {
-  return wall ? wall->parts[sample].seconds : thread_time_of(sample);
-}
 
 Share Profile::share_of_samples(const std::vector<Id>& samples) const {
   double weight = 0;
@@ -161,7 +220,19 @@ std::vector<Id> Profile::samples_of(const std::vector<Id>& some_traces) const {
   for (const Id trace : some_traces) {
     samples.insert(samples.end(), traces[trace].samples.begin(), traces[trace].samples.end());
   }
-  std::ranges::sort(samples);
+  // To mark them in a bitmap and read that is far quicker than to sort millions.
+  constexpr std::size_t kBits = 64;
+  if (samples.size() < recording.samples.size() / (16 * kBits)) {
+    std::ranges::sort(samples);
+    return samples;
+  }
+  std::vector<std::uint64_t> marks(recording.samples.size() / kBits + 1);
+  for (const Id id : samples) marks[id / kBits] |= std::uint64_t{1} << (id % kBits);
+  samples.clear();
+  for (std::size_t word = 0; word < marks.size(); ++word) {
+    for (std::uint64_t left = marks[word]; left != 0; left &= left - 1)
+      samples.push_back(static_cast<Id>(word * kBits) + static_cast<Id>(std::countr_zero(left)));
+  }
   return samples;
 }
 
@@ -169,6 +240,7 @@ Profile reselect(Profile profile, const Selection& selection) {
   const Recording& recording = profile.recording;
   profile.selection = selection;
   profile.wall.reset();
+  forget_counts(profile);
   const std::vector<Id> in_scope = samples_in_scope(recording, selection);
   profile.idle = selection.idle ? std::vector<ThreadGroup>() : find_idle_threads(profile, in_scope);
   std::vector<bool> aside(recording.threads.size());
@@ -185,12 +257,14 @@ Profile reselect(Profile profile, const Selection& selection) {
 Profile by_wall_clock(Profile profile) {
   if (profile.wall) return profile;
   const Recording& recording = profile.recording;
-  const std::vector<Id> in_scope = samples_in_scope(recording, profile.selection);
+  forget_counts(profile);
   // A thread is judged by all that it did, whatever part of the window is counted.
-  const std::vector<Id> all_times =
+  std::vector<Id> in_scope =
       samples_in_scope(recording, {.threads = profile.selection.threads, .ranks = profile.selection.ranks});
-  const JobActivity activity = activity_of(profile, all_times);
-  const WallClock& clock = profile.wall.emplace(divide_instants(profile, activity, all_times));
+  const JobActivity activity = activity_of(profile, in_scope);
+  const WallClock& clock = profile.wall.emplace(divide_instants(profile, activity, in_scope));
+  std::erase_if(in_scope,
+                [&](Id id) { return !profile.selection.includes_time(recording.samples[id].time); });
 
   std::vector<bool> is_shown(recording.threads.size());
   for (const Id id : in_scope) {

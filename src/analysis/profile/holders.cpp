@@ -25,6 +25,9 @@ std::vector<std::optional<Id>> find_holders(const Recording& recording) {
 }
 
 std::vector<std::vector<Id>> find_deadlocks(const Recording& recording) {
+  if (std::ranges::none_of(recording.samples,
+                           [](const Sample& sample) { return sample.waits_for.has_value(); }))
+    return {};
   const std::vector<std::optional<Id>> holders = find_holders(recording);
   const auto tid = [&](Id sample) { return recording.threads[recording.samples[sample].thread].tid; };
   std::vector<bool> seen(holders.size());

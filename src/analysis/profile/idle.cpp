@@ -56,6 +56,7 @@ IdleRule idle_rule(const Profile& profile) {
   for (const Thread& thread : recording.threads) {
     rule.percent_of_thread.push_back(launchers[thread.process] ? kLauncherIdlePercent : kIdlePercent);
   }
+  rule.wait_of_sample.reserve(recording.samples.size());
   for (const Sample& sample : recording.samples) {
     std::optional<Id>& wait = rule.wait_of_sample.emplace_back();
     if (sample.state != ThreadState::blocked) continue;

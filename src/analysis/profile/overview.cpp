@@ -5,6 +5,7 @@
 #include <set>
 
 #include "stackshot/analysis/profile/holders.hpp"
+#include "stackshot/analysis/profile/instants.hpp"
 #include "stackshot/analysis/profile/threads.hpp"
 #include "stackshot/knowledge/launchers.hpp"
 #include "stackshot/knowledge/libraries.hpp"
@@ -106,9 +107,11 @@ std::size_t brief_idle_threads(const Profile& profile) {
 }
 
 std::vector<std::pair<int, int>> missing_ranks(const Recording& recording) {
+  std::vector<bool> has_sample(recording.processes.size());
+  for (const Sample& sample : recording.samples) has_sample[recording.threads[sample.thread].process] = true;
   std::set<int> ranks;
-  for (const Sample& sample : recording.samples) {
-    if (const std::optional<int> rank = recording.process_of(sample).rank) ranks.insert(*rank);
+  for (Id id = 0; id < has_sample.size(); ++id) {
+    if (has_sample[id] && recording.processes[id].rank) ranks.insert(*recording.processes[id].rank);
   }
   std::vector<std::pair<int, int>> gaps;
   int last = -1;
@@ -124,13 +127,22 @@ constexpr std::size_t kMostSerialPercent = 105;
 
 constexpr std::size_t kLeastCoveredPercent = 90;
 
-std::size_t instants_between_from_and_to(const Profile& profile) {
-  std::set<std::pair<Id, std::uint32_t>> instants;
-  for (const Sample& sample : profile.recording.samples) {
-    if (profile.selection.includes_time(sample.time))
-      instants.emplace(profile.recording.process_of(sample).window, sample.instant);
+template <typename Condition>
+std::vector<Id> samples_where(const Recording& recording, Condition holds) {
+  std::vector<Id> samples;
+  samples.reserve(recording.samples.size());
+  for (Id id = 0; id < recording.samples.size(); ++id) {
+    if (holds(recording.samples[id])) samples.push_back(id);
   }
-  return instants.size();
+  return samples;
+}
+
+std::size_t instants_between_from_and_to(const Profile& profile) {
+  const auto is_between = [&](const Sample& sample) { return profile.selection.includes_time(sample.time); };
+  std::size_t instants = 0;
+  for_each_instant(profile.recording, samples_where(profile.recording, is_between),
+                   [&](std::span<const Id>) { ++instants; });
+  return instants;
 }
 
 bool counts_whole_job(const Profile& profile, const Overview& overview) {
@@ -150,21 +162,28 @@ bool is_serial(const Profile& profile, const Overview& overview) {
                        : profile.counted.size() * 100 <= profile.instants * kMostSerialPercent);
 }
 
-void add_up_usage(const Profile& profile, std::set<Id> threads, Overview& overview) {
+/// `is_counted` is by thread.
+void add_up_usage(const Profile& profile, std::vector<bool> is_counted, Overview& overview) {
   const Recording& recording = profile.recording;
-  std::map<std::pair<Id, std::uint32_t>, std::size_t> running;
-  for (const Id id : profile.listed) {
-    const Sample& sample = recording.samples[id];
-    if (profile.wall && profile.wall->parts[id].waits) threads.insert(sample.thread);
-    if (sample.state == ThreadState::running)
-      ++running[{recording.process_of(sample).window, sample.instant}];
+  std::map<std::size_t, std::size_t> instants_by_running;
+  std::size_t instants = 0;
+  for_each_instant(recording, profile.listed, [&](std::span<const Id> together) {
+    std::size_t running = 0;
+    for (const Id id : together) {
+      const Sample& sample = recording.samples[id];
+      if (profile.wall && profile.wall->parts[id].waits) is_counted[sample.thread] = true;
+      if (sample.state == ThreadState::running) ++running;
+    }
+    if (running == 0) return;
+    ++instants_by_running[running];
+    ++instants;
+  });
+  for (std::size_t quieter = 0; const auto& [running, count] : instants_by_running) {
+    if (quieter <= instants * 3 / 4) overview.running = running;
+    quieter += count;
   }
-  std::vector<std::size_t> counts;
-  counts.reserve(running.size());
-  for (const auto& [instant, count] : running) counts.push_back(count);
-  std::ranges::sort(counts);
-  if (!counts.empty()) overview.running = counts[counts.size() * 3 / 4];
-  for (const Id id : threads) {
+  for (Id id = 0; id < is_counted.size(); ++id) {
+    if (!is_counted[id]) continue;
     const Usage usage = recording.threads[id].usage.value_or(Usage());
     overview.usage.user += usage.user;
     overview.usage.kernel += usage.kernel;
@@ -227,11 +246,14 @@ std::vector<Id> newer_sources(const Profile& profile, const std::vector<Id>& sit
 Overview overview_of(const Profile& profile) {
   const Recording& recording = profile.recording;
   Overview overview{.window = add_up(recording.windows)};
-  std::set<Id> threads;
-  for (const Id sample : profile.counted) threads.insert(recording.samples[sample].thread);
+  std::vector<bool> threads(recording.threads.size());
+  for (const Id sample : profile.counted) threads[recording.samples[sample].thread] = true;
   std::set<Id> processes;
-  for (const Id thread : threads) processes.insert(recording.threads[thread].process);
-  overview.threads = threads.size();
+  for (Id id = 0; id < threads.size(); ++id) {
+    if (!threads[id]) continue;
+    processes.insert(recording.threads[id].process);
+    ++overview.threads;
+  }
   overview.processes.assign(processes.begin(), processes.end());
   for (const ThreadGroup& group : profile.idle) overview.idle_threads += group.threads.size();
   overview.brief_idle_threads = brief_idle_threads(profile);
@@ -252,18 +274,18 @@ Overview overview_of(const Profile& profile) {
 }
 
 double missed_part(const Recording& recording) {
-  std::map<std::pair<Id, std::uint32_t>, double> instants;
   double all = 0;
   double missed = 0;
   for (const Window& window : recording.windows) {
     all += window.duration;
     if (window.missed > 0) missed += window.duration;
   }
-  for (const Sample& sample : recording.samples) {
-    const Id window = recording.process_of(sample).window;
-    if (recording.windows[window].missed > 0) instants[{window, sample.instant}] = sample.weight;
-  }
-  for (const auto& [instant, weight] : instants) missed -= weight;
+  const auto has_missed = [&](const Sample& sample) {
+    return recording.windows[recording.process_of(sample).window].missed > 0;
+  };
+  for_each_instant(recording, samples_where(recording, has_missed), [&](std::span<const Id> together) {
+    missed -= recording.samples[together.back()].weight;
+  });
   return missed > 0 ? missed / all : 0;
 }
 

@@ -47,6 +47,7 @@ void find_paths(Profile& profile) {
   const Recording& recording = profile.recording;
   for (Id id = 0; id < recording.stacks.size(); ++id)
     profile.paths.push_back({id, recording.stacks[id].frames});
+  profile.path_of_sample.reserve(recording.samples.size());
   for (const Sample& sample : recording.samples) profile.path_of_sample.push_back(sample.stack);
 }
 

@@ -55,30 +55,4 @@ Share reverse_share(const Profile& profile, const std::vector<Id>& sites, const 
   return profile.share_of(reverse);
 }
 
-std::optional<Spread> spread_over_ranks(const Profile& profile, const std::vector<Id>& traces) {
-  if (profile.weight_by_rank.size() < 2) return std::nullopt;
-  return spread_of_samples(profile, profile.samples_of(traces));
-}
-
-std::optional<Spread> spread_of_samples(const Profile& profile, const std::vector<Id>& samples) {
-  if (profile.weight_by_rank.size() < 2) return std::nullopt;
-  std::map<int, double> weights;
-  for (const Id sample : samples) {
-    const std::optional<int> rank = profile.recording.process_of(profile.recording.samples[sample]).rank;
-    if (rank) weights[*rank] += profile.thread_time_of(sample);
-  }
-  std::vector<double> shares;
-  Spread spread{.least = 2, .most = -1};
-  for (const auto& [rank, total] : profile.weight_by_rank) {
-    const auto weight = weights.find(rank);
-    const double share = weight == weights.end() ? 0 : std::min(weight->second / total, 1.0);
-    if (share < spread.least) std::tie(spread.least, spread.least_rank) = std::pair(share, rank);
-    if (share > spread.most) std::tie(spread.most, spread.most_rank) = std::pair(share, rank);
-    shares.push_back(share);
-  }
-  std::ranges::sort(shares);
-  spread.median = (shares[shares.size() / 2] + shares[(shares.size() - 1) / 2]) / 2;
-  return spread;
-}
-
 }  // namespace stackshot

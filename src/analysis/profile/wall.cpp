@@ -1,7 +1,6 @@
 #include "wall.hpp"
 
 #include <algorithm>
-#include <tuple>
 
 #include "claims.hpp"
 #include "stackshot/analysis/profile/holders.hpp"
@@ -12,25 +11,6 @@ namespace {
 /// A helper thread that lives for a moment does not make a program parallel.
 constexpr double kFewThreads = 0.05;
 
-/// Sorts the samples, which the result refers to.
-std::vector<Instant> group_into_instants(const Recording& recording, std::vector<Id>& samples) {
-  const auto moment = [&](Id id) {
-    return std::pair(recording.process_of(recording.samples[id]).window, recording.samples[id].instant);
-  };
-  const auto place = [&](Id id) {
-    return std::pair(moment(id), recording.threads[recording.samples[id].thread].process);
-  };
-  if (!std::ranges::is_sorted(samples, {}, place)) std::ranges::stable_sort(samples, {}, place);
-  std::vector<Instant> instants;
-  for (auto first = samples.begin(); first != samples.end();) {
-    const auto end = std::find_if(first, samples.end(), [&](Id id) { return place(id) != place(*first); });
-    if (first == samples.begin() || moment(first[-1]) != moment(*first)) instants.emplace_back();
-    instants.back().emplace_back(first, end);
-    first = end;
-  }
-  return instants;
-}
-
 /// A thread that starts others and waits for their end has nothing better to do.
 bool only_supervises(const Profile& profile, const JobActivity& activity, Id id) {
   return (activity.doing[id] == Doing::join || activity.doing[id] == Doing::child) &&
@@ -39,7 +19,7 @@ bool only_supervises(const Profile& profile, const JobActivity& activity, Id id)
 
 class Divider {
  public:
-  Divider(const Profile& profile, const JobActivity& activity, const std::vector<Instant>& instants)
+  Divider(const Profile& profile, const JobActivity& activity, const Instants& instants)
       : profile_(profile),
         activity_(activity),
         holders_(find_holders(profile.recording)),
@@ -98,11 +78,10 @@ bool is_telling_wait(const Profile& profile, const JobActivity& activity, Id id)
 WallClock divide_instants(const Profile& profile, const JobActivity& activity,
                           const std::vector<Id>& samples) {
   const Recording& recording = profile.recording;
-  std::vector<Id> sorted = samples;
-  const std::vector<Instant> instants = group_into_instants(recording, sorted);
+  const Instants instants(recording, samples);
   const Divider divider(profile, activity, instants);
   WallClock clock{std::vector<WallPart>(recording.samples.size())};
-  for (const Instant& instant : instants) divider.divide(instant, clock.parts);
+  instants.for_each([&](const Instant& instant) { divider.divide(instant, clock.parts); });
   share_clock_among_ranks(profile, activity, samples, clock.parts);
 
   double seconds = 0;

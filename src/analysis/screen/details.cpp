@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "stackshot/analysis/profile/instants.hpp"
 #include "stackshot/analysis/profile/overview.hpp"
 #include "stackshot/analysis/profile/threads.hpp"
 #include "stackshot/analysis/screen/parts.hpp"
@@ -26,13 +27,12 @@ Moment moment_of(const Profile& profile, Id id) {
 }
 
 double average_waiters(const Profile& profile, const std::vector<Id>& samples) {
-  std::set<Moment> moments;
   double duration = 0;
   double waiting = 0;
-  for (const Id id : samples) {
-    if (moments.insert(moment_of(profile, id)).second) duration += profile.thread_time_of(id);
-    waiting += profile.wall->parts[id].waiting_caused;
-  }
+  for_each_instant(profile.recording, samples, [&](std::span<const Id> together) {
+    duration += profile.thread_time_of(together.front());
+    for (const Id id : together) waiting += profile.wall->parts[id].waiting_caused;
+  });
   return duration > 0 ? waiting / duration : 0;
 }
 

@@ -56,11 +56,10 @@ Json row_json(const Profile& profile, const Row& row, double wall) {
                         ? Json(tidy(reverse_share(profile, {row.site}, row.traces).value))
                         : Json();
   if (const auto spread = spread_over_ranks(profile, row.traces)) {
-    json["ranks"] = {{"least", tidy(spread->least)},
-                     {"median", tidy(spread->median)},
-                     {"most", tidy(spread->most)},
-                     {"least_rank", spread->least_rank},
-                     {"most_rank", spread->most_rank}};
+    json["ranks"] = {
+        {"least", tidy(spread->least)},     {"median", tidy(spread->median)}, {"most", tidy(spread->most)},
+        {"least_rank", spread->least_rank}, {"most_rank", spread->most_rank}, {"p5", tidy(spread->low)},
+        {"p95", tidy(spread->high)},        {"outliers", spread->outliers},   {"uneven", spread->is_uneven}};
   }
   return json;
 }

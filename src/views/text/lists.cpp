@@ -92,7 +92,8 @@ void print_plain_list(TextLines& out, const Profile& profile, const Profile& thr
     add_missing_rows(rows, profile, by_thread_time);
   }
   const std::size_t all = rows.size();
-  rows.resize(rows_that_fit(out, footer, all, profile.weight_by_rank.size() > 1 ? 2 : 1));
+  const std::size_t ranks = profile.weight_by_rank.size();
+  rows.resize(rows_that_fit(out, footer, all, ranks >= kManyRanks ? 3 : ranks > 1 ? 2 : 1));
 
   std::vector<Id> sites;
   sites.reserve(rows.size());
@@ -109,8 +110,10 @@ void print_plain_list(TextLines& out, const Profile& profile, const Profile& thr
     out.line(site_columns.after(
         {{fmt::format("{}{:6}{:6}  {}", share_columns(row.share), row.share.hits, row.self.hits, other)}},
         row.site));
-    if (const auto spread = row.traces.empty() ? std::nullopt : spread_over_ranks(profile, row.traces))
-      out.line(std::string(heading.size() + 2, ' ') + spread_text(*spread), Ink::plain);
+    if (const auto spread = row.traces.empty() ? std::nullopt : spread_over_ranks(profile, row.traces)) {
+      for (const std::string& line : spread_lines(*spread))
+        out.line(std::string(heading.size() + 2, ' ') + line, Ink::plain);
+    }
   }
   print_end(out, footer, heading.size(), all - rows.size());
 }

@@ -150,9 +150,21 @@ void print_left_out(TextLines& out, std::size_t indent, std::size_t rows) {
            Ink::faint);
 }
 
-std::string spread_text(const Spread& spread) {
-  return fmt::format("ranks: least {} (rank {}), median {}, most {} (rank {})", points(spread.least),
-                     spread.least_rank, points(spread.median), points(spread.most), spread.most_rank);
+std::vector<std::string> spread_lines(const Spread& spread) {
+  std::vector<std::string> lines = {
+      fmt::format("ranks: least {} (rank {}), median {}, most {} (rank {})", points(spread.least),
+                  spread.least_rank, points(spread.median), points(spread.most), spread.most_rank)};
+  if (spread.ranks < kManyRanks) return lines;
+  const std::string low = points(spread.low);
+  const std::string high = points(spread.high);
+  const std::string verdict = spread.outliers > 0
+                                  ? fmt::format("and {} stand{} out", counted(spread.outliers, "rank"),
+                                                spread.outliers == 1 ? "s" : "")
+                              : spread.is_uneven ? "which is more uneven than chance"
+                                                 : "as sampling alone could give";
+  lines.push_back(
+      fmt::format("       9 in 10 have {}, {}", low == high ? low : low + " to " + high, verdict));
+  return lines;
 }
 
 SiteColumns::SiteColumns(const Profile& profile, const std::vector<Id>& sites, std::size_t room)

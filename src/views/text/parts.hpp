@@ -57,7 +57,8 @@ std::string chain_text(std::vector<std::string> names, std::size_t room, bool ha
 void print_left_out(TextLines& out, std::size_t indent, std::size_t rows);
 /// "allocation, over 30 sites: malloc 20, free 10"
 std::string thin_cost_text(const ScreenRow& row, std::size_t room);
-std::string spread_text(const Spread& spread);
+/// A second line tells of many ranks.
+std::vector<std::string> spread_lines(const Spread& spread);
 
 /// The object may differ between threads that are shown as one.
 std::string state_text(const Profile& profile, Id id, bool with_object);

@@ -117,7 +117,7 @@ std::vector<std::string> row_notes(const Profile& profile, const ScreenRow& row,
   }
   if (row.waiters >= kFewestWaiters && row.share.value >= kLeastHoldUp)
     notes.push_back(fmt::format("keeps {:.1f} threads waiting", row.waiters));
-  if (row.spread) notes.push_back(spread_text(*row.spread));
+  if (row.spread) std::ranges::copy(spread_lines(*row.spread), std::back_inserter(notes));
   return notes;
 }
 
@@ -125,7 +125,7 @@ std::vector<std::string> wait_notes(const Profile& profile, const WaitRow& row) 
   std::vector<std::string> notes;
   if (row.site && !row.label.empty()) notes.push_back(row.label);
   if (row.holder) notes.push_back("the holder is at " + site_text(profile, *row.holder, kPipedWidth / 2));
-  if (row.spread) notes.push_back(spread_text(*row.spread));
+  if (row.spread) std::ranges::copy(spread_lines(*row.spread), std::back_inserter(notes));
   return notes;
 }
 

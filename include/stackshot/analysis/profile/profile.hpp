@@ -3,6 +3,7 @@
 // A recording as seen through a selection. Every view reads this, so that their numbers agree.
 // Samples are referred to by their index in the recording; the id that users see is that plus one.
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <map>
@@ -83,6 +84,13 @@ struct WallClock {
   bool is_parallel = false;  // Threads work at once or wait for each other, for enough of the time to say so.
 };
 
+/// What a rank's own shares are relative to.
+struct RankWeight {
+  int rank = 0;
+  double weight = 0;        // Always of threads' time, waiting included.
+  double observations = 0;  // Its instants, or fewer where their weights differ.
+};
+
 struct Profile {
   const Recording& recording;
   Selection selection;
@@ -112,13 +120,15 @@ struct Profile {
 
   // What shares are relative to: the counted samples, or under --relative the matched.
   double total_weight = 0;
-  double observations = 0;               // The intervals' n: instants, or fewer where their weights differ.
-  std::map<int, double> weight_by_rank;  // Always of threads' time, waiting included.
+  double observations = 0;                 // The intervals' n: instants, or fewer where their weights differ.
+  std::vector<RankWeight> weight_by_rank;  // Ascending by rank.
+  std::vector<std::optional<Id>> rank_of_thread;  // An index into that.
 
   const Path& path_of(const Trace& trace) const { return paths[trace.path]; }
-  double weight_of(Id sample) const;
-  /// The seconds of its own thread's time that a sample stands for.
-  double thread_time_of(Id sample) const;
+  double weight_of(Id sample) const { return wall ? wall->parts[sample].seconds : thread_time_of(sample); }
+  /// The seconds of its own thread's time that a sample stands for. A lone instant, as `dump` takes, stands
+  /// for none and must still count.
+  double thread_time_of(Id sample) const { return std::max(recording.samples[sample].weight, 1e-9); }
 
   Share share_of(std::size_t hits, double weight) const;
   /// The arguments are indexes into `traces`, each given once.

@@ -33,7 +33,18 @@ struct Spread {
   double most = 0;
   int least_rank = 0;
   int most_rank = 0;
+  std::size_t ranks = 0;
+  double low = 0;            // Nine ranks in ten lie from here
+  double high = 0;           // to here.
+  std::size_t outliers = 0;  // Ranks further from the mean than sampling would put any of so many.
+  bool is_uneven = false;    // Taken together, they differ by more than sampling explains.
 };
+
+/// Among this many ranks, the least and the most may be far apart by chance alone.
+inline constexpr std::size_t kManyRanks = 32;
+
+/// The share that these samples have of each entry of Profile::weight_by_rank.
+std::vector<double> shares_by_rank(const Profile& profile, const std::vector<Id>& samples);
 
 /// Nothing where fewer than two ranks are counted.
 std::optional<Spread> spread_over_ranks(const Profile& profile, const std::vector<Id>& traces);
