@@ -76,6 +76,7 @@ function setUpControls() {
     'rank',
     ranks.map((rank) => [String(rank), `Rank ${rank}`]),
   );
+  if (data.job?.isThinned) byId('rank').children[0].textContent = `These ${ranks.length} ranks`;
   const states = data.states.filter(
     (name) => name !== 'stopped' || allSamples.some((sample) => sample.state === name),
   );
@@ -168,6 +169,7 @@ function statusLine(count) {
         `✕ ${state.from || 0} s to ${state.to ? `${state.to} s` : 'the end'}`,
       ),
     isFiltered && el('button.chip', { id: 'clear', click: () => go(NO_FILTERS) }, 'Clear filters'),
+    partNotice(),
     warnings.length > 0 &&
       el(
         'div.warning',

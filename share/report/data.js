@@ -77,7 +77,30 @@
  * @property {number} window
  * @property {number} idlePercent
  *
+ * @typedef {{rank: number, value: number}} RankShare
+ * @typedef {{first: number, last: number, mean: number, least: RankShare, most: RankShare}} Bin Neighbouring ranks.
+ *
+ * @typedef {object} JobRow
+ * @property {string} name
+ * @property {string} place For a library's function, its module.
+ * @property {string} source
+ * @property {boolean} mine
+ * @property {Share} [share]
+ * @property {number} [threads] For a row of waits.
+ * @property {string[]} notes
+ * @property {Bin[]} bins
+ *
+ * @typedef {object} Job The first screen of all ranks.
+ * @property {boolean} isThinned The rest of the page holds only some of them.
+ * @property {number} samples
+ * @property {number} ranks
+ * @property {boolean} byWall
+ * @property {string[]} warnings
+ * @property {{title: string, rows: JobRow[]}[]} sections
+ *
  * @typedef {object} PageData
+ * @property {Job?} job Only where there are many ranks.
+ * @property {number[]} sampleIds Where the page holds a part: by id less one, the sample's id in the whole.
  * @property {string[]} facts
  * @property {string} options Those of the export that chose what counts.
  * @property {string} by

@@ -72,16 +72,10 @@ function rankChart(count, row) {
       el(
         `div.ranks.${toneOf(data.sites[row.site])}`,
         {},
-        spread.shares.map(({ rank, value }) =>
-          el(
-            'button',
-            {
-              title: `Rank ${rank}: ${percent(value)}`,
-              style: `--share:${value * 100}%`,
-              click: () => readSamples(row.site, `rank.${rank}`),
-            },
-            spread.shares.length <= MOST_NUMBERED_RANKS && String(rank),
-          ),
+        rankBars(
+          binsOf(spread.shares),
+          (rank) => readSamples(row.site, `rank.${rank}`),
+          spread.shares.length <= MOST_NUMBERED_RANKS,
         ),
       ),
       el('p.faint', {}, `Over ${spread.shares.length} ranks: ${spreadText(spread)}`),

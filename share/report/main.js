@@ -6,6 +6,7 @@ const VIEWS = [
   { id: 'flame', label: 'Flame graph', draw: flameView },
   { id: 'graph', label: 'Call graph', draw: graphView },
   { id: 'timeline', label: 'Timeline', draw: timelineView },
+  ...(data.job ? [{ id: 'job', label: 'Whole job', draw: jobView }] : []),
 ];
 
 /** @type {{filters: string, count: Count}?} */
@@ -22,6 +23,7 @@ function currentCount() {
  * @param {Count} count
  */
 function chosenSite(count) {
+  if (state.view === 'job') return null;
   if (/^\d+$/.test(state.site) && data.sites[+state.site]) return +state.site;
   return state.site || state.view || phone.matches ? null : firstSite(count);
 }
@@ -32,7 +34,7 @@ function chosenSite(count) {
  */
 function drawPanel(count, chosen) {
   const detail = byId('detail');
-  detail.hidden = chosen === null && !state.sample;
+  detail.hidden = state.view === 'job' || (chosen === null && !state.sample);
   fillWith(detail, detail.hidden ? [] : detailPanel(count, chosen));
   const line = /** @type {HTMLElement?} */ (detail.querySelector('.line.here'));
   byId('source')?.scrollTo(0, (line?.offsetTop ?? 0) - 130);
@@ -42,7 +44,10 @@ function render() {
   const count = currentCount();
   const chosen = chosenSite(count);
   const view = VIEWS.find(({ id }) => id === state.view) ?? VIEWS[0];
-  const isEmpty = view.id === 'timeline' ? count.ofChosenThreads.length === 0 : count.matched.size === 0;
+  const isEmpty =
+    view.id === 'timeline'
+      ? count.ofChosenThreads.length === 0
+      : view.id !== 'job' && count.matched.size === 0;
   const topics = {
     pane: [view.id, state.zoom, state.root, state.by, state.all, state.text].join(),
     detail: [chosen, state.panel, state.via].join(),
@@ -64,6 +69,8 @@ function render() {
   placeGraph(count);
 }
 
+// Only that view has the figures of the whole, so it comes first. No other view has an address with no fragment.
+if (data.job?.isThinned && !location.href.includes('#')) remember({ view: 'job' }, true);
 setUpControls();
 render();
 revealChosenRow();

@@ -143,7 +143,7 @@ function wholeSample(sample, chosen) {
       el(
         'span.faint',
         {},
-        ` · sample ${sample.id} · ${sample.time.toFixed(3)} s · ${data.threads[sample.thread].label} · innermost first`,
+        ` · sample ${data.sampleIds[sample.id - 1] ?? sample.id} · ${sample.time.toFixed(3)} s · ${data.threads[sample.thread].label} · innermost first`,
       ),
     ),
     stackList(sample, chosen),

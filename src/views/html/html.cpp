@@ -8,6 +8,7 @@
 #include "stackshot/support/markup.hpp"
 #include "stackshot/views/assets.hpp"
 #include "stackshot/views/formats/labels.hpp"
+#include "whole_job.hpp"
 
 namespace stackshot {
 namespace {
@@ -27,15 +28,19 @@ std::string origin_tag(const Recording& recording, const std::string& options) {
 }  // namespace
 
 std::string report_html(const Profile& profile, const TextStyle& style, const std::string& options) {
+  const WholeJob job = whole_job(profile);
+  const std::string data = job.part ? page_data(analyze(*job.part, profile.selection), job, style, options)
+                                    : page_data(profile, job, style, options);
+  // A page of a part is never taken to be up to date, which spares writing out the whole to compare.
   return fill(asset("report/page.html"),
-              {{"ORIGIN", origin_tag(profile.recording, options)},
+              {{"ORIGIN", job.part ? "" : origin_tag(profile.recording, options)},
                {"TITLE", xml_text(profile_title(profile))},
                {"STYLE", concatenated({"theme", "layout", "ranking", "detail", "pictures"}, ".css")},
                // Only "<" can end or upset a script element, and JSON has it only inside strings.
-               {"DATA", replace_each(page_data(profile, style, options), {{"<", "\\u003c"}})},
+               {"DATA", replace_each(data, {{"<", "\\u003c"}})},
                {"SCRIPT", concatenated({"data", "choice", "count", "relations", "search", "state", "parts",
                                         "place", "ranking", "waiting", "detail", "samples", "flame", "graph",
-                                        "timeline", "controls", "keys", "main"},
+                                        "timeline", "job", "controls", "keys", "main"},
                                        ".js")}});
 }
 

@@ -178,7 +178,16 @@ Json graph_of(const Profile& profile) {
   }
 }
 
-std::vector<std::string> facts_of(const Profile& profile, const Overview& overview) {
+double last_time(const Recording& recording) {
+  double last = 1e-3;
+  for (const Window& window : recording.windows) last = std::max(last, window.duration);
+  for (const Sample& sample : recording.samples) last = std::max(last, sample.time);
+  return last;
+}
+
+}  // namespace
+
+std::vector<std::string> page_facts(const Profile& profile, const Overview& overview) {
   const Window& window = overview.window;
   std::vector<std::string> facts;
   if (!profile.weight_by_rank.empty()) {
@@ -201,16 +210,8 @@ std::vector<std::string> facts_of(const Profile& profile, const Overview& overvi
   return facts;
 }
 
-double last_time(const Recording& recording) {
-  double last = 1e-3;
-  for (const Window& window : recording.windows) last = std::max(last, window.duration);
-  for (const Sample& sample : recording.samples) last = std::max(last, sample.time);
-  return last;
-}
-
-}  // namespace
-
-std::string page_data(const Profile& profile, const TextStyle& style, const std::string& options) {
+std::string page_data(const Profile& profile, const WholeJob& job, const TextStyle& style,
+                      const std::string& options) {
   const Recording& recording = profile.recording;
   const Selection& selection = profile.selection;
   Selection by_line = selection;
@@ -227,7 +228,9 @@ std::string page_data(const Profile& profile, const TextStyle& style, const std:
   std::vector<std::string> rankings = {"site", "function", "module", "process", "thread"};
   if (selection.by == RankBy::address) rankings.emplace_back("address");
   Json data = {
-      {"facts", facts_of(shown, overview_of(shown))},
+      {"facts", job.screen.is_null() ? Json(page_facts(shown, overview_of(shown))) : job.screen["facts"]},
+      {"job", job.screen},
+      {"sampleIds", job.sample_ids},
       {"options", printable(options)},
       {"by", !selection.owner                   ? ranking_name(selection.by)
              : selection.owner == Owner::thread ? "thread"
@@ -246,7 +249,7 @@ std::string page_data(const Profile& profile, const TextStyle& style, const std:
       {"threads", threads_of(recording, idle)},
       {"states",
        {to_string(ThreadState::running), to_string(ThreadState::blocked), to_string(ThreadState::stopped)}},
-      {"screens", prepare_screens(lines, with_idle.counted, tables)},
+      {"screens", prepare_screens(lines, with_idle.counted, job.part.has_value(), tables)},
       {"graph", graph_of(shown)}};
   write_samples(shown, with_idle, idle, tables, data);
   tables.write(data);

@@ -25,7 +25,8 @@ constexpr std::size_t kMostParts = 20;
 
 class ScreenWriter {
  public:
-  ScreenWriter(const Profile& shown, PageTables& tables) : profile_(shown), tables_(tables) {}
+  ScreenWriter(const Profile& shown, bool is_part, PageTables& tables)
+      : profile_(shown), is_part_(is_part), tables_(tables) {}
 
   Json write(const Filter& filter) {
     const Screen screen = fold_screen(profile_);
@@ -139,7 +140,8 @@ class ScreenWriter {
   }
 
   Json warnings() {
-    const Overview overview = overview_of(profile_);
+    Overview overview = overview_of(profile_);
+    if (is_part_) overview.missing_ranks.clear();
     std::map<std::pair<StackEnd, std::string_view>, std::vector<Id>> faulty;
     for (const Id sample : profile_.counted) {
       const Stack& stack = profile_.recording.stacks[profile_.paths[profile_.path_of_sample[sample]].stack];
@@ -178,19 +180,20 @@ class ScreenWriter {
   }
 
   const Profile& profile_;
+  bool is_part_;
   PageTables& tables_;
 };
 
 }  // namespace
 
-Json prepare_screens(const Profile& lines, const std::vector<Id>& samples, PageTables& tables) {
+Json prepare_screens(const Profile& lines, const std::vector<Id>& samples, bool is_part, PageTables& tables) {
   std::size_t work = 1 + lines.sites.size() + 10 * lines.recording.samples.size();
   for (const Path& path : lines.paths) work += path.frames.size();
   for (const Site& site : lines.sites) work += lines.name_of(site).size() / kBytesPerStep;
   Json screens = Json::array();
   for (const Filter& filter : page_filters(lines, samples, std::min(kMostScreens, kMostWork / work))) {
     const Profile shown = as_shown(reselect(lines, filter.narrow(lines.selection)));
-    screens.push_back(ScreenWriter(shown, tables).write(filter));
+    screens.push_back(ScreenWriter(shown, is_part, tables).write(filter));
   }
   return screens;
 }
