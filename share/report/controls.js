@@ -1,17 +1,5 @@
 // The filters, and the lines that say what is counted.
 
-const NO_FILTERS = {
-  text: '',
-  mine: '',
-  thread: '',
-  rank: '',
-  state: '',
-  from: '',
-  to: '',
-  idle: '',
-  'thread-time': '',
-};
-
 /**
  * @param {'thread' | 'rank' | 'state'} key
  * @param {string[][]} choices Each is a value and its label.

@@ -1,5 +1,17 @@
 // All that the reader has chosen. It lives in the URL's fragment, so that a link or a reload shows the same.
 
+const NO_FILTERS = {
+  text: '',
+  mine: '',
+  thread: '',
+  rank: '',
+  state: '',
+  from: '',
+  to: '',
+  idle: '',
+  'thread-time': '',
+};
+
 const EMPTY_STATE = {
   view: '',
   by: '',
@@ -11,15 +23,7 @@ const EMPTY_STATE = {
   root: '',
   all: '',
   levels: '',
-  text: '',
-  mine: '',
-  thread: '',
-  rank: '',
-  state: '',
-  from: '',
-  to: '',
-  idle: '',
-  'thread-time': '',
+  ...NO_FILTERS,
 };
 
 /** @typedef {typeof EMPTY_STATE} State */
