@@ -33,6 +33,8 @@ add_library(stackshot_options INTERFACE)
 target_include_directories(stackshot_options INTERFACE include)
 target_compile_options(stackshot_options INTERFACE
   -Wall -Wextra -Wconversion -Wno-missing-field-initializers $<$<BOOL:${STACKSHOT_WERROR}>:-Werror>)
+include(cmake/OldHeaders.cmake)
+target_compile_options(stackshot_options INTERFACE ${old_headers_options})
 if(STACKSHOT_SANITIZE)
   target_compile_options(stackshot_options INTERFACE
     -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)

@@ -1,8 +1,13 @@
+// Usage: waster [SECONDS]
+
+#include <cstdlib>
+
 #include "../targets/target.hpp"
 
-int main() {
+int main(int argc, char** argv) {
   ready();
-  while (true) {
+  const double end = now() + (argc > 1 ? std::atof(argv[1]) : 3600);
+  while (now() < end) {
     spin_for(0.008);  // @waste
     spin_for(0.002);
   }

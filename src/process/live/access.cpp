@@ -197,7 +197,7 @@ std::optional<Error> find_obstacle(const LiveProcess& process) {
   }
   if (is_32_bit(process)) {
     return cannot_attach(process.pid(), {"it is a 32-bit program",
-                                         "stackshot reads x86-64 programs only: use a 64-bit build."});
+                                         "stackshot reads 64-bit programs only: use a 64-bit build."});
   }
   return std::nullopt;
 }
