@@ -1,8 +1,8 @@
 #include "stackshot/modules/debug_sections.hpp"
 
-#include <elf.h>
 #include <endian.h>
 #include <fmt/format.h>
+#include <libelf.h>
 #include <zlib.h>
 #include <zstd.h>
 

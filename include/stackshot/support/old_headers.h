@@ -4,6 +4,7 @@
 #ifndef STACKSHOT_OLD_HEADERS_H
 #define STACKSHOT_OLD_HEADERS_H
 
+#include <elf.h>
 #include <fcntl.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
@@ -14,6 +15,14 @@
 #ifndef F_OFD_GETLK
 #define F_OFD_GETLK 36
 #define F_OFD_SETLK 37
+#endif
+
+#ifndef NT_FILE
+#define NT_FILE 0x46494c45
+#endif
+
+#ifndef NT_PRFPREG
+#define NT_PRFPREG NT_FPREGSET
 #endif
 
 #ifdef __cplusplus

@@ -1,6 +1,7 @@
 #include "stackshot/runtimes/r/naming.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <utility>
