@@ -1,6 +1,6 @@
 # Writes `{NUMBER, "name"},` for each system call in the kernel's headers.
 function(stackshot_write_syscall_names output)
-  execute_process(COMMAND ${CMAKE_C_COMPILER} -E -dM -include sys/syscall.h -x c /dev/null
+  execute_process(COMMAND ${CMAKE_C_COMPILER} ${old_headers_options} -E -dM -include sys/syscall.h -x c /dev/null
                   OUTPUT_VARIABLE macros COMMAND_ERROR_IS_FATAL ANY)
   # The generic table names some numbers in two steps, for the sake of 32-bit systems.
   string(REGEX MATCHALL "__NR3264_[a-z0-9_]+ [0-9]+" shared "${macros}")

@@ -15,6 +15,14 @@ using Outcome = SnapshotRequest::Outcome;
 
 constexpr int kMostLooks = 8;
 
+/// Two calls of a leaf can differ in nothing but the link register. So what that showed holds only while the
+/// thread has run no more than to stop and to go back.
+std::optional<std::uint64_t> last_turn_of_wait(const Snapshot& snapshot) {
+  constexpr std::uint64_t kTurnsOfStop = 2;
+  if (!arch::kHasLinkRegister || !snapshot.registers.get(arch::kReturnRegister)) return std::nullopt;
+  return snapshot.counters ? snapshot.counters->turns + kTurnsOfStop : 0;
+}
+
 SampledThread::Wait wait_of(const Snapshot& snapshot, Address outermost_sp) {
   const Address sp = snapshot.registers.sp();
   const std::hash<std::string_view> hash_of;
@@ -24,12 +32,15 @@ SampledThread::Wait wait_of(const Snapshot& snapshot, Address outermost_sp) {
           {sp, outermost_sp},
           snapshot.call.value_or(arch::Syscall()),
           hash,
-          snapshot.thread_pointer.has_value()};
+          snapshot.thread_pointer.has_value(),
+          last_turn_of_wait(snapshot)};
 }
 
 /// That saves a walk, and a second stop for a thread that ran only because of our first.
 bool is_same_wait(SampledThread& thread, const Snapshot& snapshot, const RawSample& before) {
   if (!thread.wait || !snapshot.waiting || !before.facts || thread.process.space().swaps_code()) return false;
+  const std::uint64_t turns = snapshot.counters ? snapshot.counters->turns : 0;
+  if (thread.wait->last_turn && (turns == 0 || turns > *thread.wait->last_turn)) return false;
   // Details may rest on more than the stack.
   if (!before.facts->findings.details.empty() && !thread.wait->was_stopped) return false;
   const SampledThread::Wait now = wait_of(snapshot, thread.wait->stack.end);

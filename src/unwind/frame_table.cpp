@@ -79,7 +79,7 @@ struct FrameTable::State {
   } current;
 
   explicit State(const ElfFile& file)
-      : elf(file), base(elf.is_relocatable() ? kModuleBase : 0), span(elf.span()) {
+      : elf(file), base(elf.is_relocatable() ? kModuleBase - elf.span().start : 0), span(elf.span()) {
     unw_accessors_t all = accessors();
     space = unw_create_addr_space(&all, 0);
     if (space == nullptr) throw std::bad_alloc();

@@ -178,7 +178,7 @@ bool Inference::is_fiber_exit(const MachineCode& code, Address address) {
   Address at = address;
   for (int count = 0; count < kLongestFiberExit; ++count) {
     const auto instruction = code.at(at);
-    if (!instruction || instruction->is_padding) return false;
+    if (!instruction || instruction->is_padding || instruction->flow == Flow::jump) return false;
     const bool calls_exit = instruction->flow == Flow::call && instruction->target &&
                             ways_out_.never_returns(code, *instruction->target);
     if (calls_exit || !instruction->goes_on()) return ways_out_.never_returns(code, address);

@@ -23,6 +23,13 @@ std::shared_ptr<CodeRegion> region_of_no_code() {
   return std::make_shared<CodeRegion>(CodeRegion{.placed = {module}, .last_seen = Time::max()});
 }
 
+/// Whether decoding from a function's start lands on an address.
+bool starts_instruction(const MachineCode& code, Address function, Address address) {
+  Address at = function;
+  while (at < address) at += code.at(at).value_or(arch::Instruction{.size = 1}).size;
+  return at == address;
+}
+
 class Walker {
  public:
   Walker(Unwinder& unwinder, const Snapshot& snapshot, AddressSpace& space, Address initial_sp)
@@ -165,6 +172,8 @@ class Walker {
     Inference& inference = module.elf || !module.function.empty() ? last_place_.frames->inference() : passing;
     const Guess guess =
         inference.find_caller(frame, [&](const auto& caller) { return is_return_address(caller); });
+    // Arm's kernel builds its vDSO with no table. That is a few plain functions, whose code leaves no doubt.
+    if (guess.caller && arch::kHasLinkRegister && module.path == "[vdso]") return guess.caller;
     if (guess.caller) return infer(*guess.caller, reason);
     walk_.lacked_memory = guess.lacked_memory;
     walk_.lacked_register |= !frame.registers.get(arch::kFramePointer);
@@ -226,9 +235,12 @@ class Walker {
     const auto is_outermost = [&](FrameTable* table) {
       return table != nullptr && table->step(pc, registers, snapshot_).kind == Step::Kind::outermost;
     };
-    return place.frames->table() != nullptr && (is_outermost(place.frames->table()) ||
-                                                place.frames->inference().is_fiber_exit(code_of(place), pc) ||
-                                                is_outermost(place.frames->debug_table()));
+    FrameTable* table = place.frames->table();
+    if (table == nullptr) return false;
+    const MachineCode code = code_of(place);
+    if (!starts_instruction(code, table->function_at(pc).value_or(AddressRange{pc}).start, pc)) return false;
+    return is_outermost(table) || place.frames->inference().is_fiber_exit(code, pc) ||
+           is_outermost(place.frames->debug_table());
   }
 
   Place place_of(Address address) {

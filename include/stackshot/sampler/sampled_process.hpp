@@ -63,7 +63,8 @@ struct SampledThread {
     AddressRange stack;
     arch::Syscall call;
     std::size_t hash = 0;
-    bool was_stopped = false;  // By us, for its registers.
+    bool was_stopped = false;                // By us, for its registers.
+    std::optional<std::uint64_t> last_turn;  // On a processor, after which it may be another wait.
   };
   std::optional<Wait> wait;
 
