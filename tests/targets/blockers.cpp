@@ -7,6 +7,7 @@
 #include <sys/epoll.h>
 #include <sys/sem.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 
 #include <functional>
 #include <string>
@@ -18,6 +19,13 @@
 constexpr int kHour = 3600;
 constexpr ssize_t kLarge = 1 << 20;
 char large[kLarge];
+
+// Newer architectures have only the successors of these two.
+#ifdef SYS_poll
+constexpr const char *kEpollWait = "epoll_wait", *kPoll = "poll";
+#else
+constexpr const char *kEpollWait = "epoll_pwait", *kPoll = "ppoll";
+#endif
 
 struct Blocker {
   const char* name;
@@ -69,8 +77,8 @@ int main() {
   char bytes[32];
 
   std::vector<Blocker> blockers = {
-      {"epoll_wait", [&] { return epoll_wait(epoll, &event, 1, kHour * 1000) == 1; }, [&] { polled.send(); }},
-      {"poll", [&] { return poll(&readable, 1, kHour * 1000) == 1; }, [] {}},
+      {kEpollWait, [&] { return epoll_wait(epoll, &event, 1, kHour * 1000) == 1; }, [&] { polled.send(); }},
+      {kPoll, [&] { return poll(&readable, 1, kHour * 1000) == 1; }, [] {}},
       {"rt_sigtimedwait", [&] { return sigtimedwait(&awaited, nullptr, &long_wait) == SIGUSR1; },
        [] { kill(getpid(), SIGUSR1); }},
       {"semtimedop", [&] { return semtimedop(semaphores, &down, 1, nullptr) == 0; },

@@ -55,6 +55,7 @@ void make(char* code, const char* path, const std::string& way, const char* name
   auto* text = reinterpret_cast<Elf64_Shdr*>(object + header->e_shoff);
   while ((text->sh_flags & SHF_EXECINSTR) == 0) ++text;
   std::memcpy(code, object + text->sh_offset, text->sh_size);
+  __builtin___clear_cache(code, code + text->sh_size);
   text->sh_addr = reinterpret_cast<std::uintptr_t>(code);
   entry = {nullptr, nullptr, object, header->e_shoff + header->e_shnum * sizeof(Elf64_Shdr)};
   asm volatile("" : : : "memory");

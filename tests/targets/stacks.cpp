@@ -11,6 +11,14 @@
 
 #include "target.hpp"
 
+#ifdef __aarch64__
+#define ILLEGAL "udf 0"
+#define ENDLESS_LOOP "\0\0\0\x14"
+#else
+#define ILLEGAL "ud2"
+#define ENDLESS_LOOP "\xeb\xfe"
+#endif
+
 volatile bool forever = true;
 
 /// Says "ready" only once the stack is built.
@@ -36,7 +44,7 @@ NOINLINE void interrupted(int flags) {
   action.sa_flags = flags;
   sigaction(SIGILL, &action, nullptr);
   // The first instruction of its line: one byte back is another line.
-  asm volatile("ud2");  // @interrupted
+  asm volatile(ILLEGAL);  // @interrupted
 }
 
 NOINLINE void on_alternate_stack(char* memory, std::size_t size) {
@@ -94,6 +102,29 @@ NOINLINE void with_lambdas() {
 
 // Assembly with no unwind table: one that leaves the stack alone, one with a frame pointer, and one that has
 // pushed a return address which is none of its own. Then one whose table is wrong.
+#ifdef __aarch64__
+asm(R"(
+  .text
+  .type bare_assembly, @function
+bare_assembly: b bare_assembly
+  ret
+  .type framed_assembly, @function
+framed_assembly: stp x29, x30, [sp, -16]!; mov x29, sp; sub sp, sp, 64; mov x30, 0
+1: b 1b
+  ret
+  .type decoy_assembly, @function
+decoy_assembly: str x30, [sp, -16]!; stp x0, x0, [sp, -16]!; mov x29, sp; mov x30, x0
+2: b 2b
+  ret
+  .type miscounted_assembly, @function
+miscounted_assembly: .cfi_startproc
+  str x30, [sp, -16]!; bl own_label
+3: cbnz x30, 3b
+  ldr x30, [sp], 16; ret
+  .cfi_endproc
+own_label: ret
+)");
+#else
 asm(R"(
   .text
   .type bare_assembly, @function
@@ -114,6 +145,7 @@ miscounted_assembly: .cfi_startproc
   pop %rax; ret
   .cfi_endproc
 )");
+#endif
 extern "C" void bare_assembly();
 extern "C" void framed_assembly();
 extern "C" void miscounted_assembly();
@@ -139,7 +171,8 @@ NOINLINE void calls_assembly(char kind) {
 
 NOINLINE void in_jit_code() {
   void* page = mmap(nullptr, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  std::memcpy(page, "\xeb\xfe", 3);  // A jump to itself.
+  std::memcpy(page, ENDLESS_LOOP, sizeof ENDLESS_LOOP);
+  __builtin___clear_cache(static_cast<char*>(page), static_cast<char*>(page) + sizeof ENDLESS_LOOP);
   ready();
   reinterpret_cast<void (*)()>(page)();
 }

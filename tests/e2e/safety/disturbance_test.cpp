@@ -54,7 +54,7 @@ TEST_CASE("a timeout expires although the thread keeps waking inside its call", 
   sampler.finish();
   const Sampled sampled = read_samples(scratch / "a.shot");
   CHECK(disturbances(sampled.window()) <= 8);
-  CHECK(std::ranges::any_of(sampled.with("epoll_wait"),
+  CHECK(std::ranges::any_of(sampled.with("epoll_"),
                             [](const SeenSample& one) { return one.sample.state == ThreadState::running; }));
 }
 

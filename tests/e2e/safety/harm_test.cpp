@@ -66,7 +66,8 @@ TEST_CASE("blocked calls notice nothing and have whole stacks", "[harm]") {
   for (const SeenSample& one : sampled.samples) {
     INFO(one.text());
     CHECK(one.end != StackEnd::cut);
-    if (flags.empty() || one.thread.name == "futex") CHECK(one.end == StackEnd::complete);
+    const bool is_leaf = arch::kHasLinkRegister && one.thread.name == "semtimedop";
+    if ((flags.empty() && !is_leaf) || one.thread.name == "futex") CHECK(one.end == StackEnd::complete);
     // The sleeper may wake during a slow window.
     if (one.thread.name == "blockers" || one.sample.state == ThreadState::running ||
         one.thread.name == "clock_nanosleep")

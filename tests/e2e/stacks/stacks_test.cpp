@@ -136,8 +136,8 @@ TEST_CASE("dump shows every thread now", "[stacks]") {
   const Target target({target_path("blockers")});
   const Outcome outcome = run(stackshot({"dump", "-p", target.pid_text()}));
   CHECK(outcome.status == 0);
-  CHECK_THAT(outcome.out, has("epoll_wait") &&
-                              has("blockers.cpp:" + std::to_string(marked_line("blockers.cpp", "block"))));
+  CHECK_THAT(outcome.out,
+             has("epoll_") && has("blockers.cpp:" + std::to_string(marked_line("blockers.cpp", "block"))));
   CHECK_THAT(run_ok(stackshot({"dump", "--json", "-p", target.pid_text()})), has("\"rt_sigtimedwait\""));
 }
 

@@ -10,7 +10,11 @@
 #define NOINLINE __attribute__((noinline))
 #define USE(value) __asm__ volatile("" : : "g"(value) : "memory")
 #define USE_REAL(value) __asm__ volatile("" : : "x"(value))
+#ifdef __aarch64__
+#define SPOIL(name) __asm__ volatile("mov " name ", -7" : : : name)
+#else
 #define SPOIL(name) __asm__ volatile("mov $-7, %%" name : : : name)
+#endif
 
 enum { kFirst = 100, kCount = 900 };
 
@@ -33,6 +37,15 @@ static char* heap_text;
 NOINLINE void work(long k) {
   USE(k);
   // Whatever a caller had in these is now rubbish.
+#ifdef __aarch64__
+  SPOIL("x0");
+  SPOIL("x1");
+  SPOIL("x2");
+  SPOIL("x3");
+  SPOIL("x19");
+  SPOIL("x20");
+  __asm__ volatile("movi v0.16b, 255; movi v1.16b, 255" : : : "v0", "v1");
+#else
   SPOIL("rdi");
   SPOIL("rsi");
   SPOIL("rdx");
@@ -41,6 +54,7 @@ NOINLINE void work(long k) {
   SPOIL("r12");
   __asm__ volatile("pcmpeqd %%xmm0, %%xmm0" : : : "xmm0");
   __asm__ volatile("pcmpeqd %%xmm1, %%xmm1" : : : "xmm1");
+#endif
 }
 
 static inline __attribute__((always_inline)) void inlined(int twice, short minus) {

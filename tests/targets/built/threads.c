@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <unistd.h>
 
 extern char _init[], etext[];
 static volatile int spinning;
@@ -23,8 +24,9 @@ __attribute__((noinline)) void* solve(void* unused) {
 }
 
 static int move_code(void) {
-  char* start = (char*)((size_t)_init / 4096 * 4096);
-  const size_t size = (size_t)(etext - start + 4095) / 4096 * 4096;
+  const size_t page = (size_t)getpagesize();
+  char* start = (char*)((size_t)_init / page * page);
+  const size_t size = ((size_t)(etext - start) + page - 1) / page * page;
   char* copy = mmap(0, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   mprotect(memcpy(copy, start, size), size, PROT_READ | PROT_EXEC);
   return mremap(copy, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, start) == start;

@@ -183,7 +183,7 @@ TEST_CASE("a mark holds for as long as the return addresses do", "[capture]") {
 }
 
 TEST_CASE("only the restart of a call that had made progress is a disturbance", "[capture]") {
-  const long call = GENERATE(SYS_epoll_wait, SYS_fallocate, SYS_connect);
+  const long call = GENERATE(SYS_epoll_pwait, SYS_fallocate, SYS_connect);
   SparedCalls spared;
   CHECK_FALSE(spared.note_restart(in_call(call, 0x77, 5, Snapshot::Care::restarted)));
   spared.learn(in_call(call, 0x77, 5, Snapshot::Care::none), kFrames);
