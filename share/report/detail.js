@@ -72,11 +72,9 @@ function rankChart(count, row) {
       el(
         `div.ranks.${toneOf(data.sites[row.site])}`,
         {},
-        rankBars(
-          binsOf(spread.shares),
-          (rank) => readSamples(row.site, `rank.${rank}`),
-          spread.shares.length <= MOST_NUMBERED_RANKS,
-        ),
+        rankBars(binsOf(spread.shares), (rank) => readSamples(row.site, `rank.${rank}`), {
+          isNumbered: spread.shares.length <= MOST_NUMBERED_RANKS,
+        }),
       ),
       el('p.faint', {}, `Over ${spread.shares.length} ranks: ${spreadText(spread)}`),
     )

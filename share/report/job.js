@@ -28,16 +28,18 @@ function binsOf(shares) {
  * A bar for each bin: solid up to its least, and fainter to its mean and to its most.
  * @param {Bin[]} bins
  * @param {(rank: number) => void} open Gets the rank of a bin that is furthest from its mean.
- * @param {boolean} [isNumbered]
+ * @param {{isNumbered?: boolean, top?: number}} style `top` is the share that fills a bar.
  */
-function rankBars(bins, open, isNumbered = false) {
+function rankBars(bins, open, { isNumbered = false, top = 1 }) {
+  /** @param {number} share */
+  const height = (share) => `${(100 * share) / top}%`;
   return bins.map(({ first, last, mean, least, most }) => {
     const { rank } = most.value - mean >= mean - least.value ? most : least;
     const title =
       first === last
         ? `Rank ${first}: ${percent(mean)}`
         : `Ranks ${first}–${last}: least ${percent(least.value)} (rank ${least.rank}), mean ${percent(mean)}, most ${percent(most.value)} (rank ${most.rank})`;
-    const style = `--least:${least.value * 100}%;--share:${mean * 100}%;--most:${most.value * 100}%`;
+    const style = `--least:${height(least.value)};--share:${height(mean)};--most:${height(most.value)}`;
     return ranksOnPage.has(rank)
       ? el('button', { title, style, click: () => open(rank) }, isNumbered && String(first))
       : el('span', { title, style });
@@ -52,6 +54,7 @@ function jobRow({ name, place, source, mine, share, threads = 0, notes, bins }) 
   );
   const site = id < 0 ? '' : String(id);
   const title = siteTitle(/** @type {Site} */ ({ name, place }));
+  const top = Math.max(0.01, ...bins.map(({ most }) => most.value));
   /** @param {number} rank */
   const open = (rank) => go({ view: '', rank: String(rank), site });
   return el(
@@ -74,11 +77,12 @@ function jobRow({ name, place, source, mine, share, threads = 0, notes, bins }) 
       el(
         'div',
         {},
-        el('div.ranks', {}, rankBars(bins, open)),
+        el('div.ranks', {}, rankBars(bins, open, { top })),
         el(
           'small.ends',
           {},
           el('span', {}, `rank ${bins[0].first}`),
+          el('span', {}, `0 to ${percent(top)} of a rank’s time`),
           el('span', {}, String(bins[bins.length - 1].last)),
         ),
       ),
@@ -98,7 +102,7 @@ function jobView() {
         el('b', {}, plural(samples, 'sample')),
         ` counted${ranks > 0 ? `, of ${plural(ranks, 'rank')}` : ''}.`,
         byWall && ' Shares are of the wall clock.',
-        ranks > 1 && ' Each bar is the share of some ranks’ own time: their least, mean and most.',
+        ranks > 1 && ' A bar’s three shades are the least, mean and most of its ranks.',
       ),
       data.options && el('code', {}, data.options),
       warnings.length > 0 &&

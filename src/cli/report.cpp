@@ -48,6 +48,7 @@ std::string render(const Recording& recording, const Arguments& arguments,
 /// A daemon's first file keeps the name that the user gave, and is easily taken for its newest.
 void mention_later_windows(const std::string& path) {
   std::error_code error;
+  if (std::filesystem::is_directory(path, error)) return;
   const auto first = std::filesystem::last_write_time(path, error);
   unsigned last = 1;
   // An older file is left from another run.

@@ -257,8 +257,10 @@ void read(Parsed row, const Recording& before, Sample& sample) {
   }
 }
 
+/// Flattened, since the calls to read a value cost more than the reading.
 template <typename Context, typename Entry>
-void read_table(Parsed document, const char* name, Context& context, std::vector<Entry>& table) {
+[[gnu::flatten]] void read_table(Parsed document, const char* name, Context& context,
+                                 std::vector<Entry>& table) {
   simdjson::dom::array rows;
   if (document[name].get(rows) != simdjson::SUCCESS) throw Damage(fmt::format("it has no {}", name));
   table.reserve(rows.size());

@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "measure.hpp"
+#include "ranks.hpp"
 #include "reading.hpp"
 #include "stackshot/support/error.hpp"
 
@@ -21,7 +22,7 @@ int main(int argc, char** argv) try {
       {"threads", measure_idle_threads}, {"symbols", [&] { measure_symbols(program); }},
       {"daemon", measure_daemon},        {"aftermath", measure_aftermath},
       {"merging", measure_merging},      {"reading", measure_reading},
-      {"growth", measure_growth}};
+      {"growth", measure_growth},        {"ranks", measure_ranks}};
   std::size_t done = 0;
   for (const auto& [name, measure] : measures) {
     if (!names.empty() && std::ranges::count(names, name) == 0) continue;

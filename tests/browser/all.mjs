@@ -2,5 +2,6 @@
 
 import { browser } from './support.mjs';
 
-for (const name of ['numbers', 'ranking', 'findings', 'pictures', 'use']) await import(`./${name}.test.mjs`);
+for (const name of ['numbers', 'ranking', 'findings', 'pictures', 'use', 'job'])
+  await import(`./${name}.test.mjs`);
 await browser.close();

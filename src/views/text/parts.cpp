@@ -50,6 +50,19 @@ void print_idle(TextLines& out, const Profile& profile, const std::vector<IdleRo
     out.line(fmt::format("      --all shows {} more groups", rows.size() - shown), Ink::faint);
 }
 
+namespace {
+
+/// A large job that lost ranks here and there has too many ranges to list.
+std::string ranks_text(const std::vector<int>& ranks, std::string_view plural) {
+  constexpr std::size_t kMostBytes = 300;
+  const std::string ranges = ranges_text(ranks);
+  if (ranges.size() <= kMostBytes) return fmt::format("rank{} {}", plural, ranges);
+  const std::set<int> distinct(ranks.begin(), ranks.end());
+  return fmt::format("{} ranks from {} to {}", distinct.size(), *distinct.begin(), *distinct.rbegin());
+}
+
+}  // namespace
+
 std::string processes_text(const Recording& recording, const std::vector<Id>& processes) {
   struct Program {
     std::string_view command;
@@ -73,7 +86,7 @@ std::string processes_text(const Recording& recording, const std::vector<Id>& pr
     numbers.reserve(pids.size());
     for (const auto& pid : pids) numbers.push_back(std::to_string(pid.second));
     const std::string_view plural = pids.size() == 1 ? "" : "s";
-    const std::string which = !ranks.empty() ? fmt::format("rank{} {}", plural, ranges_text(ranks))
+    const std::string which = !ranks.empty() ? ranks_text(ranks, plural)
                               : pids.size() <= kMostListed
                                   ? fmt::format("pid{} {}", plural, joined(numbers, ", "))
                                   : counted(pids.size(), "process");

@@ -258,6 +258,18 @@ TEST_CASE("ranks that wait in MPI get none of the clock", "[wall]") {
   CHECK(wall(app, "m.cpp:2") + wall(app, "m.cpp:5") == Approx(0.1).margin(margin));
 }
 
+TEST_CASE("a helper that two phases call does not join them in ranks recorded apart", "[wall]") {
+  Synthetic job;
+  for (int rank = 0; rank < 3; ++rank) {
+    job.window(10).process("sim", 10 + rank, rank);
+    job.running(60, rank == 0 ? "main@m.cpp:1 ; now@t.cpp:9" : "main@m.cpp:2 ; MPI_Barrier!libmpi.so");
+    job.running(40, "main@m.cpp:3 ; now@t.cpp:9");
+  }
+  const Analysed app(job);
+  CHECK(wall(app, "m.cpp:1") == Approx(0.6).margin(0.02));
+  CHECK(wall(app, "m.cpp:3") == Approx(0.4).margin(0.02));
+}
+
 TEST_CASE("any instant is divided whole and one thread's wall is its share", "[wall]") {
   const std::array<std::pair<std::string, std::string>, 8> waits = {{{kCondition, "futex"},
                                                                      {kLock, "futex"},

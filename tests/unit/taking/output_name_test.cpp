@@ -16,6 +16,8 @@ TEST_CASE("ranks on different machines with one PID get different files", "[name
   CHECK(expand_name("%c-%p.shot", {"sim", 41, "a", 0}) == "sim-41.shot");
   CHECK(expand_name("%c-%p.shot", {"sim", 41, "b", 1}) == "sim-41.rank1.shot");
   CHECK(window_name("sim-41.shot", 2) == "sim-41.2.shot");
+  CHECK(window_name("sim.shot.zst", 2) == "sim.2.shot.zst");
+  CHECK(report_name("sim.shot.zst") == "sim.txt");
   CHECK(window_name("plain", 3) == "plain.3");
   CHECK(report_name("sim-41.2.shot") == "sim-41.2.txt");
 }

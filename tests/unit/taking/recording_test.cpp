@@ -6,12 +6,31 @@
 #include "stackshot/recording/builder.hpp"
 #include "stackshot/recording/file.hpp"
 #include "stackshot/support/error.hpp"
+#include "stackshot/support/markup.hpp"
+#include "stackshot/support/zstd.hpp"
 
 namespace stackshot::test {
 namespace {
 
 std::string released_file(int version = 1) {
   return contents_of(source_path("tests/data/version-" + std::to_string(version) + ".shot"));
+}
+
+std::string refusal_of(const std::string& bytes) {
+  try {
+    parse_recording(bytes, "it");
+    return "accepted";
+  } catch (const Error& error) {
+    return error.what();
+  }
+}
+
+/// A frame of zstd as a pipe gives it, with no size, of so many blocks of 128 KiB of spaces.
+std::string frame_of_spaces(std::size_t blocks) {
+  using namespace std::string_literals;
+  std::string frame = "\x28\xb5\x2f\xfd\x00\x38"s;
+  while (blocks-- > 0) frame += (blocks == 0 ? "\x03"s : "\x02"s) + "\x00\x10 "s;
+  return frame;
 }
 
 }  // namespace
@@ -49,6 +68,58 @@ TEST_CASE("a recording opens with CRLF and a byte-order mark and unknown keys", 
   std::string saved = "\xef\xbb\xbf{\"later\":[1],";
   for (const char byte : released_file().substr(1)) saved += byte == '\n' ? "\r\n" : std::string(1, byte);
   CHECK(serialize(parse_recording(saved, "")) == serialize(parse_recording(released_file(), "")));
+}
+
+TEST_CASE("a damaged recording's error says where", "[recording]") {
+  const std::string whole = released_file(2);
+  const auto with = [&](const std::string& old, const std::string& instead) {
+    return refusal_of(replace_each(whole, {{old, instead}}));
+  };
+  CHECK_THAT(with("\"stacks\":", "?"),
+             has("damaged at byte " + std::to_string(whole.find("\"stacks\":") + 1)));
+  CHECK_THAT(with("\"pid\":", "\"pid\":1e999,\"x\":"), has("a number is out of range"));
+  CHECK_THAT(with("\"pid\":", "\"pid\":-"), has("in processes[0], a whole number is out of range"));
+  CHECK_THAT(with("\"tid\":", "\"x\":"), has("in threads[0], a field is missing"));
+  CHECK_THAT(with("\"samples\":[", "\"samples\":[[0,1],"), has("in samples[0], a field is missing"));
+  CHECK_THAT(with("\"notes\":", "\"x\":" + std::string(33, '[') + "1" + std::string(33, ']') + ",\"notes\":"),
+             has("nested"));
+  CHECK(with("\"notes\":", "\"x\":" + std::string(31, '[') + "1" + std::string(31, ']') + ",\"notes\":") ==
+        "accepted");
+  CHECK_THAT(refusal_of(whole + std::string(9, '\0')),
+             has("damaged at byte " + std::to_string(whole.size() + 1)));
+  for (const char* other : {"[1]", "7", "null"})
+    CHECK_THAT(refusal_of(other), has("not a stackshot recording"));
+}
+
+TEST_CASE("a compressed recording opens whole or is refused", "[recording]") {
+  const std::string whole = released_file(2);
+  const std::string packed = zstd_pack(whole);
+  CHECK(serialize(parse_recording(packed, "")) == whole);
+  const std::string in_frames =
+      frame_of_spaces(3) + zstd_pack(whole.substr(0, 99)) + zstd_pack(whole.substr(99));
+  CHECK(serialize(parse_recording(in_frames, "")) == whole);
+  for (std::size_t size = 4; size < packed.size(); ++size)
+    REQUIRE_THAT(refusal_of(packed.substr(0, size)), has("cut short"));
+  std::mt19937 random(7);
+  for (int round = 0; round < 300; ++round) {
+    std::string bytes = packed;
+    bytes[random() % bytes.size()] ^= static_cast<char>(1 << random() % 8);
+    if (refusal_of(bytes) == "accepted") REQUIRE(serialize(parse_recording(bytes, "")) == whole);
+  }
+  CHECK_THAT(refusal_of(packed + "and more text"), has("compression is damaged"));
+  CHECK_THAT(refusal_of(zstd_pack("")), has("empty"));
+}
+
+TEST_CASE("a small file that unpacks past the limit is refused", "[recording]") {
+  using namespace std::string_literals;
+  CHECK_THAT(refusal_of(frame_of_spaces(1'000'000)), has("limit of 1 GiB"));
+  const std::string states_3_gib = "\x28\xb5\x2f\xfd\x80\x38\x00\x00\x00\xc0\x03\x00\x10 "s;
+  CHECK_THAT(refusal_of(states_3_gib), has("limit of 1 GiB"));
+  const std::string twice = zstd_pack("12345") + zstd_pack("67890");
+  std::string text = "what was there before";
+  zstd_unpack(twice, 10, text);
+  CHECK(text == "1234567890");
+  CHECK_THROWS_AS(zstd_unpack(twice, 9, text), ZstdFault);
 }
 
 TEST_CASE("merging stores shared code once and keeps every sample", "[recording]") {
