@@ -13,7 +13,10 @@ namespace fs = std::filesystem;
 
 std::string source_path(const std::string& relative) { return SOURCE_DIR "/" + relative; }
 std::string build_path(const std::string& relative) { return BUILD_DIR "/" + relative; }
-std::string stackshot_path() { return build_path("stackshot"); }
+std::string stackshot_path() {
+  const char* other = std::getenv("STACKSHOT_UNDER_TEST");
+  return other != nullptr ? other : build_path("stackshot");
+}
 std::string target_path(const std::string& name) { return build_path("tests/targets/" + name); }
 
 std::string contents_of(const std::string& path) {
