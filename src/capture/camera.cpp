@@ -34,11 +34,12 @@ bool broke_a_wait(const SnapshotRequest& request) {
 
 void Camera::take(std::span<SnapshotRequest* const> requests) {
   std::vector<SnapshotRequest*> looked_at;
-  std::vector<SnapshotRequest*> for_registers;
-  std::ranges::partition_copy(
-      requests, std::back_inserter(for_registers), std::back_inserter(looked_at),
-      [](const SnapshotRequest* request) { return request->want == Want::all_registers; });
-  of_running_->take(for_registers);
+  std::vector<SnapshotRequest*> for_stop;
+  std::ranges::partition_copy(requests, std::back_inserter(for_stop), std::back_inserter(looked_at),
+                              [](const SnapshotRequest* request) {
+                                return request->want == Want::all_registers || request->want == Want::still;
+                              });
+  of_running_->take(for_stop);
   of_waiting_->take(looked_at);
 
   std::vector<SnapshotRequest*> running;

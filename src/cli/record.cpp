@@ -49,6 +49,7 @@ int run_record(const Arguments& arguments) {
                         .once = arguments.has("once"),
                         .daemon = arguments.has("daemon"),
                         .quiet = arguments.has("quiet"),
+                        .no_stop = arguments.has("no-stop"),
                         .output = arguments.text("output").value_or("%c-%p.shot"),
                         .pid_file = arguments.text("pidfile"),
                         .log = arguments.text("log"),
@@ -70,6 +71,9 @@ int run_record(const Arguments& arguments) {
 std::vector<OptionGroup> record_options() {
   OptionGroup target = target_options();
   target.options.push_back({"no-children", 0, "", "Sample only the launched command, not its descendants."});
+  target.options.push_back({"no-stop", 0, "",
+                            "Never stop a thread, so that no system call can be cut short. Needs perf "
+                            "events. A running thread's stack is cut at 64 KiB."});
   std::vector<OptionGroup> groups = {
       target,
       {"Window",

@@ -18,10 +18,10 @@ void allow_many_descriptors() {
   ::setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-Job::Job(std::vector<LiveProcess> targets, Scope scope, const Symbolizer& symbolizer)
-    : shared_{symbolizer.runtime_finders()},
+Job::Job(std::vector<LiveProcess> targets, Scope scope, const Symbolizer& symbolizer, Stops stops)
+    : shared_{.runtime_finders = symbolizer.runtime_finders(), .unwinder = Unwinder(symbolizer.options())},
       tree_(std::move(targets), scope, shared_),
-      unwinder_(symbolizer.options()) {}
+      capture_(stops) {}
 
 void Job::open_window() {
   const auto later = [](WatchedProcess&) {};
@@ -58,22 +58,27 @@ RawInstant Job::take_instant() {
     newcomers.insert(&process);
     sampler_.sample(process.update_threads(std::nullopt));
   };
-  tree_.add_orphans(sample_newcomer);
+  const bool may_have_grown = tree_.may_have_grown();
+  if (may_have_grown) tree_.add_orphans(sample_newcomer);
 
   RawInstant instant;
   cpu_set_t processors{};
   for (auto process = tree_.processes().begin(); process != tree_.processes().end();) {
-    tree_.add_children(*process, sample_newcomer);
-    const std::string status = process->live().read("status").value_or("");
+    if (may_have_grown) tree_.add_children(*process, sample_newcomer);
+    // A thread that we could stop has no other tracer.
+    const bool is_as_known =
+        !may_have_grown &&
+        std::ranges::any_of(process->threads(), [](const auto& entry) { return entry.second.was_stopped; });
+    const std::string status = is_as_known ? "" : process->live().read("status").value_or("");
     const std::size_t before = instant.samples.size();
-    const bool is_traced = tracer_of(status) != 0;
     if (!newcomers.contains(&*process)) {
       const std::vector<SampledThread*> added =
-          process->update_threads(static_cast<std::size_t>(number_field(status, "Threads")));
+          process->update_threads(is_as_known ? process->threads().size()
+                                              : static_cast<std::size_t>(number_field(status, "Threads")));
       if (!process->obstacle()) sampler_.sample(added);
       if (!added.empty()) tree_.add_children(*process, sample_newcomer);
     }
-    collect(*process, is_traced, instant, processors);
+    collect(*process, tracer_of(status) != 0, instant, processors);
     process->drop_gone_threads();
     if (instant.samples.size() == before && process->live().has_ended()) {
       if (const auto hidden = explain_hidden(process->live().pid())) notes_.insert(as_note(*hidden));
@@ -86,7 +91,30 @@ RawInstant Job::take_instant() {
   for (WatchedProcess& process : tree_.processes()) {
     for (auto& [tid, thread] : process.threads()) sampler_.look_again(thread, instant.looks);
   }
+  capture_.close_unused_since(Clock::now() - std::chrono::seconds(5));
+  leave_targets_processors();
   return instant;
+}
+
+// Where no processor is idle the kernel wakes us on the one that we slept on. If a target runs there, all of
+// an instant adds to its pause. The move is no binding, so that we may still run on one that a stop has
+// freed.
+void Job::leave_targets_processors() {
+  const int ours = ::sched_getcpu();
+  cpu_set_t taken{};
+  for (WatchedProcess& process : tree_.processes()) {
+    for (const auto& [tid, thread] : process.threads()) {
+      const bool runs = thread.last && thread.last->state == ThreadState::running;
+      if (runs && thread.probe.last_processor() >= 0) CPU_SET(thread.probe.last_processor(), &taken);
+    }
+  }
+  cpu_set_t allowed;
+  if (!CPU_ISSET(ours, &taken) || ::sched_getaffinity(0, sizeof allowed, &allowed) != 0) return;
+  cpu_set_t others;
+  CPU_AND(&taken, &taken, &allowed);
+  CPU_XOR(&others, &allowed, &taken);
+  if (CPU_COUNT(&others) > 0 && ::sched_setaffinity(0, sizeof others, &others) == 0)
+    ::sched_setaffinity(0, sizeof allowed, &allowed);
 }
 
 void Job::collect(WatchedProcess& process, bool is_traced, RawInstant& instant, cpu_set_t& processors) {
@@ -137,6 +165,7 @@ void Job::account(RawWindow& window) {
 
 void Job::close_window() {
   for (WatchedProcess& process : tree_.processes()) process.forget_threads();
+  capture_.close_unused_since(Time::max());
   pool_.drop_unused();
   notes_.clear();
   mpi_ranks_.clear();

@@ -1,21 +1,34 @@
 #include "stackshot/sampler/process_tree.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 
 #include "stackshot/process/live/access.hpp"
 
 namespace stackshot {
 
 ProcessTree::ProcessTree(std::vector<LiveProcess> targets, Scope scope, SharedReaders& shared)
-    : scope_(scope), shared_(&shared) {
+    : scope_(scope),
+      shared_(&shared),
+      last_pid_file_(::open("/proc/sys/kernel/ns_last_pid", O_RDONLY | O_CLOEXEC)) {
   for (LiveProcess& target : targets) {
     const pid_t pid = target.pid();
     if (pids_.insert(pid).second)
       targets_[pid] = processes_.emplace_back(std::move(target), shared).identity();
   }
   if (const auto obstacle = find_system_obstacle()) shared.remarks.notes.insert(as_note(*obstacle));
+}
+
+// A search reads several files for each process, and a simulation starts nothing for hours.
+bool ProcessTree::may_have_grown() {
+  std::array<char, 16> last_pid{};
+  const bool is_known = ::pread(last_pid_file_.get(), last_pid.data(), last_pid.size(), 0) > 0;
+  calm_instants_ = is_known && std::exchange(last_pid_, last_pid) == last_pid ? calm_instants_ + 1 : 0;
+  // A task has its id a moment before it is listed, so the search goes on, ever more seldom.
+  return calm_instants_ == 0 || std::has_single_bit(calm_instants_) || calm_instants_ % 64 == 0;
 }
 
 void ProcessTree::add_children(WatchedProcess& parent, const Found& found) {

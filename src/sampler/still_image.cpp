@@ -84,8 +84,9 @@ class StillSource final : public SnapshotSource {
 Recording record_still_processes(std::vector<StillProcess> processes, const SymbolOptions& symbols,
                                  Remarks remarks) {
   Symbolizer symbolizer(symbols);
-  SharedReaders shared{.runtime_finders = symbolizer.runtime_finders(), .remarks = std::move(remarks)};
-  Unwinder unwinder(symbols);
+  SharedReaders shared{.runtime_finders = symbolizer.runtime_finders(),
+                       .remarks = std::move(remarks),
+                       .unwinder = Unwinder(symbols)};
   StackPool pool;
   RawWindow window;
   window.facts = {.duration = kWeight, .rate = 1 / kWeight};
@@ -97,10 +98,10 @@ Recording record_still_processes(std::vector<StillProcess> processes, const Symb
     if (const auto dumped = process.view().dumped())
       window.facts.started = std::chrono::duration<double>(dumped->time_since_epoch()).count();
     for (const StillThread& given : still.threads) {
-      StillSource source(process, given, unwinder);
+      StillSource source(process, given, shared.unwinder);
       SampledThread thread(process, given.tid);
       SampledThread* const one = &thread;
-      ThreadSampler(source, unwinder, pool).sample({&one, 1});
+      ThreadSampler(source, shared.unwinder, pool).sample({&one, 1});
       window.instants[0].samples.push_back(*thread.last);
     }
   }

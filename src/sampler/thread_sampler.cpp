@@ -1,11 +1,10 @@
 #include "stackshot/sampler/thread_sampler.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "stackshot/arch/syscalls.hpp"
 #include "stackshot/sampler/sample_of_snapshot.hpp"
+#include "stackshot/sampler/unstopped.hpp"
 #include "stackshot/support/verbose.hpp"
 
 namespace stackshot {
@@ -52,13 +51,21 @@ bool may_stop_for_registers(const Snapshot& snapshot) {
   return snapshot.stopped || (snapshot.waiting && snapshot.call && arch::stop_is_invisible(*snapshot.call));
 }
 
-void allow_for_sparing(const Snapshot& snapshot, RawStack& stack, Findings& findings) {
-  if (snapshot.care != Snapshot::Care::spared && snapshot.care != Snapshot::Care::spared_in_doubt) return;
-  findings = {};  // The thread ran while they were read.
-  if (snapshot.care == Snapshot::Care::spared || stack.end == StackEnd::cut) return;
-  stack.end = StackEnd::inferred;
-  stack.reason = fmt::format("not stopped, to spare {}, which the thread may have left",
-                             arch::syscall_name(snapshot.call->number));
+const char* source_of(const Snapshot& snapshot) {
+  return snapshot.thread_pointer ? "stopped" : "not stopped";
+}
+
+const char* reason_for_no_stack(Outcome outcome) {
+  switch (outcome) {
+    case Outcome::stuck:
+      return "the thread did not stop in time";
+    case Outcome::unarmed:
+      return "no perf event could be opened for the thread: see `ulimit -l` and `ulimit -n`";
+    case Outcome::taken:
+      return "the libraries kept changing while it was read";
+    default:
+      return nullptr;
+  }
 }
 
 }  // namespace
@@ -97,6 +104,7 @@ void ThreadSampler::look_again(SampledThread& thread, std::vector<RawSample>& lo
 
 void ThreadSampler::develop(SampledThread& thread, SnapshotRequest& request) {
   thread.outcome = request.outcome;
+  thread.was_stopped = request.outcome == Outcome::taken && request.snapshot.thread_pointer.has_value();
   if (request.outcome == Outcome::same_write)
     thread.last->state = request.snapshot.waiting ? ThreadState::blocked : ThreadState::running;
   if (request.outcome == Outcome::same_write || request.outcome == Outcome::unchanged) return;
@@ -110,10 +118,9 @@ void ThreadSampler::develop(SampledThread& thread, SnapshotRequest& request) {
   thread.outcome =
       thread.outcome == Outcome::taken && request.outcome == Outcome::gone ? Outcome::lost : request.outcome;
   if (thread.outcome == Outcome::refused) thread.last.reset();
-  if (thread.last || (thread.outcome != Outcome::taken && thread.outcome != Outcome::stuck)) return;
+  const char* reason = reason_for_no_stack(thread.outcome);
+  if (thread.last || reason == nullptr) return;
 
-  const char* reason = thread.outcome == Outcome::stuck ? "the thread did not stop in time"
-                                                        : "the libraries kept changing while it was read";
   log_decision("thread {}: no stack, since {}", thread.captured.tid, reason);
   thread.wait.reset();
   thread.process.space().refresh();
@@ -121,8 +128,9 @@ void ThreadSampler::develop(SampledThread& thread, SnapshotRequest& request) {
 }
 
 SnapshotVerdict ThreadSampler::read(SampledThread& thread, const Snapshot& snapshot,
-                                    const std::optional<RawSample>& before, bool may_ask_for_registers) {
+                                    const std::optional<RawSample>& before, bool may_ask_for_stop) {
   const pid_t tid = thread.captured.tid;
+  thread.captured.risk.note(snapshot);
   if (before && is_same_wait(thread, snapshot, *before)) {
     thread.last = make_sample(thread, snapshot, before->stack, before->facts->findings, before);
     if (snapshot.call && arch::is_resumed_call(snapshot.call->number)) thread.last->syscall = before->syscall;
@@ -132,7 +140,7 @@ SnapshotVerdict ThreadSampler::read(SampledThread& thread, const Snapshot& snaps
   thread.wait.reset();
   AddressSpace& space = thread.process.space();
   Walk walk = unwinder_->walk(snapshot, space, thread.process.initial_sp());
-  if (walk.lacked_register && may_ask_for_registers && may_stop_for_registers(snapshot)) {
+  if (walk.lacked_register && may_ask_for_stop && may_stop_for_registers(snapshot)) {
     log_decision("thread {}: stopped in its wait, for its frame pointer", tid);
     return SnapshotVerdict::needs_registers;
   }
@@ -142,22 +150,28 @@ SnapshotVerdict ThreadSampler::read(SampledThread& thread, const Snapshot& snaps
     log_decision("thread {}: copied again, to be sure of its libraries", tid);
     return SnapshotVerdict::retake;
   }
-  const bool found_runtime = thread.process.runtimes().discover(walk, snapshot);
-  Findings findings = found_runtime ? Findings() : thread.process.runtimes().read(tid, snapshot, walk);
-  allow_for_sparing(snapshot, walk.stack, findings);
+  Runtimes& runtimes = thread.process.runtimes();
+  const bool found_runtime = runtimes.discover(walk, snapshot);
+  const bool is_outdated = found_runtime || (is_cut && space.code_changed() > snapshot.taken);
+  if (may_ask_for_stop && !is_outdated && falls_short(snapshot, walk, runtimes))
+    return SnapshotVerdict::needs_stop;
+  Findings findings = !snapshot.was_still() ? read_unstopped(runtimes, tid, snapshot, walk)
+                      : found_runtime       ? Findings()
+                                            : runtimes.read(tid, snapshot, walk);
   thread.captured.spared.learn(snapshot, walk.registers);
   thread.last =
       make_sample(thread, snapshot, pool_->intern(std::move(walk.stack)), std::move(findings), before);
-  log_decision("thread {}: {}, {} frames, {} {}", tid, to_string(thread.last->state),
+  log_decision("thread {}: {}, {}, {} frames, {} {}", tid, to_string(thread.last->state), source_of(snapshot),
                thread.last->stack->frames.size(), to_string(thread.last->stack->end),
                thread.last->stack->reason);
 
   StackBounds& bounds = thread.captured.bounds;
-  if (is_cut && ((walk.lacked_memory && bounds.widen(snapshot, *walk.lacked_memory)) ||
-                 space.code_changed() > snapshot.taken))
+  // The kernel's copy is as large as it can be.
+  if (is_cut && walk.lacked_memory && snapshot.care != Snapshot::Care::glimpsed &&
+      bounds.widen(snapshot, *walk.lacked_memory))
     return SnapshotVerdict::retake;
-  if (!is_cut) bounds.learn(snapshot.registers.sp(), walk.outermost_sp);
-  if (found_runtime) return SnapshotVerdict::retake;
+  if (!is_cut) bounds.learn(walk.registers, walk.outermost_sp);
+  if (is_outdated) return SnapshotVerdict::retake;
   if (!is_cut && snapshot.waiting && snapshot.stacks.size() == 1)
     thread.wait = wait_of(snapshot, walk.outermost_sp);
   return SnapshotVerdict::enough;

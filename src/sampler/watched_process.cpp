@@ -55,7 +55,8 @@ Process describe_process(const LiveProcess& process) {
 }
 
 WatchedProcess::WatchedProcess(LiveProcess process, SharedReaders& shared)
-    : SampledProcess(std::make_unique<LiveProcess>(std::move(process)), shared) {}
+    : SampledProcess(std::make_unique<LiveProcess>(std::move(process)), shared),
+      calls_(shared.unwinder, space()) {}
 
 std::vector<SampledThread*> WatchedProcess::update_threads(std::optional<std::size_t> count) {
   std::vector<SampledThread*> added;
@@ -81,6 +82,13 @@ void WatchedProcess::forget_threads() {
 void WatchedProcess::before_copy(Address sp, Time moment) {
   if (holds_stack_at(space().layout().mappings, sp)) return;
   space().refresh_while_still(moment);
+  follow_exec();
+}
+
+void WatchedProcess::expect_stack_at(Address sp) {
+  const std::vector<Mapping>& mappings = space().layout().mappings;
+  if (sp != 0 ? holds_stack_at(mappings, sp) : !mappings.empty()) return;
+  space().refresh();
   follow_exec();
 }
 

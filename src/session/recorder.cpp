@@ -4,6 +4,7 @@
 
 #include <csignal>
 
+#include "stackshot/capture/perf/perf_event.hpp"
 #include "stackshot/knowledge/launchers.hpp"
 #include "stackshot/process/live/access.hpp"
 #include "stackshot/sampler/watched_process.hpp"
@@ -59,6 +60,7 @@ Ending finish(const RecordOptions& options, const SessionResult& result, const L
 }
 
 Ending run_sampler(const RecordOptions& options) {
+  if (const auto obstacle = options.no_stop ? find_perf_obstacle() : std::nullopt) throw Error(*obstacle);
   const Descriptor log = options.log ? open_log(*options.log) : Descriptor();
   if (options.pid_file) check_writable(*options.pid_file);
   Daemon daemon;
@@ -93,7 +95,7 @@ Ending run_sampler(const RecordOptions& options) {
   allow_many_descriptors();
   Job job(std::move(targets),
           {options.targets.descendants, launch ? std::optional(launch->helper()) : std::nullopt},
-          saver.symbolizer());
+          saver.symbolizer(), options.no_stop ? Stops::never : Stops::where_safe);
 
   if (log) ::dup2(log.get(), STDERR_FILENO);
   if (options.daemon) daemon.ready(options.log.has_value());

@@ -37,6 +37,14 @@ bool can_be_saved_again(const std::string& path) {
   return !is_descriptor && !fs::is_other(path, ignored);
 }
 
+/// Our work then takes its time from the job.
+bool fills_its_processors(const RawWindow& window) {
+  const auto is_full = [](const RawInstant& instant) {
+    return std::ranges::count(instant.samples, ThreadState::running, &RawSample::state) >= instant.processors;
+  };
+  return 2 * std::ranges::count_if(window.instants, is_full) > std::ssize(window.instants);
+}
+
 void free_memory(Symbolizer& symbolizer) {
   symbolizer.forget_units();
   ::malloc_trim(0);
@@ -121,7 +129,8 @@ void Saver::hurry() const {
 void Saver::add_partial(RawWindow window) {
   window.remarks.notes.emplace(kPartialNote);
   enqueue([this, path = window_name(first_path_, windows_ + 1), raw = std::move(window)] {
-    save_early(name_locally(raw), path);
+    const bool must_be_light = raw.facts.duration < kLongWindow && fills_its_processors(raw);
+    save_early(must_be_light ? make_recording(raw, names_only_) : name_locally(raw), path);
     if (raw.facts.duration > kLongWindow) free_memory(without_network_ ? *without_network_ : symbolizer_);
   });
 }
@@ -192,6 +201,7 @@ void Saver::save_closed(RawWindow window, const std::string& path,
   }
   early_path_.clear();
   const Recording recording = make_recording(std::exchange(window, {}), symbolizer_);
+  names_only_.forget_units();
   free_memory(symbolizer_);  // A daemon may now wait for days.
   const bool saved = attempt([&] { save(recording, path); });
   if (saved && is_file_) ::unlink(partial_name(path).c_str());

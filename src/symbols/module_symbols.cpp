@@ -11,6 +11,9 @@ namespace stackshot {
 namespace {
 
 constexpr std::string_view kServerNote = "debuginfod was given up on";
+constexpr std::string_view kNamesOnlyNote =
+    "It was saved without lines, so as not to slow a job that fills every processor. `stackshot symbolize` "
+    "adds them.";
 
 std::string unreadable_note_start(const std::string& module_path) {
   return fmt::format("Debug information of {} cannot be read", module_path);
@@ -37,7 +40,7 @@ bool looks_like_alias(const Symbol& symbol) {
 ModuleSymbols::ModuleSymbols(const LoadedModule& module, SymbolOptions options)
     : module_(module),
       options_(std::move(options)),
-      files_(find_debug_files(module, options_)),
+      files_(options_.debug_info ? find_debug_files(module, options_) : DebugFiles()),
       linker_can_fold_(linker_can_fold(files_.with_dwarf(module))) {}
 
 std::vector<SourceFrame> ModuleSymbols::frames_at(Address address) {
@@ -135,6 +138,7 @@ SourceFrame ModuleSymbols::callee_at(Address address) {
 }
 
 std::vector<std::string> ModuleSymbols::notes() const {
+  if (!options_.debug_info) return {std::string(kNamesOnlyNote)};
   std::vector<std::string> problems;
   if (!files_.problem.empty()) problems.push_back(files_.problem);
   if (debug_info_)
@@ -171,6 +175,7 @@ const SymbolTable& ModuleSymbols::symbol_table() {
 
 bool is_note_on_symbols(std::string_view note, const std::string& module_path) {
   return note.starts_with(unreadable_note_start(module_path)) || note.starts_with(kServerNote) ||
+         note == kNamesOnlyNote ||
          (note.starts_with(module_path + " ") && note.find("have no names") != std::string_view::npos);
 }
 

@@ -30,6 +30,12 @@ bool starts_instruction(const MachineCode& code, Address function, Address addre
   return at == address;
 }
 
+bool is_at_return(const FrameInModule& frame) {
+  constexpr int kLongestReturn = 2;  // A longer way to leave is a stub's jump, which may follow a push.
+  const auto instruction = frame.is_call ? std::nullopt : frame.code.at(frame.address);
+  return instruction && instruction->flow == arch::Flow::leave && instruction->size <= kLongestReturn;
+}
+
 class Walker {
  public:
   Walker(Unwinder& unwinder, const Snapshot& snapshot, AddressSpace& space, Address initial_sp)
@@ -97,6 +103,9 @@ class Walker {
     if (table == nullptr) return guess(frame, "no unwind table in {}");
     if (is_entering_handler(frame, *table)) return cut("an exception is just entering its handler in {}");
     if (is_changing_stacks(frame, *table)) return cut("the thread is just changing stacks in {}");
+    // A table may still place a popped register in the red zone, which a perf event does not copy.
+    if (snapshot_.care == Snapshot::Care::glimpsed && is_at_return(frame))
+      return step_out_of_bare_frame(frame.registers, 0, snapshot_);
     // On Arm the entry for the parent's side of a clone also covers the child's first steps.
     if (arch::kHasLinkRegister && is_new_thread(frame)) return std::nullopt;
     Step step = table->step(frame.address, frame.registers, snapshot_);

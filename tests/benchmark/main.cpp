@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "full.hpp"
 #include "measure.hpp"
 #include "ranks.hpp"
 #include "reading.hpp"
@@ -17,12 +18,24 @@ int main(int argc, char** argv) try {
   ::unsetenv("DEBUGINFOD_URLS");  // The peers would wait for the network.
 
   const std::vector<std::pair<std::string, std::function<void()>>> measures = {
-      {"pause", measure_pause},          {"scripts", measure_script_pause},
-      {"slowdown", measure_slowdown},    {"bias", measure_bias},
-      {"threads", measure_idle_threads}, {"symbols", [&] { measure_symbols(program); }},
-      {"daemon", measure_daemon},        {"aftermath", measure_aftermath},
-      {"merging", measure_merging},      {"reading", measure_reading},
-      {"growth", measure_growth},        {"ranks", measure_ranks}};
+      {"pause", measure_pause},
+      {"scripts", measure_script_pause},
+      {"slowdown", measure_slowdown},
+      {"bias", measure_bias},
+      {"threads", measure_idle_threads},
+      {"symbols", [&] { measure_symbols(program); }},
+      {"daemon", measure_daemon},
+      {"aftermath", measure_aftermath},
+      {"merging", measure_merging},
+      {"reading", measure_reading},
+      {"full-pause", measure_full_pause},
+      {"full-slowdown", measure_full_slowdown},
+      {"full-launch", measure_full_launch},
+      {"full-bias", measure_full_bias},
+      {"large-frame", measure_large_frame},
+      {"no-stop", measure_no_stop},
+      {"growth", measure_growth},
+      {"ranks", measure_ranks}};
   std::size_t done = 0;
   for (const auto& [name, measure] : measures) {
     if (!names.empty() && std::ranges::count(names, name) == 0) continue;

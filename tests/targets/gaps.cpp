@@ -66,6 +66,12 @@ void* idle(void* /*unused*/) {
   for (;;) pause();
 }
 
+/// For a caller in another language, which passes memory that it must keep.
+extern "C" void watch_clock_under(const void* /*kept*/) {
+  std::signal(SIGUSR1, [](int) { asked = true; });
+  watch_clock();
+}
+
 int main(int /*argc*/, char** argv) {
   pthread_attr_t small;
   pthread_attr_init(&small);

@@ -1,6 +1,6 @@
 // "undumpable" waits where only root may trace it. The other modes run a command under a seccomp filter that
-// stands for a container's or for an old kernel: "no-ptrace", "no-process_vm_readv" or "old-waitid", then
-// COMMAND...
+// stands for a container's or for an old kernel: "no-ptrace", "no-perf", "no-process_vm_readv" or
+// "old-waitid", then COMMAND...
 
 #include <linux/filter.h>
 #include <linux/seccomp.h>
@@ -21,7 +21,10 @@ int main(int argc, char** argv) {
   }
   const std::string_view mode = argv[1];
   const bool by_flag = mode == "old-waitid";
-  const unsigned call = by_flag ? SYS_waitid : mode == "no-ptrace" ? SYS_ptrace : SYS_process_vm_readv;
+  const unsigned call = by_flag               ? SYS_waitid
+                        : mode == "no-perf"   ? SYS_perf_event_open
+                        : mode == "no-ptrace" ? SYS_ptrace
+                                              : SYS_process_vm_readv;
   sock_filter rules[] = {
       BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
       BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, static_cast<unsigned char>(by_flag ? 0 : 2), 3),

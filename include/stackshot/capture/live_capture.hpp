@@ -8,10 +8,12 @@
 
 namespace stackshot {
 
+enum class Stops : std::uint8_t { where_safe, never };
+
 /// The sources for live threads, put together.
 class LiveCapture {
  public:
-  LiveCapture();
+  explicit LiveCapture(Stops stops);
   ~LiveCapture();
 
   /// It works only from within a step of repeat().
@@ -21,6 +23,8 @@ class LiveCapture {
   void repeat(const std::function<bool()>& step);
 
   PauseTotals take_totals();
+  /// Closes the perf events that have not been needed since then.
+  void close_unused_since(Time moment);
 
  private:
   struct Sources;

@@ -14,6 +14,7 @@ struct MemoryCopy {
   std::string bytes;
 
   Address end() const { return start + bytes.size(); }
+  bool operator==(const MemoryCopy&) const = default;
 };
 
 inline std::string_view bytes_from(const std::vector<MemoryCopy>& copies, Address address) {
@@ -43,6 +44,10 @@ struct Snapshot {
     spared,     // The thread runs and was not stopped. The registers are those of the call that its stack is
                 // still at.
     spared_in_doubt,  // The same, but it may have left the call for code that calls nothing.
+    glimpsed,  // It was not stopped. The registers and the stack are of one moment, but the stack may be
+               // short.
+    searched,  // It ran in the kernel, and its call was sought on its stack. Without registers, none was
+               // found.
   };
 
   Time taken;
@@ -67,6 +72,11 @@ struct Snapshot {
   std::vector<MemoryCopy> library_heads;
   /// What the readers of runtimes copied at the same moment.
   std::vector<MemoryCopy> runtime_memory;
+  /// Where the thread was glimpsed or searched, that was copied just after the moment, and this just before.
+  std::vector<MemoryCopy> earlier_runtime_memory;
+
+  /// All of it is of one moment.
+  bool was_still() const { return care == Care::none || care == Care::restarted || care == Care::disturbed; }
 
   /// The stack's bytes from an address up, or none.
   std::string_view from(Address address) const { return bytes_from(stacks, address); }

@@ -1,12 +1,16 @@
 #pragma once
 
+#include <map>
+#include <memory>
 #include <span>
 
 #include "stackshot/capture/spared_calls.hpp"
 #include "stackshot/capture/stack_copier.hpp"
+#include "stackshot/capture/stop_risk.hpp"
 
 namespace stackshot {
 
+class PerfEvent;
 class ThreadProbe;
 
 /// What is read beside the stack while a thread cannot run. All of it adds to a running thread's pause.
@@ -19,8 +23,24 @@ class StillReader {
   virtual bool needs_copy(const Snapshot& snapshot) const = 0;
   virtual void copy(pid_t tid, Snapshot& snapshot) = 0;
 
+  // For a thread that is not stopped.
+  /// The chance to read the mappings before its snapshot.
+  virtual void expect_stack_at(Address /*sp*/) {}
+  /// Gives a snapshot that has only a stack the registers of its call into the kernel: see CallSearch.
+  virtual bool find_call(Snapshot& /*snapshot*/, bool /*is_long*/) { return false; }
+
  protected:
   ~StillReader() = default;
+};
+
+/// What the source of perf events remembers of one thread.
+struct PerfMemory {
+  std::weak_ptr<PerfEvent> ticks;
+  std::weak_ptr<PerfEvent> faults;
+  Address initial_sp = 0;
+  Address last_sp = 0;
+  std::uint64_t page_faults = 0;
+  std::map<int, std::string> objects;  // By descriptor.
 };
 
 /// One thread, with what the sources remember of it from one snapshot to the next.
@@ -30,6 +50,8 @@ struct CapturedThread {
   StillReader* reader = nullptr;
   ThreadProbe* probe = nullptr;  // Null unless the thread is live.
   SparedCalls spared;
+  StopRisk risk;
+  PerfMemory perf;
 };
 
 struct SnapshotRequest {
@@ -37,6 +59,7 @@ struct SnapshotRequest {
     fresh,
     changes,        // The caller still has the last snapshot's sample.
     all_registers,  // Of a waiting thread, where a stop cannot disturb its wait.
+    still,          // Of a running thread that was not stopped, where a stop is likely to do no harm.
   };
   enum class Outcome : std::uint8_t {
     gone,
@@ -45,8 +68,9 @@ struct SnapshotRequest {
     unchanged,   // It has not run since its last snapshot, which still holds.
     same_write,  // It has run, but only inside the write of its last snapshot. Of the snapshot, `waiting` is
                  // set.
-    refused,     // Another tracer has it, or is about to.
+    refused,     // Another tracer has it, or is about to. Or it may not be stopped.
     stuck,       // It neither waits nor stops.
+    unarmed,     // No perf event could be opened for it.
     // From a source that takes threads in one state only:
     running,
     woke,  // It waited at the first look, and ran during the copy.

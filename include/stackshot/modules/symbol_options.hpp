@@ -12,6 +12,7 @@ struct SymbolOptions {
   bool debuginfod = false;
   bool source = true;      // Keep the source lines around each site.
   bool arguments = false;  // Keep the values of arguments.
+  bool debug_info = true;  // Without it there are only the names in each module's own symbol table.
   std::string stanc;       // The compiler that makes a Stan model's header again, where the user named one.
 };
 

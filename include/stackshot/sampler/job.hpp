@@ -14,7 +14,8 @@ class Job {
  public:
   using Scope = ProcessTree::Scope;
 
-  Job(std::vector<LiveProcess> targets, Scope scope, const Symbolizer& symbolizer);
+  Job(std::vector<LiveProcess> targets, Scope scope, const Symbolizer& symbolizer,
+      Stops stops = Stops::where_safe);
 
   /// Gets ready, so that the first instant is as quick as the rest.
   void open_window();
@@ -32,14 +33,14 @@ class Job {
 
  private:
   void sample_known_threads();
+  void leave_targets_processors();
   void collect(WatchedProcess& process, bool is_traced, RawInstant& instant, cpu_set_t& processors);
 
   SharedReaders shared_;
   ProcessTree tree_;
   LiveCapture capture_;
-  Unwinder unwinder_;
   StackPool pool_;
-  ThreadSampler sampler_{capture_.source(), unwinder_, pool_};
+  ThreadSampler sampler_{capture_.source(), shared_.unwinder, pool_};
 
   // Of the open window.
   std::set<std::string> notes_;

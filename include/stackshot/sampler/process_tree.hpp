@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <list>
 #include <set>
 
@@ -21,6 +22,9 @@ class ProcessTree {
   /// Parents before their children.
   std::list<WatchedProcess>& processes() { return processes_; }
 
+  /// Call once an instant. False where no process or thread can have been born since the last search.
+  bool may_have_grown();
+
   /// Each adds to the end of the list, and calls `found` at once, since the newcomer may not live long.
   using Found = std::function<void(WatchedProcess&)>;
   void add_children(WatchedProcess& parent, const Found& found);
@@ -39,6 +43,9 @@ class ProcessTree {
   SharedReaders* shared_;
   std::list<WatchedProcess> processes_;
   std::set<pid_t> pids_;
+  Descriptor last_pid_file_;
+  std::array<char, 16> last_pid_{};
+  unsigned calm_instants_ = 0;
   std::map<pid_t, std::shared_ptr<const Process>> targets_;
 };
 

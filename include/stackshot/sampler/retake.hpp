@@ -11,10 +11,10 @@ namespace stackshot {
 /// Enough for the copy to grow from its first size to its limit, meeting new libraries as it does.
 inline constexpr int kMostSnapshots = 8;
 
-enum class SnapshotVerdict : std::uint8_t { enough, retake, needs_registers };
+enum class SnapshotVerdict : std::uint8_t { enough, retake, needs_registers, needs_stop };
 
-/// It says `needs_registers` only where the second argument allows that.
-using SnapshotJudge = std::function<SnapshotVerdict(const Snapshot&, bool may_ask_for_registers)>;
+/// It says the last two only where the second argument allows that.
+using SnapshotJudge = std::function<SnapshotVerdict(const Snapshot&, bool may_ask_for_stop)>;
 
 /// Has the request's snapshot judged, and others after it. False where none was enough: the request's outcome
 /// then says why there was no further one, or is `taken` where there were too many.

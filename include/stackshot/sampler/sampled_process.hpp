@@ -14,6 +14,7 @@ struct SharedReaders {
   std::vector<RuntimeFinder> runtime_finders;
   ModuleFinder modules;
   Remarks remarks;
+  Unwinder unwinder;
 };
 
 /// A process, live or in a core, with what has been learned of its code.
@@ -56,6 +57,7 @@ struct SampledThread {
   std::optional<RawSample> last;  // Nothing where the last look gave no sample.
   SnapshotRequest::Outcome outcome = SnapshotRequest::Outcome::taken;  // Of that look.
   bool last_still_holds = false;                                       // Unless the thread runs.
+  bool was_stopped = false;                                            // By us, at that look.
 
   /// The wait that `last` was read from. While it is the same, so is the stack.
   struct Wait {

@@ -23,7 +23,7 @@ class ThreadSampler {
   void develop(SampledThread& thread, SnapshotRequest& request);
   /// Sets `last` where the snapshot gives a true stack, even if another would give a longer one.
   SnapshotVerdict read(SampledThread& thread, const Snapshot& snapshot,
-                       const std::optional<RawSample>& before, bool may_ask_for_registers);
+                       const std::optional<RawSample>& before, bool may_ask_for_stop);
 
   SnapshotSource* source_;
   Unwinder* unwinder_;

@@ -8,6 +8,7 @@
 
 #include "stackshot/capture/waiting/thread_probe.hpp"
 #include "stackshot/process/live/sockets.hpp"
+#include "stackshot/sampler/call_search.hpp"
 #include "stackshot/sampler/sampled_process.hpp"
 
 namespace stackshot {
@@ -53,6 +54,10 @@ class WatchedProcess final : public SampledProcess {
 
   std::string name_object(const std::string& object) override { return sockets_.name(live(), object); }
   void before_copy(Address sp, Time moment) override;
+  void expect_stack_at(Address sp) override;
+  bool find_call(Snapshot& snapshot, bool is_long) override {
+    return calls_.find(snapshot, is_long, initial_sp());
+  }
 
  private:
   void follow_exec();
@@ -66,6 +71,7 @@ class WatchedProcess final : public SampledProcess {
   bool knows_obstacle_ = false;
   std::optional<std::string> obstacle_;
   SocketNames sockets_;
+  CallSearch calls_;
 };
 
 }  // namespace stackshot

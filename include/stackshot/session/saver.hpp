@@ -74,6 +74,7 @@ class Saver {
 
   Symbolizer symbolizer_;
   std::optional<Symbolizer> without_network_;
+  Symbolizer names_only_{{.source = false, .debug_info = false}};
   std::string early_path_;            // Where the present window has been saved before its time.
   std::optional<double> last_saved_;  // When the last window started, where it was saved.
   bool failed_ = false;

@@ -18,7 +18,7 @@ class ModuleSymbols {
   /// The module has an ELF file, and outlives this object.
   ModuleSymbols(const LoadedModule& module, SymbolOptions options);
 
-  bool has_lines() const { return has_dwarf(files_.with_dwarf(module_)); }
+  bool has_lines() const { return options_.debug_info && has_dwarf(files_.with_dwarf(module_)); }
 
   /// Innermost first, and never empty. All but the last are inlined.
   std::vector<SourceFrame> frames_at(Address address);

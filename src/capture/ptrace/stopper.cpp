@@ -23,6 +23,8 @@ using Outcome = SnapshotRequest::Outcome;
 /// A thread that is on a processor stops within this time. Watching for that, rather than sleeping, keeps
 /// our own wake-up out of its pause.
 constexpr Duration kPromptStop = 40us;
+/// To sleep can cost a whole time slice where every processor is busy, which is worth a longer watch.
+constexpr Duration kLongestSpin = 150us;
 /// A thread that is ready to run stops once it gets a processor, which on a crowded machine takes a while.
 constexpr Duration kLongestWait = 2s;
 
@@ -62,8 +64,15 @@ bool Stopper::stop_each(std::span<SnapshotRequest* const> requests) {
           .push_back(std::move(*stop));
     }
   }
-  for (const Stop& stop : stops) stop_promptly(stop);
-  serve_awaited();
+  // A thread that shares our processor may take it from us once it is released, for a whole time slice. No
+  // other must be held by then.
+  const auto beside_us = std::ranges::stable_partition(
+      stops, [ours = ::sched_getcpu()](const Stop& stop) { return stop.stat.processor != ours; });
+  for (const std::span<Stop> group :
+       {std::span(stops.begin(), beside_us.begin()), std::span<Stop>(beside_us)}) {
+    for (const Stop& stop : group) stop_promptly(stop);
+    serve_awaited();
+  }
   for (auto& [pid, of_process] : leak_checked) stop_behind_leader(std::move(of_process));
   return all_released_;
 }
@@ -71,7 +80,7 @@ bool Stopper::stop_each(std::span<SnapshotRequest* const> requests) {
 std::optional<Stopper::Stop> Stopper::prepare(ThreadProbe& probe, SnapshotRequest* request) {
   set_outcome(request, Outcome::gone);
   probe.forget_last_copy();
-  auto stat = probe.stat();
+  auto stat = probe.recent_stat();
   if (!stat || stat->is_dying) return std::nullopt;
   if (request != nullptr) copier_->prepare(request->thread->bounds);
   const ThreadCounters counters = probe.counters(*stat);
@@ -81,10 +90,12 @@ std::optional<Stopper::Stop> Stopper::prepare(ThreadProbe& probe, SnapshotReques
 // One at a time, as long as they stop promptly. One that first needs a processor does not hold up the rest.
 void Stopper::stop_promptly(const Stop& stop) {
   // A rehearsal brings the stack into our cache. Not while another may stop at any moment, and wait for us.
-  if (awaited_.empty()) copier_->copy_likely(stop.probe->tid(), stop.request->thread->bounds);
+  // One that shares our processor waits for us already, and can stop only once we leave it.
+  const bool is_alone = awaited_.empty();
+  const bool is_elsewhere = stop.stat.processor != ::sched_getcpu();
+  if (is_alone && is_elsewhere) copier_->copy_likely(stop.probe->tid(), stop.request->thread->bounds);
   interrupt(stop);
-  // One that shares our processor can stop only once we leave it.
-  const Time move_on = Clock::now() + (stop.stat.processor != ::sched_getcpu() ? kPromptStop : Duration());
+  const Time move_on = Clock::now() + (!is_elsewhere ? Duration() : is_alone ? kLongestSpin : kPromptStop);
   while (!awaited_.empty() &&
          (serve_one(false) || (stop.request->outcome == Outcome::stuck && Clock::now() < move_on))) {
   }

@@ -36,6 +36,7 @@ void ask_for_no_stop_signals() {
 }
 
 /// Since Linux 6.12 a short time slice means an early turn, for any user. Older kernels ignore it.
+/// An instant must fit in it, or we lose the processor while we hold a thread.
 void prefer_prompt_wakeups() {
   if (::sched_getscheduler(0) != SCHED_OTHER) return;
   struct {
@@ -43,7 +44,7 @@ void prefer_prompt_wakeups() {
     std::uint64_t flags = 0;
     std::int32_t nice = ::getpriority(PRIO_PROCESS, 0);
     std::uint32_t priority = 0;
-    std::uint64_t slice_ns = 300'000, deadline = 0, period = 0;
+    std::uint64_t slice_ns = 600'000, deadline = 0, period = 0;
   } attributes;
   ::syscall(SYS_sched_setattr, 0, &attributes, 0);
 }

@@ -61,7 +61,14 @@ std::optional<Activity> ThreadProbe::activity() {
   return is_waking ? Activity{.running = true} : activity;
 }
 
-std::optional<TaskStat> ThreadProbe::stat() { return parse_stat(stat_.read().value_or("")); }
+std::optional<TaskStat> ThreadProbe::stat() {
+  stat_read_ = Clock::now();
+  return last_stat_ = parse_stat(stat_.read().value_or(""));
+}
+
+std::optional<TaskStat> ThreadProbe::recent_stat() {
+  return Clock::now() - stat_read_ < std::chrono::microseconds(200) ? last_stat_ : stat();
+}
 
 Scheduling ThreadProbe::scheduling() {
   return parse_scheduling(kernel_counts_runs() ? runs_.read().value_or("") : "").value_or(Scheduling());

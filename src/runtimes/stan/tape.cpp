@@ -70,7 +70,8 @@ class TapeReader : public Runtime {
     const auto tapes =
         std::ranges::any_of(walk.stack.frames, is_here) ? storage_.tapes(snapshot, copied) : std::nullopt;
     differentiating_.erase(tid);
-    if (!tapes || !placed_.module->elf->is_intact()) return;
+    // A tape grows by an entry every few nanoseconds, so only a still thread's says where it is.
+    if (!tapes || !snapshot.was_still() || !placed_.module->elf->is_intact()) return;
     if (tapes->size > 0) differentiating_.insert(tid);
 
     TapeDetail detail = ends_of(*tapes, copied);

@@ -171,7 +171,7 @@ OperatorUses map_stan_frames(Recording& recording, const std::map<Id, const Load
         std::ranges::any_of(recording.functions, [&, id = module](const Function& function) {
           return function.module == id && function.file && is_generated_by_stanc(function.name);
         });
-    if (has_lines || !loaded.elf || !loaded.elf->is_intact()) continue;
+    if (has_lines || !options.debug_info || !loaded.elf || !loaded.elf->is_intact()) continue;
     const ModelBuild build(*loaded.elf);
     add_note(recording, build.advice(loaded.path, ModelFiles(loaded, build, options).include_flags()));
   }

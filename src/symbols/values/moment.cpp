@@ -30,6 +30,8 @@ bool Moment::is_call_unfinished() const {
 }
 
 std::string Moment::read_later(Address address, std::size_t size) {
+  // The red zone is missing where the thread was not stopped, and is overwritten within nanoseconds.
+  if (snapshot_.registers.sp() - address - 1 < arch::kRedZone) return {};
   std::string bytes(size, '\0');
   bytes.resize(process_.read_some(address, bytes));
   if (bytes.empty() || process_.is_still()) return bytes;

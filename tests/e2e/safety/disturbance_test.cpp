@@ -6,6 +6,7 @@
 
 #include "harness/catch.hpp"
 #include "harness/cores.hpp"
+#include "harness/sources.hpp"
 
 namespace stackshot::test {
 namespace {
@@ -44,7 +45,8 @@ TEST_CASE("a correct program passes its leak check and is still sampled", "[dist
 TEST_CASE("a timeout expires although the thread keeps waking inside its call", "[disturbance]") {
   Target target({target_path("herd")});
   const Scratch scratch;
-  Child sampler(stackshot(
+  const auto sampler_command = GENERATE(true, false) ? stackshot : stackshot_without_perf;
+  Child sampler(sampler_command(
       {"-q", "--signals", "--once", "-r", "500", "-p", target.pid_text(), "-o", scratch / "a.shot"}));
   sampler.expect_error_text("ready");
   sampler.signal(SIGUSR1);
@@ -62,7 +64,7 @@ TEST_CASE("a call that a stop has disturbed is counted by name and then spared",
   const std::string call = GENERATE("recvmmsg", "sendmmsg", "writev", "read", "pread64");
   CAPTURE(call);
   Target target({target_path("delicate_calls"), call});
-  const Sampled sampled = sample(target.pid(), {"-n", "200", "-r", "400"});
+  const Sampled sampled = sample_without_perf(target.pid(), {"-n", "200", "-r", "400"});
   const unsigned long harmed = std::stoul(target.verdict());
   CHECK(harmed <= 10);
   CHECK(sampled.window().short_transfers >= harmed);
@@ -77,7 +79,7 @@ TEST_CASE("a call that a stop has disturbed is counted by name and then spared",
 
 TEST_CASE("a read with a timeout is made again and does not fail", "[disturbance]") {
   Target target({target_path("delicate_calls"), "preadv2"});
-  sample(target.pid(), {"-n", "500", "-r", "1000"});
+  sample_without_perf(target.pid(), {"-n", "500", "-r", "1000"});
   CHECK(target.verdict() == "0\n");
 }
 

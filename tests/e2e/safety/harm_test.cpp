@@ -6,7 +6,7 @@
 #include <thread>
 
 #include "harness/catch.hpp"
-#include "harness/sampled.hpp"
+#include "harness/sources.hpp"
 #include "stackshot/capture/waiting/thread_probe.hpp"
 
 namespace stackshot::test {
@@ -31,10 +31,10 @@ bool has_stopped_thread(pid_t pid) { return thread_states(pid).find_first_of("tT
 
 bool is_stopped(pid_t pid) { return thread_states(pid).find_first_not_of('T') == std::string::npos; }
 
-/// A sampler at work, as fast as it may go.
+/// A sampler that stops threads, as fast as it may go.
 struct Sampling {
   explicit Sampling(const Child& target, const char* rate = "1000")
-      : sampler(stackshot(
+      : sampler(stackshot_without_perf(
             {"-q", "--signals", "--once", "-r", rate, "-p", target.pid_text(), "-o", scratch / "a.shot"})) {
     sampler.expect_error_text("ready");
     sampler.signal(SIGUSR1);
@@ -87,7 +87,7 @@ TEST_CASE("blocked calls notice nothing and have whole stacks", "[harm]") {
 TEST_CASE("a busy epoll server gets no EINTR and its timeouts expire", "[harm]") {
   Target server({target_path("server"), "0.00005", "0.00002", "gaps"});
   ask(server);
-  const Sampled sampled = sample(server.pid(), {"-n", "2000", "-r", "500"});
+  const Sampled sampled = sample_without_perf(server.pid(), {"-n", "2000", "-r", "500"});
   const ServerFigures figures = ask(server);
   CHECK(sampled.window().instants == 2000);
   for (const SeenSample& one : sampled.samples) {
@@ -102,13 +102,13 @@ TEST_CASE("a busy epoll server gets no EINTR and its timeouts expire", "[harm]")
 TEST_CASE("a server's waiting is sampled near its own figure", "[harm]") {
   Target server({target_path("server"), "0.0007", "0.0003"});
   ask(server);
-  const Sampled sampled = sample(server.pid(), {"-n", "1000", "-r", "250"});
+  const Sampled sampled = sample(server.pid(), Words{"-n", "1000", "-r", "250"} + GENERATE(Words{}, kNoStop));
   CHECK(sampled.share_of("wait_for_request") == Approx(ask(server).waiting).margin(0.25));
 }
 
 TEST_CASE("a storm of queued signals loses and doubles none", "[harm]") {
   Target target({target_path("storm")});
-  const Sampled sampled = sample(target.pid(), {"-n", "1000", "-r", "1000"});
+  const Sampled sampled = sample_without_perf(target.pid(), {"-n", "1000", "-r", "1000"});
   CHECK_THAT(sampled.first_broken(), is_empty());
   target.send_line();
   target.expect_line("progressing");
@@ -283,8 +283,8 @@ TEST_CASE("a stop that may have cut a transfer short is reported", "[harm]") {
   const Scratch scratch;
   const std::string call = GENERATE("getrandom", "copy_file_range");
   Target target({target_path("transfer"), call});
-  const std::string report =
-      run_ok(stackshot({"-p", target.pid_text(), "-n", "30", "-r", "50", "-o", scratch / "a.shot"}));
+  const std::string report = run_ok(
+      stackshot_without_perf({"-p", target.pid_text(), "-n", "30", "-r", "50", "-o", scratch / "a.shot"}));
   const unsigned long cut_short = std::stoul(target.verdict());
   CHECK(cut_short > 0);
   // Two stops can find the thread at the end of the same call.

@@ -4,7 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "harness/catch.hpp"
-#include "harness/sampled.hpp"
+#include "harness/sources.hpp"
 #include "stackshot/support/text.hpp"
 
 namespace stackshot::test {
@@ -60,8 +60,9 @@ struct Waiting {
 TEST_CASE("shares that the clock fixes are ranked right", "[window]") {
   const Scratch scratch;
   const Target target({target_path("shares"), "0.25"});
-  const Json report = Json::parse(
-      run_ok(stackshot({"-p", target.pid_text(), "-n", "600", "-r", "150", "--json"}), {scratch.path()}));
+  const Json report = Json::parse(run_ok(
+      stackshot({"-p", target.pid_text(), "-n", "600", "-r", "150", "--json"}) + GENERATE(Words{}, kNoStop),
+      {scratch.path()}));
   CHECK(report["instants"] == 600);
   CHECK(report["cut"] == 0);
   CHECK(share_at(report, "first") == Approx(0.4).margin(0.1));
@@ -79,7 +80,7 @@ TEST_CASE("shares that the clock fixes are ranked right", "[window]") {
 
 TEST_CASE("work with the sampler's own period is not missed", "[window]") {
   const Target target({target_path("shares"), "0.04"});
-  const Sampled sampled = sample(target.pid(), {"-r", "25", "-n", "150"});
+  const Sampled sampled = sample(target.pid(), Words{"-r", "25", "-n", "150"} + GENERATE(Words{}, kNoStop));
   // Evenly spaced instants would give each 0 or 1.
   CHECK(sampled.share_of("work") == Approx(0.6).margin(0.25));
   CHECK(sampled.share_of("descend") == Approx(0.22).margin(0.19));
@@ -88,8 +89,9 @@ TEST_CASE("work with the sampler's own period is not missed", "[window]") {
 TEST_CASE("a gfortran program splits 64 to 36 with no -pg", "[window]") {
   const Scratch scratch;
   compile(scratch, "gfortran -O2 -g @built/split.f90 -o split");
-  const Json report =
-      Json::parse(run_ok(stackshot({"-r", "250", "--json", "--", "./split"}), {scratch.path()}));
+  const Json report = Json::parse(
+      run_ok(stackshot(GENERATE(Words{}, kNoStop) + Words{"-r", "250", "--json", "--", "./split"}),
+             {scratch.path()}));
   const Json assemble = site_at(report, "built/split.f90", "assemble");
   const Json factor = site_at(report, "built/split.f90", "factor");
   CHECK(assemble["function"] == "solver::assemble");

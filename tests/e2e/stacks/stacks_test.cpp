@@ -1,18 +1,23 @@
 #include <algorithm>
 
 #include "harness/catch.hpp"
-#include "harness/sampled.hpp"
+#include "harness/sources.hpp"
 
 namespace stackshot::test {
 namespace {
 
 /// The last sample of the stack that stacks.cpp sits in, by when it has long finished saying "ready".
-SeenSample sitting(const std::string& mode, const char* instants = "5") {
+SeenSample sitting(const std::string& mode, const char* instants = "5", const Words& options = {}) {
   const Target target({target_path("stacks"), mode});
   for (;;) {
-    SeenSample last = sample(target.pid(), {"-n", instants, "-r", "100"}).samples.back();
+    SeenSample last = sample(target.pid(), Words{"-n", instants, "-r", "100"} + options).samples.back();
     if (!last.has("ready") && !last.has("say")) return last;
   }
+}
+
+/// For a stack that fits in a perf event's copy.
+SeenSample sitting_by_either_source(const std::string& mode) {
+  return sitting(mode, "5", GENERATE(Words{}, kNoStop));
 }
 
 bool is_on(const SeenSample& one, const std::string& mark) {
@@ -30,7 +35,7 @@ void check_whole(const SeenSample& one) {
 
 TEST_CASE("a stack inside the vDSO is whole", "[stacks]") {
   const Target target({target_path("stacks"), "vdso"});
-  const Sampled sampled = sample(target.pid(), {"-n", "60", "-r", "300"});
+  const Sampled sampled = sample(target.pid(), Words{"-n", "60", "-r", "300"} + GENERATE(Words{}, kNoStop));
   int inside = 0;
   for (const SeenSample& one : sampled.samples) {
     check_whole(one);
@@ -40,7 +45,8 @@ TEST_CASE("a stack inside the vDSO is whole", "[stacks]") {
 }
 
 TEST_CASE("a handler's stack leads on to the line that was interrupted", "[stacks]") {
-  const SeenSample one = sitting(GENERATE("handler", "alternate", "alternate-on-own-stack"));
+  const std::string mode = GENERATE("handler", "alternate", "alternate-on-own-stack");
+  const SeenSample one = mode == "handler" ? sitting_by_either_source(mode) : sitting(mode);
   check_whole(one);
   CHECK(is_on(one, "handler"));
   CHECK(is_on(one, "interrupted"));
@@ -64,14 +70,14 @@ TEST_CASE("a stack past a limit is cut and says which", "[stacks]") {
 }
 
 TEST_CASE("a call at a function's very end belongs to that function", "[stacks]") {
-  const SeenSample one = sitting("noreturn");
+  const SeenSample one = sitting_by_either_source("noreturn");
   check_whole(one);
   CHECK(one.has("ends_in_a_call"));
   CHECK(is_on(one, "noreturn"));
 }
 
 TEST_CASE("calls inlined inside lambdas each get a frame", "[stacks]") {
-  const SeenSample one = sitting("lambdas");
+  const SeenSample one = sitting_by_either_source("lambdas");
   check_whole(one);
   const auto lines = one.lines_in("stacks.cpp");
   const auto expected = marked_lines("stacks.cpp", {"helper", "inner", "outer", "passed", "call-back"});
@@ -84,7 +90,7 @@ TEST_CASE("calls inlined inside lambdas each get a frame", "[stacks]") {
 
 TEST_CASE("assembly with no table or a wrong one is crossed by its code", "[stacks]") {
   const std::string kind = GENERATE("bare", "framed", "decoy", "miscounted");
-  const SeenSample one = sitting(kind + "-assembly");
+  const SeenSample one = sitting_by_either_source(kind + "-assembly");
   INFO(one.text());
   CHECK(one.end == StackEnd::inferred);
   CHECK(one.reason ==
@@ -101,7 +107,7 @@ TEST_CASE("no frame is invented past code with no table or a damaged stack", "[s
                                                 {"smashed-data", "smashed(void const*)"},
                                                 {"smashed-code", "smashed(void const*)"},
                                                 {"looped", "above_looped_frame()"}}));
-  const SeenSample one = sitting(mode);
+  const SeenSample one = sitting_by_either_source(mode);
   INFO(one.text());
   CHECK(one.end == StackEnd::cut);
   CHECK(one.frames.back().function == last);
@@ -110,7 +116,7 @@ TEST_CASE("no frame is invented past code with no table or a damaged stack", "[s
 }
 
 TEST_CASE("a call through a null pointer keeps its callers", "[stacks]") {
-  const SeenSample one = sitting("null-call");
+  const SeenSample one = sitting_by_either_source("null-call");
   INFO(one.text());
   CHECK(one.end == StackEnd::inferred);
   CHECK(one.reason == "a call led outside any code");
@@ -119,7 +125,7 @@ TEST_CASE("a call through a null pointer keeps its callers", "[stacks]") {
 }
 
 TEST_CASE("a coroutine's stack ends at its own entry", "[stacks]") {
-  const SeenSample one = sitting("coroutine");
+  const SeenSample one = sitting_by_either_source("coroutine");
   INFO(one.text());
   CHECK(one.end == StackEnd::complete);
   CHECK(one.frames.size() == 2);

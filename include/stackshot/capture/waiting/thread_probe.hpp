@@ -37,6 +37,10 @@ class ThreadProbe {
   /// Nothing where the thread has ended, or may no longer be read.
   std::optional<Activity> activity();
   std::optional<TaskStat> stat();
+  /// The same, but what was read a moment ago will do.
+  std::optional<TaskStat> recent_stat();
+  /// As of the last of those reads, or -1.
+  int last_processor() const { return last_stat_ ? last_stat_->processor : -1; }
   Scheduling scheduling();
   ThreadCounters counters(const TaskStat& stat);
 
@@ -65,6 +69,8 @@ class ThreadProbe {
   WatchedFile syscall_;
   WatchedFile runs_;
   WatchedFile stat_;
+  std::optional<TaskStat> last_stat_;
+  Time stat_read_;
   std::optional<std::string> mark_at_copy_;
   std::optional<long> writes_at_copy_;
 };

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "stackshot/capture/snapshot.hpp"
+
+namespace stackshot {
+
+/// How likely a stop is to find one running thread inside a call that it can harm.
+class StopRisk {
+ public:
+  /// The thread's times since it began.
+  void note_times(Duration user, Duration kernel);
+  void note(const Snapshot& snapshot);
+
+  /// Of late, or else the thread is too new to tell.
+  bool is_much_in_kernel() const;
+  /// Enough of late that a random moment may be there.
+  bool is_ever_in_kernel() const;
+  /// It has of late been in a call that a stop has disturbed, or that waited with part of its work done.
+  bool makes_delicate_call() const { return looks_to_forget_ > 0; }
+
+ private:
+  /// Seconds, of which the older count for less.
+  struct Times {
+    double user = 0;
+    double kernel = 0;
+
+    void add(const Times& more, double most_in_all);
+  };
+
+  Times in_all_;
+  Times just_now_;
+  Times of_late_;
+  long delicate_call_ = -1;
+  int looks_to_forget_ = 0;
+};
+
+}  // namespace stackshot

@@ -1,0 +1,18 @@
+#pragma once
+
+// What may be claimed of a thread that ran on while it was read.
+
+#include "stackshot/runtimes/runtimes.hpp"
+
+namespace stackshot {
+
+/// Whether a stop would give a fuller or surer sample.
+bool falls_short(const Snapshot& snapshot, const Walk& walk, const Runtimes& runtimes);
+
+/// In place of Runtimes::read. It keeps only what holds, and marks the stack with what is in doubt.
+Findings read_unstopped(Runtimes& runtimes, pid_t tid, const Snapshot& snapshot, Walk& walk);
+
+/// Of two readings, innermost first, the outer frames that are in both. The rest become one unknown frame.
+std::vector<ScriptFrame> agreed_frames(std::vector<ScriptFrame> one, const std::vector<ScriptFrame>& other);
+
+}  // namespace stackshot

@@ -1,0 +1,337 @@
+#include "stackshot/capture/perf/perf_source.hpp"
+
+#include <fmt/format.h>
+#include <poll.h>
+#include <sched.h>
+#include <sys/syscall.h>
+
+#include <algorithm>
+#include <thread>
+
+#include "stackshot/arch/perf_registers.hpp"
+#include "stackshot/arch/syscalls.hpp"
+#include "stackshot/capture/still_copy.hpp"
+#include "stackshot/capture/waiting/thread_probe.hpp"
+#include "stackshot/process/live/calls.hpp"
+
+namespace stackshot {
+namespace {
+
+using namespace std::chrono_literals;
+using Outcome = SnapshotRequest::Outcome;
+using Care = Snapshot::Care;
+
+/// By then the first tick has come, or was dropped.
+constexpr Duration kPastFirstTick = 2 * PerfEvent::kPeriod;
+constexpr Duration kFirstNap = kPastFirstTick + 20us;
+constexpr Duration kLongestNap = 2ms;
+/// A thread that falls asleep before its tick may be in a short cycle.
+constexpr Duration kLeastPatience = 500us;
+/// One that is ready to run gets its tick once it has a processor, which on a crowded machine takes a while.
+constexpr Duration kLongestWatch = 2s;
+/// Enough to clear a huge page.
+constexpr Duration kLongestFault = 300us;
+/// A thread that makes short calls is soon in another, and a random one.
+constexpr int kMostSearches = 32;
+constexpr Address kBelowLastStack = Address{128} << 10;
+constexpr std::size_t kMostObjects = 64;
+
+/// glibc gives the kernel a list head that lies just above each thread's stack: get_robust_list(2).
+Address top_of_stack(const ThreadProbe& probe, const TaskStat& stat) {
+  Address head = 0;
+  std::size_t size = 0;
+  if (probe.is_leader()) return stat.initial_sp;
+  ::syscall(SYS_get_robust_list, probe.tid(), &head, &size);
+  return head;
+}
+
+/// The kernel counts each read and write as it returns.
+std::optional<long> transfers_finished(const ThreadProbe& probe) {
+  const auto counts = probe.process().read(fmt::format("task/{}/io", probe.tid()));
+  if (!counts) return std::nullopt;
+  return number_field(*counts, "syscr") + number_field(*counts, "syscw");
+}
+
+bool is_counted_transfer(const arch::Syscall& call) {
+  return arch::is_counted_write(call) || call.number == SYS_read || call.number == SYS_readv ||
+         call.number == SYS_pread64 || call.number == SYS_pwrite64;
+}
+
+/// Whether a snapshot of this thread needs more than its stack.
+bool needs_more_than_stack(const CapturedThread& thread) {
+  return thread.reader->needs_copy(Snapshot()) || !thread.bounds.layout().watched.places().empty();
+}
+
+Snapshot snapshot_of(Glimpse glimpse) {
+  Snapshot snapshot{.taken = Clock::now(), .registers = glimpse.registers, .care = Care::glimpsed};
+  if (!glimpse.stack.bytes.empty()) snapshot.stacks.push_back(std::move(glimpse.stack));
+  return snapshot;
+}
+
+/// A descriptor may have been closed and used again since the tick, unless it meant the same the last time.
+void name_lasting_object(CapturedThread& thread, Snapshot& snapshot) {
+  const auto descriptor = arch::operands_of(*snapshot.call).descriptor;
+  if (!descriptor) return;
+  std::string object = CallInspector(thread.probe->process(), thread.tid, *snapshot.call).object();
+  if (thread.perf.objects.size() > kMostObjects) thread.perf.objects.clear();
+  if (std::exchange(thread.perf.objects[*descriptor], object) != object || object.empty()) return;
+  snapshot.object = std::move(object);
+  snapshot.bytes_asked = arch::operands_of(*snapshot.call).bytes;
+}
+
+/// The last resort, where the stack has no call that can be told by its code.
+void place_at_mark(const CapturedThread& thread, Snapshot& snapshot) {
+  const std::vector<CallMark>& marks = thread.spared.marks();
+  const auto mark = std::ranges::find_if(marks, [&](const CallMark& one) { return one.is_on(snapshot); });
+  if (mark == marks.end()) return;
+  snapshot.registers = mark->registers;
+  snapshot.call = mark->call;
+}
+
+void poll_for(std::span<pollfd> events, Duration time) {
+  const timespec timeout = to_timespec(time);
+  ::ppoll(events.data(), events.size(), &timeout, nullptr);
+}
+
+}  // namespace
+
+struct PerfSource::Watch {
+  SnapshotRequest* request = nullptr;
+  std::shared_ptr<PerfEvent> ticks;
+  TaskStat stat;
+  ThreadCounters counters;
+  std::optional<long> transfers;
+  std::optional<Snapshot> before;  // What lay beside the stack just before the tick.
+  std::optional<Snapshot> waking;  // The call that its stack was at, where it had no processor at the arming.
+  Time armed;
+
+  CapturedThread& thread() const { return *request->thread; }
+  std::uint64_t page_faults_now() const { return thread().probe->stat().value_or(stat).page_faults; }
+};
+
+void PerfSource::take(std::span<SnapshotRequest* const> requests) {
+  std::vector<Watch> watches;
+  for (SnapshotRequest* request : requests) {
+    // What is read before and after a tick must be read close to it.
+    const bool goes_alone = needs_more_than_stack(*request->thread);
+    if (goes_alone) await(watches);
+    auto watch = arm(*request);
+    if (request->outcome == Outcome::unarmed && !watches.empty()) {
+      await(watches);  // That frees their buffers.
+      watch = arm(*request);
+    }
+    if (watch) watches.push_back(std::move(*watch));
+    if (goes_alone) await(watches);
+  }
+  await(watches);
+}
+
+std::optional<PerfSource::Watch> PerfSource::arm(SnapshotRequest& request) {
+  CapturedThread& thread = *request.thread;
+  ThreadProbe& probe = *thread.probe;
+  request.outcome = Outcome::gone;
+  probe.forget_last_copy();
+  auto ticks = events_.get(thread.perf.ticks, thread.tid, PerfEvent::Kind::ticks);
+  auto stat = probe.stat();
+  if (!stat || stat->is_dying) return std::nullopt;
+  request.outcome = ticks ? Outcome::stuck : Outcome::unarmed;
+  if (!ticks) return std::nullopt;
+
+  // After an exec the stack is elsewhere.
+  if (std::exchange(thread.perf.initial_sp, stat->initial_sp) != stat->initial_sp || thread.perf.last_sp == 0)
+    thread.perf.last_sp = top_of_stack(probe, *stat);
+  thread.reader->expect_stack_at(thread.perf.last_sp);
+
+  Watch watch{&request, std::move(ticks), *stat, probe.counters(*stat)};
+  if (!arm_while_running(watch)) return std::nullopt;
+  if (perf_access() == PerfAccess::user_only) watch.waking = in_waking_call(watch);
+  return watch;
+}
+
+// Armed in its sleep, a thread would always be seen just after it wakes. So it is looked at now and then.
+bool PerfSource::arm_while_running(Watch& watch) {
+  const CapturedThread& thread = watch.thread();
+  watch.ticks->prepare();
+  for (const Time deadline = Clock::now() + watch.request->patience;;
+       std::this_thread::sleep_for(PerfEvent::kPeriod)) {
+    if (perf_access() == PerfAccess::kernel_too) watch.transfers = transfers_finished(*thread.probe);
+    if (needs_more_than_stack(thread)) watch.before = copy_beside_stack(thread);
+    const auto activity = thread.probe->activity();
+    if (activity && activity->running) break;
+    if (activity && Clock::now() < deadline) continue;
+    watch.request->outcome = activity ? Outcome::waiting : Outcome::gone;
+    return false;
+  }
+  watch.ticks->arm();
+  watch.armed = Clock::now();
+  return true;
+}
+
+// A thread that has been woken is in its call until it has a processor, and has left it by its first tick.
+std::optional<Snapshot> PerfSource::in_waking_call(const Watch& watch) {
+  const CapturedThread& thread = watch.thread();
+  if (!thread.risk.is_ever_in_kernel() || !watch.ticks->has_not_run()) return std::nullopt;
+  Snapshot snapshot = copy_around(thread);
+  return thread.reader->find_call(snapshot, /*is_long=*/false) ? std::optional(std::move(snapshot))
+                                                               : std::nullopt;
+}
+
+void PerfSource::await(std::vector<Watch>& watches) {
+  const auto is_elsewhere = [](const Watch& watch) { return watch.stat.processor != ::sched_getcpu(); };
+  const auto has_record = [](const Watch& watch) { return watch.ticks->has_record(); };
+  for (Duration nap = kFirstNap; !watches.empty(); nap = std::min(2 * nap, kLongestNap)) {
+    if (nap == kFirstNap && std::ranges::all_of(watches, is_elsewhere)) {
+      // To sleep could lose us the processor until the thread is somewhere else.
+      while (!std::ranges::all_of(watches, has_record) && Clock::now() < watches.back().armed + nap) {
+      }
+    } else {
+      std::vector<pollfd> events;
+      events.reserve(watches.size());
+      for (const Watch& watch : watches) events.push_back({watch.ticks->descriptor(), POLLIN, 0});
+      poll_for(events, nap);
+    }
+    std::erase_if(watches, [&](Watch& watch) { return settle(watch); });
+  }
+}
+
+bool PerfSource::settle(Watch& watch) {
+  std::optional<Snapshot> snapshot;
+  if (!watch.ticks->has_record() && perf_access() == PerfAccess::user_only &&
+      watch.ticks->time_run() >= kPastFirstTick)
+    snapshot = without_tick(watch);
+  if (auto glimpse = snapshot ? std::nullopt : watch.ticks->take()) {
+    // One that is then found above that call may have left it long ago, for a loop that calls nothing.
+    const bool was_in_call = watch.waking && (glimpse->registers.sp() <= watch.waking->registers.sp() ||
+                                              glimpse->after >= kPastFirstTick);
+    snapshot = was_in_call ? std::move(watch.waking) : after_tick(watch, std::move(*glimpse));
+  }
+  const auto activity = snapshot ? std::nullopt : watch.thread().probe->activity();
+  if (activity && !activity->running && watch.waking) {
+    watch.ticks->disarm();
+    snapshot = std::move(watch.waking);
+  }
+  if (snapshot) {
+    finish(watch, std::move(*snapshot));
+    return true;
+  }
+
+  const Duration waited = Clock::now() - watch.armed;
+  if (activity &&
+      waited < (activity->running ? kLongestWatch : std::max(watch.request->patience, kLeastPatience)))
+    return false;
+  watch.ticks->disarm();
+  watch.request->outcome = !activity ? Outcome::gone : activity->running ? Outcome::stuck : Outcome::waiting;
+  return true;
+}
+
+Snapshot PerfSource::after_tick(const Watch& watch, Glimpse glimpse) {
+  CapturedThread& thread = watch.thread();
+  const bool in_kernel = glimpse.in_kernel;
+  // A tick can also be late, which must not be blamed on a call that a thread made long ago.
+  const bool follows_dropped_tick = perf_access() == PerfAccess::user_only &&
+                                    glimpse.after >= kPastFirstTick && thread.risk.is_ever_in_kernel();
+  Snapshot snapshot = snapshot_of(std::move(glimpse));
+  thread.perf.last_sp = snapshot.registers.sp();
+  if (follows_dropped_tick) {
+    // After a fault the thread goes on where it was.
+    snapshot.in_page_fault = watch.page_faults_now() > watch.stat.page_faults;
+    auto call = snapshot.in_page_fault ? std::nullopt : in_next_call(watch);
+    return std::move(call ? *call : snapshot);
+  }
+  if (!in_kernel) return snapshot;
+
+  const std::string code =
+      thread.probe->process().memory(snapshot.registers.pc() - arch::kSyscallReach, arch::kSyscallReach);
+  snapshot.in_page_fault = !arch::entered_by_syscall(code, snapshot.registers);
+  if (!snapshot.in_page_fault) snapshot.call = arch::syscall_ending(code, snapshot.registers);
+  if (!snapshot.call) return snapshot;
+  if (auto whole = in_same_transfer(watch, snapshot)) return std::move(*whole);
+  name_lasting_object(thread, snapshot);
+  return snapshot;
+}
+
+// The only proof that a running thread's memory is as it was at the tick: it has not left its call since.
+std::optional<Snapshot> PerfSource::in_same_transfer(const Watch& watch, const Snapshot& glimpsed) {
+  if (!watch.transfers || !is_counted_transfer(*glimpsed.call)) return std::nullopt;
+  const CapturedThread& thread = watch.thread();
+  Snapshot snapshot{.taken = Clock::now(), .registers = glimpsed.registers, .call = glimpsed.call};
+  copier_->prepare(thread.bounds);
+  if (!copy_still_thread(*copier_, thread, snapshot) || transfers_finished(*thread.probe) != watch.transfers)
+    return std::nullopt;
+  copier_->fill(snapshot);
+  // A call that fails at once is not counted. The caller's next call then shows in the first words.
+  const auto first_words = [](const Snapshot& one) { return one.from(one.registers.sp()).substr(0, 64); };
+  return first_words(snapshot) == first_words(glimpsed) ? std::optional(std::move(snapshot)) : std::nullopt;
+}
+
+std::optional<Snapshot> PerfSource::without_tick(const Watch& watch) {
+  CapturedThread& thread = watch.thread();
+  Snapshot snapshot = copy_around(thread);
+  if (watch.ticks->has_record()) return std::nullopt;
+  watch.ticks->disarm();
+  const std::uint64_t faults = watch.page_faults_now();
+  if (std::exchange(thread.perf.page_faults, faults) != faults) {
+    if (auto fault = at_next_fault(watch)) return fault;
+  }
+  if (thread.reader->find_call(snapshot, /*is_long=*/true)) return snapshot;
+  place_at_mark(thread, snapshot);
+  auto next = snapshot.call ? std::nullopt : in_next_call(watch);
+  return next ? std::move(next) : std::move(snapshot);
+}
+
+std::optional<Snapshot> PerfSource::at_next_fault(const Watch& watch) {
+  CapturedThread& thread = watch.thread();
+  const auto faults = events_.get(thread.perf.faults, thread.tid, PerfEvent::Kind::faults);
+  if (!faults) return std::nullopt;
+  faults->prepare();
+  faults->arm();
+  pollfd event{faults->descriptor(), POLLIN, 0};
+  poll_for({&event, 1}, kLongestFault);
+  faults->disarm();
+  auto glimpse = faults->take();
+  if (!glimpse) return std::nullopt;
+  Snapshot snapshot = snapshot_of(std::move(*glimpse));
+  snapshot.in_page_fault = true;
+  return snapshot;
+}
+
+std::optional<Snapshot> PerfSource::in_next_call(const Watch& watch) {
+  for (int search = 0; search < kMostSearches; ++search) {
+    Snapshot snapshot = copy_around(watch.thread());
+    if (watch.thread().reader->find_call(snapshot, /*is_long=*/false)) return snapshot;
+    // The thread may need our processor to get anywhere.
+    std::this_thread::sleep_for(PerfEvent::kPeriod);
+  }
+  return std::nullopt;
+}
+
+Snapshot PerfSource::copy_around(const CapturedThread& thread) {
+  Snapshot snapshot{.taken = Clock::now(), .care = Care::searched};
+  copier_->prepare(thread.bounds);
+  if (copier_->copy_around(thread.tid, thread.perf.last_sp, kBelowLastStack, thread.bounds))
+    copier_->fill(snapshot);
+  return snapshot;
+}
+
+Snapshot PerfSource::copy_beside_stack(const CapturedThread& thread) {
+  Snapshot snapshot = copy_around(thread);
+  if (thread.reader->needs_copy(snapshot)) thread.reader->copy(thread.tid, snapshot);
+  return snapshot;
+}
+
+void PerfSource::finish(Watch& watch, Snapshot snapshot) {
+  watch.request->outcome = Outcome::taken;
+  if (watch.before && !snapshot.was_still()) {
+    Snapshot after = copy_beside_stack(watch.thread());
+    // Where a library was swapped meanwhile, there is no telling which one the stack is in.
+    if (after.library_heads != watch.before->library_heads) watch.request->outcome = Outcome::running;
+    snapshot.library_heads = std::move(after.library_heads);
+    snapshot.runtime_memory = std::move(after.runtime_memory);
+    snapshot.earlier_runtime_memory = std::move(watch.before->runtime_memory);
+  }
+  snapshot.thread_name = std::move(watch.stat.name);
+  snapshot.counters = watch.counters;
+  watch.request->snapshot = std::move(snapshot);
+}
+
+}  // namespace stackshot

@@ -1,0 +1,84 @@
+#include "stackshot/sampler/unstopped.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "stackshot/arch/syscalls.hpp"
+#include "stackshot/knowledge/scripts.hpp"
+
+namespace stackshot {
+namespace {
+
+using Care = Snapshot::Care;
+
+std::shared_ptr<const ScriptFunction> unknown_frames(Language language) {
+  static const auto of_python =
+      std::make_shared<const ScriptFunction>(ScriptFunction{Language::python, std::string(kUnknownFrames)});
+  static const auto of_r =
+      std::make_shared<const ScriptFunction>(ScriptFunction{Language::r, std::string(kUnknownFrames)});
+  return language == Language::r ? of_r : of_python;
+}
+
+void doubt(RawStack& stack, std::string reason) {
+  if (stack.end == StackEnd::cut) return;
+  stack.end = StackEnd::inferred;
+  stack.reason = std::move(reason);
+}
+
+/// The frames were read before and after the stack's moment, so those that are in both lasted over it.
+void keep_lasting_scripts(Runtimes& runtimes, pid_t tid, Snapshot snapshot, Walk earlier, RawStack& stack) {
+  snapshot.runtime_memory = std::move(snapshot.earlier_runtime_memory);
+  runtimes.read(tid, snapshot, earlier);
+  stack.scripts = agreed_frames(std::move(stack.scripts), earlier.stack.scripts);
+  doubt(stack, "not stopped, so script frames are those seen both just before and just after");
+}
+
+}  // namespace
+
+bool falls_short(const Snapshot& snapshot, const Walk& walk, const Runtimes& runtimes) {
+  if (snapshot.care != Care::glimpsed && snapshot.care != Care::searched) return false;
+  if (walk.stack.frames.empty() || (walk.stack.end == StackEnd::cut && walk.lacked_memory)) return true;
+  // Inside a call that a stop may shorten, less will do.
+  const bool is_delicate = snapshot.care == Care::searched ||
+                           (snapshot.call && arch::shortening_of(*snapshot.call) != arch::Shortening::never);
+  if (is_delicate) return snapshot.runtime_memory != snapshot.earlier_runtime_memory;
+  return walk.lacked_register || runtimes.wants_vector_registers() || runtimes.needs_copy(snapshot);
+}
+
+Findings read_unstopped(Runtimes& runtimes, pid_t tid, const Snapshot& snapshot, Walk& walk) {
+  RawStack& stack = walk.stack;
+  const bool is_spared = snapshot.care == Care::spared || snapshot.care == Care::spared_in_doubt;
+  std::optional<Walk> earlier =
+      is_spared || snapshot.runtime_memory.empty() ? std::nullopt : std::optional(walk);
+  Findings findings = runtimes.read(tid, snapshot, walk);
+  if (earlier && !stack.scripts.empty())
+    keep_lasting_scripts(runtimes, tid, snapshot, std::move(*earlier), stack);
+
+  if (snapshot.care == Care::spared_in_doubt) {
+    doubt(stack, fmt::format("not stopped, to spare {}, which the thread may have left",
+                             arch::syscall_name(snapshot.call->number)));
+  } else if (snapshot.care == Care::searched && stack.frames.empty()) {
+    stack.reason = "not stopped, and in the kernel at a call that its stack does not show";
+  } else if (snapshot.care == Care::searched) {
+    doubt(stack, "not stopped, so its call in the kernel was found from its stack");
+  } else if (snapshot.care == Care::glimpsed && stack.end == StackEnd::cut && walk.lacked_memory) {
+    stack.reason = "not stopped, and a frame lies outside the 64 KiB of stack that the kernel copies";
+  }
+  // Only a tick gives registers and a stack that are of one moment.
+  return snapshot.care == Care::glimpsed ? std::move(findings) : Findings();
+}
+
+std::vector<ScriptFrame> agreed_frames(std::vector<ScriptFrame> one, const std::vector<ScriptFrame>& other) {
+  auto [mine, theirs] = std::mismatch(one.rbegin(), one.rend(), other.rbegin(), other.rend());
+  if (one.empty() || (mine == one.rend() && theirs == other.rend())) return one;
+  if (mine != one.rend() && theirs != other.rend() && mine->function == theirs->function) {
+    (mine++)->line = 0;
+    if (++theirs == other.rend() && mine == one.rend()) return one;
+  }
+  const ScriptFrame unknown{unknown_frames(one.front().function->language), 0, one.front().native_level};
+  one.insert(one.erase(one.begin(), mine.base()), unknown);
+  return one;
+}
+
+}  // namespace stackshot

@@ -1,0 +1,75 @@
+// A worker spends half of the clock's time computing, and half in the kernel in the way that the argument
+// names. At the end of input, this prints the kernel's half as measured, and how many calls fell short.
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/random.h>
+
+#include <atomic>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "target.hpp"
+
+namespace {
+
+constexpr ssize_t kLarge = 2 << 20;
+constexpr ssize_t kSmall = 4 << 10;
+
+std::vector<char> buffer(kLarge);
+int harmed = 0;
+
+NOINLINE void touch_pages() {
+  char* pages = static_cast<char*>(mmap(nullptr, kLarge, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  madvise(pages, kLarge, MADV_NOHUGEPAGE);
+  for (ssize_t at = 0; at < kLarge; at += 4096) *static_cast<volatile char*>(pages + at) = 1;  // @faults
+  munmap(pages, kLarge);
+}
+
+NOINLINE void enter_kernel(char way, FILE* random) {
+  ssize_t lack = 0;
+  if (way == 'l') lack = kLarge - getrandom(buffer.data(), kLarge, 0);          // @long
+  if (way == 's') lack = kSmall - getrandom(buffer.data(), kSmall, 0);          // @short
+  if (way == 'r') lack = kLarge - read(fileno(random), buffer.data(), kLarge);  // @read
+  if (way == 'b') lack = fread(buffer.data(), kLarge, 1, random) == 1 ? 0 : 1;  // @buffered
+  if (way == 'f') touch_pages();
+  harmed += lack != 0 ? 1 : 0;
+}
+
+NOINLINE void compute(double seconds) {
+  spin_for(seconds);
+  KEEP_FRAME();
+}
+
+/// More stack than a perf event copies.
+NOINLINE void under_large_frame(char way, FILE* random) {
+  char frame[100'000];
+  asm volatile("" : : "r"(frame) : "memory");
+  enter_kernel(way, random);
+  KEEP_FRAME();
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  std::atomic<bool> done{false};
+  double in_kernel = 0;
+  const double began = now();
+  std::thread worker([&] {
+    prctl(PR_SET_NAME, "worker");
+    FILE* random = fopen("/dev/urandom", "r");
+    for (double typical = 0; !done; compute(typical)) {
+      const double start = now();
+      argc > 2 ? under_large_frame(argv[1][0], random) : enter_kernel(argv[1][0], random);
+      const double took = now() - start;
+      in_kernel += took;
+      typical += (took - typical) / 8;
+    }
+  });
+  ready();
+  wait_for_line();
+  done = true;
+  worker.join();
+  std::printf("%f %d\n", in_kernel / (now() - began), harmed);
+}
