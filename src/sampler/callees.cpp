@@ -45,9 +45,8 @@ Address Callees::past_stub(Address target) {
   const auto placed = placed_at(target);
   const Section* stubs = placed ? placed->module->elf->plt_at(target - placed->bias) : nullptr;
   if (stubs == nullptr) return target;
-  const Address start = placed->bias + stubs->address;
-  const auto slot = arch::plt_slot(stubs->bytes, target - start);
-  return slot ? space_->process().value<Address>(start + *slot).value_or(target) : target;
+  const auto slot = arch::plt_slot(stubs->bytes, placed->bias + stubs->address, target);
+  return slot ? space_->process().value<Address>(*slot).value_or(target) : target;
 }
 
 std::optional<Address> Callees::called_before(Address address) {
