@@ -150,8 +150,11 @@ class Merger {
 }  // namespace
 
 Recording Merged::for_reading() && {
-  if (unreadable > 0)
-    recording.notes.push_back(fmt::format("{} of the {} files could not be read.", unreadable, files));
+  // First, since the screen has room for only a few notes.
+  if (unreadable > 0) {
+    recording.notes.insert(recording.notes.begin(),
+                           fmt::format("{} of the {} files could not be read.", unreadable, files));
+  }
   return std::move(recording);
 }
 

@@ -21,6 +21,9 @@ constexpr double kMostlyInnermost = 0.5;
 /// unless a library under it calls the user's code for this much.
 constexpr double kCalledBack = 0.05;
 
+/// For each own site, the own site that most often leads to it and the time that they share.
+using Callers = std::map<Id, std::pair<Id, double>>;
+
 class OwnCode {
  public:
   explicit OwnCode(const Profile& profile)
@@ -128,8 +131,7 @@ class OwnCode {
     return sites;
   }
 
-  /// For each own site, the own site that most often leads to it and the time that they share.
-  std::map<Id, std::pair<Id, double>> main_callers() const {
+  Callers main_callers() const {
     Tally<std::pair<Id, Id>> calls;
     for (Id trace = 0; trace < profile_.traces.size(); ++trace) {
       std::optional<Id> callee;
@@ -139,11 +141,29 @@ class OwnCode {
         callee = site;
       }
     }
-    std::map<Id, std::pair<Id, double>> callers;
+    Callers callers;
     for (const auto& call : calls.ranked(profile_)) {
       callers.try_emplace(call.key.first, call.key.second, call.share.seconds);
     }
     return callers;
+  }
+
+  /// The own sites that may have a row, by rank. A few samples from elsewhere can rank a callee above the
+  /// caller that has nearly all of its time, and then that caller goes first.
+  std::vector<Id> callers_first(const Callers& callers, const std::set<Id>& folded) const {
+    std::vector<Id> sites;
+    std::set<Id> seen = folded;
+    for (const Row& row : ranking_) {
+      const auto placed = std::ssize(sites);
+      for (Id site = row.site;
+           is_mine(site) && is_seen_enough(profile_, rows_[site]->share) && seen.insert(site).second;) {
+        sites.insert(sites.begin() + placed, site);
+        const auto caller = callers.find(site);
+        if (caller == callers.end() || caller->second.second < kSameRow * row.share.seconds) break;
+        site = caller->second.first;
+      }
+    }
+    return sites;
   }
 
   /// The own sites outside the trunk, with callers and callees on nearly the same samples strung together.
@@ -151,8 +171,8 @@ class OwnCode {
     const auto callers = main_callers();
     std::vector<std::vector<Id>> result;
     std::map<Id, std::size_t> chain_ending_in;
-    for (const Row& row : ranking_) {
-      if (!is_mine(row.site) || folded.contains(row.site) || !is_seen_enough(profile_, row.share)) continue;
+    for (const Id site : callers_first(callers, folded)) {
+      const Row& row = *rows_[site];
       const auto caller = callers.find(row.site);
       const auto end =
           caller == callers.end() ? chain_ending_in.end() : chain_ending_in.find(caller->second.first);

@@ -72,7 +72,7 @@ void phases() {
       const Timed timed;
       spin_for(0.1);  // @phases
     }
-    const double end = now() + 0.1;
+    const double end = now() + 0.04;  // Less of the clock than the serial part, and more thread time.
 #pragma omp parallel num_threads(4)
     {
       spin_until(end);

@@ -130,6 +130,14 @@ TEST_CASE("sites on nearly the same samples are one row with the innermost one's
   CHECK_THAT(app.report({.unfolded = true}), has("a.cpp:2"));
 }
 
+TEST_CASE("a stray sample of a callee does not give its caller a row of its own", "[analysis]") {
+  const Analysed app(Synthetic()
+                         .running(50, "main@m.cpp:1 ; a@a.cpp:1 ; b@b.cpp:1")
+                         .running(1, "main@m.cpp:3 ; b@b.cpp:1")
+                         .running(49, "main@m.cpp:2"));
+  CHECK(own_rows(app) == Lines{"51 m.cpp:1 > a.cpp:1 > b.cpp:1", "49 m.cpp:2"});
+}
+
 TEST_CASE("a stripped server's screen shows where its work branches", "[analysis]") {
   const std::string loop = "_start ; main ; loop ; ";
   const Analysed app(Synthetic()
