@@ -166,9 +166,10 @@ SnapshotVerdict ThreadSampler::read(SampledThread& thread, const Snapshot& snaps
                thread.last->stack->reason);
 
   StackBounds& bounds = thread.captured.bounds;
-  // The kernel's copy is as large as it can be.
-  if (is_cut && walk.lacked_memory && snapshot.care != Snapshot::Care::glimpsed &&
-      bounds.widen(snapshot, *walk.lacked_memory))
+  if (is_cut && walk.lacked_memory &&
+      (snapshot.care == Snapshot::Care::glimpsed
+           ? map_untouched_pages(space.process(), snapshot, *walk.lacked_memory)
+           : bounds.widen(snapshot, *walk.lacked_memory)))
     return SnapshotVerdict::retake;
   if (!is_cut) bounds.learn(walk.registers, walk.outermost_sp);
   if (is_outdated) return SnapshotVerdict::retake;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "stackshot/arch/syscalls.hpp"
+#include "stackshot/capture/perf/perf_event.hpp"
 #include "stackshot/knowledge/scripts.hpp"
 
 namespace stackshot {
@@ -46,6 +47,12 @@ bool falls_short(const Snapshot& snapshot, const Walk& walk, const Runtimes& run
   return walk.lacked_register || runtimes.wants_vector_registers() || runtimes.needs_copy(snapshot);
 }
 
+bool map_untouched_pages(const ProcessView& process, const Snapshot& glimpsed, Address wanted) {
+  const Address sp = glimpsed.registers.sp();
+  std::string stack(PerfEvent::kStackBytes, '\0');
+  return wanted >= sp && wanted - sp + sizeof(Address) <= process.read_some(sp, stack);
+}
+
 Findings read_unstopped(Runtimes& runtimes, pid_t tid, const Snapshot& snapshot, Walk& walk) {
   RawStack& stack = walk.stack;
   const bool is_spared = snapshot.care == Care::spared || snapshot.care == Care::spared_in_doubt;
@@ -63,7 +70,7 @@ Findings read_unstopped(Runtimes& runtimes, pid_t tid, const Snapshot& snapshot,
   } else if (snapshot.care == Care::searched) {
     doubt(stack, "not stopped, so its call in the kernel was found from its stack");
   } else if (snapshot.care == Care::glimpsed && stack.end == StackEnd::cut && walk.lacked_memory) {
-    stack.reason = "not stopped, and a frame lies outside the 64 KiB of stack that the kernel copies";
+    stack.reason = "not stopped, and a frame lies outside the kernel's copy of at most 64 KiB";
   }
   // Only a tick gives registers and a stack that are of one moment.
   return snapshot.care == Care::glimpsed ? std::move(findings) : Findings();

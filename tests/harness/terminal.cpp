@@ -1,5 +1,6 @@
 #include "harness/terminal.hpp"
 
+#include <cstdio>
 #include <stdexcept>
 
 #include "stackshot/support/text.hpp"
@@ -11,7 +12,13 @@ Terminal::Terminal(const Words& command, int columns, int rows) {
   run_ok(tmux({"new-session", "-d", "-x", std::to_string(columns), "-y", std::to_string(rows)}) + command);
 }
 
-Terminal::~Terminal() { run(tmux({"kill-server"})); }
+Terminal::~Terminal() {
+  try {
+    run(tmux({"kill-server"}));
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "tmux may be left running: %s\n", error.what());
+  }
+}
 
 Words Terminal::tmux(const Words& arguments) const {
   return Words{"tmux", "-u", "-S", scratch_ / "socket", "-f", scratch_ / "tmux.conf"} + arguments;

@@ -225,7 +225,7 @@ void on_stack_of(std::size_t bytes, void (*function)()) {
 
 int main(int /*argc*/, char** argv) {
   constexpr std::size_t kMiB = 1 << 20;
-  char own[1 << 15];  // A perf event copies twice as much.
+  char own[1 << 15];  // A perf event copies twice as much, but not past these untouched pages.
   const std::string mode = argv[1];
   if (mode == "vdso") in_vdso();
   if (mode == "handler") interrupted(0);

@@ -19,8 +19,6 @@ namespace stackshot {
 namespace {
 
 constexpr std::size_t kRingBytes = std::size_t{64} << 10;
-/// A record's size has 16 bits. The rest of the ring is for the registers, and a notice of throttling.
-constexpr std::uint32_t kGlimpsedBytes = kRingBytes - 512;
 constexpr std::size_t kMostEvents = 128;
 
 std::size_t ring_header_size() { return static_cast<std::size_t>(::getpagesize()); }
@@ -34,7 +32,7 @@ Descriptor open_event(pid_t tid, PerfEvent::Kind kind, bool user_only) {
   attributes.sample_period = ticks ? static_cast<std::uint64_t>(PerfEvent::kPeriod.count()) : 1;
   attributes.sample_type = PERF_SAMPLE_READ | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
   attributes.sample_regs_user = arch::perf_register_mask();
-  attributes.sample_stack_user = kGlimpsedBytes;
+  attributes.sample_stack_user = PerfEvent::kStackBytes;
   attributes.disabled = 1;
   attributes.exclude_kernel = user_only;
   attributes.wakeup_events = 1;

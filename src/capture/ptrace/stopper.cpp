@@ -66,10 +66,11 @@ bool Stopper::stop_each(std::span<SnapshotRequest* const> requests) {
   }
   // A thread that shares our processor may take it from us once it is released, for a whole time slice. No
   // other must be held by then.
-  const auto beside_us = std::ranges::stable_partition(
-      stops, [ours = ::sched_getcpu()](const Stop& stop) { return stop.stat.processor != ours; });
+  const auto beside_us = std::stable_partition(
+      stops.begin(), stops.end(),
+      [ours = ::sched_getcpu()](const Stop& stop) { return stop.stat.processor != ours; });
   for (const std::span<Stop> group :
-       {std::span(stops.begin(), beside_us.begin()), std::span<Stop>(beside_us)}) {
+       {std::span(stops.begin(), beside_us), std::span(beside_us, stops.end())}) {
     for (const Stop& stop : group) stop_promptly(stop);
     serve_awaited();
   }

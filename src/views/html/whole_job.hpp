@@ -11,6 +11,7 @@
 
 namespace stackshot {
 
+// NOLINTNEXTLINE(bugprone-exception-escape): the check misreads the default constructor of Json.
 struct WholeJob {
   Json screen;                    // Null for a job of few ranks.
   std::optional<Recording> part;  // What the page holds, where that is not all.

@@ -136,6 +136,7 @@ std::string threads_text(const Recording& recording, const std::vector<Id>& thre
 
 std::string cycle_text(const Recording& recording, const std::vector<Id>& samples) {
   std::vector<std::string> threads;
+  threads.reserve(samples.size());
   for (const Id sample : samples)
     threads.push_back(fmt::format("thread {}", recording.threads[recording.samples[sample].thread].tid));
   if (threads.size() == 1) return threads[0] + " waits for itself";

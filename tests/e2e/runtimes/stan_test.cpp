@@ -47,8 +47,8 @@ class Standin {
 
   /// A compiler that prints this header, and notes its arguments in the file `ran`.
   std::string compiler(const std::string& name, const std::string& header) const {
-    const std::string script = write(name, fmt::format("#!/bin/sh\necho \"$@\" > '{}'\nexec /bin/cat '{}'\n",
-                                                       path("ran"), write(name + ".text", header)));
+    std::string script = write(name, fmt::format("#!/bin/sh\necho \"$@\" > '{}'\nexec /bin/cat '{}'\n",
+                                                 path("ran"), write(name + ".text", header)));
     fs::permissions(script, fs::perms::owner_all);
     return script;
   }

@@ -145,6 +145,13 @@ TEST_CASE("a stack past the kernel's copy is cut", "[no-stop]") {
   CHECK_FALSE(cut.has("_start"));
 }
 
+TEST_CASE("an untouched buffer does not cut even the first stack", "[no-stop]") {
+  const Target sitting({target_path("stacks"), "lambdas"});
+  const SeenSample first = sample(sitting.pid(), {"--no-stop", "-n", "1"}).samples.at(0);
+  INFO(first.text());
+  CHECK(first.end != StackEnd::cut);
+}
+
 TEST_CASE("a long read under a large frame has its whole stack", "[no-stop]") {
   const User user(GENERATE(false, true));
   const Target target(user.command(target_path("kernel_time"), {"read", "under a large frame"}));

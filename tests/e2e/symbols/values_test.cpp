@@ -19,6 +19,7 @@ namespace stackshot::test {
 namespace {
 
 using Names = std::set<std::string>;
+const Names kNone;  // To compare with, so that a failure prints the names.
 
 constexpr std::size_t kMostShown = 6;
 
@@ -172,8 +173,8 @@ Verdict check_every_instruction(const std::string& build, const std::string& wan
   compile(scratch, build + " -g -o arguments");
   Verdict verdict = judge(step_through(scratch / "arguments", 900), false);
   CHECK(verdict.samples > 300);
-  CHECK(verdict.wrong == Names());
-  CHECK(missing(verdict.right, wanted) == Names());
+  CHECK(verdict.wrong == kNone);
+  CHECK(missing(verdict.right, wanted) == kNone);
   return verdict;
 }
 
@@ -196,7 +197,7 @@ TEST_CASE("no instruction of a C program gives a wrong argument", "[values]") {
 
 TEST_CASE("no instruction of a C++ program gives a wrong argument", "[values]") {
   const std::string flags = GENERATE("g++ -O2", "clang++ -O0");
-  check_every_instruction(flags + " -std=c++17 -I/usr/include/eigen3 @built/arguments.cpp",
+  check_every_instruction(flags + " -std=c++17 @built/arguments.cpp",
                           "k half colour pair complex text endless view items matrix column fixed mapped");
 }
 
@@ -220,8 +221,8 @@ TEST_CASE("no sample of a running program has a wrong argument", "[values]") {
   const Target target({scratch / "arguments"});
   const Verdict verdict = judge(sample(target.pid(), {"--args", "-n", "1200", "-r", "1000"}).recording, true);
   CHECK(verdict.samples > 300);
-  CHECK(verdict.wrong == Names());
-  CHECK(missing(verdict.right, "k twice word label") == Names());
+  CHECK(verdict.wrong == kNone);
+  CHECK(missing(verdict.right, "k twice word label") == kNone);
   CHECK(verdict.late.size() == verdict.late.count("heap"));
 }
 

@@ -1,7 +1,7 @@
 // As arguments.c, for references and the classes of libraries.
 
-#include <Eigen/Core>
 #include <complex>
+#include <eigen3/Eigen/Core>
 #include <string>
 #include <string_view>
 #include <vector>

@@ -58,6 +58,7 @@ class Channel {
 template <typename Work>
 std::vector<std::thread> start(int count, Work work) {
   std::vector<std::thread> threads;
+  threads.reserve(count);
   for (int index = 0; index < count; ++index) threads.emplace_back(work);
   return threads;
 }

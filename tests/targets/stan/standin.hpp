@@ -6,10 +6,10 @@
 #include "math.hpp"
 
 // The truth for the tests: each line's reverse pass goes through a function with the name of its mark.
-#define TRUTH(mark)                                              \
-  __attribute__((noipa)) void made_by_##mark(int microseconds) { \
-    stan::math::work(microseconds);                              \
-    KEEP_FRAME();                                                \
+#define TRUTH(mark)                                                     \
+  __attribute__((noipa)) static void made_by_##mark(int microseconds) { \
+    stan::math::work(microseconds);                                     \
+    KEEP_FRAME();                                                       \
   }
 TRUTH(wide)
 TRUTH(narrow)

@@ -135,6 +135,7 @@ TEST_CASE("diff warns of missed instants and reads nothing into them", "[analysi
 
 TEST_CASE("diff follows each line of a long function whose lines repeat", "[analysis]") {
   std::vector<std::pair<std::string, int>> lines;
+  lines.reserve(600);
   for (int line = 0; line < 600; ++line) lines.emplace_back(fmt::format("work({});", line % 100), 1);
   const Analysed base(function_of(lines));
   lines.insert(lines.begin(), 20, {"// new", 0});

@@ -44,6 +44,8 @@ class PerfEvent {
 
   /// Longer than a tick is late, so that one which comes after two periods is not the first.
   static constexpr Duration kPeriod = std::chrono::microseconds(40);
+  /// A record's size has 16 bits. The rest is for the registers, and a notice of throttling.
+  static constexpr std::uint32_t kStackBytes = (64 << 10) - 512;
 
   /// On failure errno says why.
   static std::shared_ptr<PerfEvent> open(pid_t tid, Kind kind);
