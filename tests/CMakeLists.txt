@@ -20,19 +20,27 @@ add_library(test_main OBJECT main.cpp)
 target_compile_options(test_main PRIVATE -O0)
 target_link_libraries(test_main PUBLIC stackshot_options Catch2::Catch2)
 
+# A test that is [paced] judges shares or times, which a sampler that is twenty times as slow distorts.
+# The browsers' tests are of the page's scripts, which no sanitizer sees.
+if(STACKSHOT_SANITIZE)
+  set(chosen TEST_SPEC "~[paced]~[.]")
+else()
+  set(browsers chromium firefox)
+endif()
+
 foreach(kind unit e2e)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${kind}/*.cpp)
   add_executable(${kind}_tests ${sources})
   stackshot_compile_by_folder(${kind}_tests)
   target_compile_options(${kind}_tests PRIVATE -O0)  # Optimizing them takes longer than running them.
   target_link_libraries(${kind}_tests PRIVATE test_harness test_main)
-  catch_discover_tests(${kind}_tests TEST_PREFIX "${kind}."
+  catch_discover_tests(${kind}_tests TEST_PREFIX "${kind}." ${chosen}
     PROPERTIES TIMEOUT 600 SKIP_RETURN_CODE ${skipped})
 endforeach()
 add_dependencies(e2e_tests stackshot test_targets)
 add_dependencies(e2e_tests manual)
 
-foreach(browser chromium firefox)
+foreach(browser IN LISTS browsers)
   add_test(NAME browser.${browser} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/browser/run ${PROJECT_BINARY_DIR} ${browser})
   set_tests_properties(browser.${browser} PROPERTIES TIMEOUT 900)
   if(NOT "$ENV{CI}" STREQUAL "true")

@@ -8,17 +8,24 @@
 namespace stackshot {
 namespace {
 
-bool shows_another_library(const Snapshot& snapshot, const CodeRegion& region) {
+/// What the snapshot has where the region's fingerprint belongs. Empty unless that place is watched.
+std::string_view head_of(const CodeRegion& region, const Snapshot& snapshot) {
   const ElfFile* elf = region.placed.module->elf.get();
-  if (elf == nullptr) return false;
-  const Fingerprint& fingerprint = elf->fingerprint();
-  const std::string_view seen = bytes_from(snapshot.library_heads, region.placed.bias + fingerprint.address);
-  return seen.size() >= fingerprint.bytes.size() && !seen.starts_with(fingerprint.bytes);
+  return elf == nullptr ? ""
+                        : bytes_from(snapshot.library_heads, region.placed.bias + elf->fingerprint().address);
+}
+
+bool shows_another_library(const Snapshot& snapshot, const CodeRegion& region) {
+  const std::string_view seen = head_of(region, snapshot);
+  if (seen.empty()) return false;
+  const std::string_view expected = region.placed.module->elf->fingerprint().bytes;
+  return seen.size() >= expected.size() && !seen.starts_with(expected);
 }
 
 bool is_proven(const CodeRegion& region, const Snapshot& snapshot) {
   return region.was_seen_around(snapshot.taken) && region.trial_started <= snapshot.taken &&
-         !shows_another_library(snapshot, region);
+         !shows_another_library(snapshot, region) &&
+         (!snapshot.heads_are_in_doubt || head_of(region, snapshot).empty());
 }
 
 }  // namespace

@@ -70,6 +70,7 @@ struct Snapshot {
 
   /// The first bytes of each library that may be swapped for another at any moment.
   std::vector<MemoryCopy> library_heads;
+  bool heads_are_in_doubt = false;  // They were read at another moment, and may have changed.
   /// What the readers of runtimes copied at the same moment.
   std::vector<MemoryCopy> runtime_memory;
   /// Where the thread was glimpsed or searched, that was copied just after the moment, and this just before.

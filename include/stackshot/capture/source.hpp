@@ -40,6 +40,8 @@ struct PerfMemory {
   Address initial_sp = 0;
   Address last_sp = 0;
   std::uint64_t page_faults = 0;
+  std::vector<MemoryCopy> library_heads;
+  int ticks_with_those_heads = 0;
   std::map<int, std::string> objects;  // By descriptor.
 };
 

@@ -35,6 +35,7 @@ constexpr Duration kLongestFault = 300us;
 constexpr int kMostSearches = 32;
 constexpr Address kBelowLastStack = Address{128} << 10;
 constexpr std::size_t kMostObjects = 64;
+constexpr int kCalmTicks = 3;
 
 /// glibc gives the kernel a list head that lies just above each thread's stack: get_robust_list(2).
 Address top_of_stack(const ThreadProbe& probe, const TaskStat& stat) {
@@ -50,6 +51,10 @@ std::optional<long> transfers_finished(const ThreadProbe& probe) {
   const auto counts = probe.process().read(fmt::format("task/{}/io", probe.tid()));
   if (!counts) return std::nullopt;
   return number_field(*counts, "syscr") + number_field(*counts, "syscw");
+}
+
+std::uint64_t faults_of_process(const CapturedThread& thread) {
+  return thread.probe->process().stat().value_or(TaskStat()).page_faults;
 }
 
 bool is_counted_transfer(const arch::Syscall& call) {
@@ -103,10 +108,23 @@ struct PerfSource::Watch {
   std::optional<long> transfers;
   std::optional<Snapshot> before;  // What lay beside the stack just before the tick.
   std::optional<Snapshot> waking;  // The call that its stack was at, where it had no processor at the arming.
+  std::uint64_t process_faults = 0;  // As of `before`.
   Time armed;
 
   CapturedThread& thread() const { return *request->thread; }
   std::uint64_t page_faults_now() const { return thread().probe->stat().value_or(stat).page_faults; }
+
+  /// Whether the watched libraries were in place at the tick. One can be swapped and swapped back between
+  /// two readings, but not without a page fault. Nor is that likely where many readings have shown no swap.
+  bool has_kept(const std::vector<MemoryCopy>& heads) const {
+    PerfMemory& memory = thread().perf;
+    const bool is_same = heads == before->library_heads;
+    const bool is_as_last_time = std::exchange(memory.library_heads, heads) == heads;
+    memory.ticks_with_those_heads = is_same && is_as_last_time ? memory.ticks_with_those_heads + 1 : 0;
+    const bool is_calm =
+        memory.ticks_with_those_heads >= kCalmTicks && !thread().bounds.layout().watched.has_seen_swap();
+    return is_same && (is_calm || faults_of_process(thread()) == process_faults);
+  }
 };
 
 void PerfSource::take(std::span<SnapshotRequest* const> requests) {
@@ -155,6 +173,7 @@ bool PerfSource::arm_while_running(Watch& watch) {
   for (const Time deadline = Clock::now() + watch.request->patience;;
        std::this_thread::sleep_for(PerfEvent::kPeriod)) {
     if (perf_access() == PerfAccess::kernel_too) watch.transfers = transfers_finished(*thread.probe);
+    if (!thread.bounds.layout().watched.places().empty()) watch.process_faults = faults_of_process(thread);
     if (needs_more_than_stack(thread)) watch.before = copy_beside_stack(thread);
     const auto activity = thread.probe->activity();
     if (activity && activity->running) break;
@@ -323,8 +342,7 @@ void PerfSource::finish(Watch& watch, Snapshot snapshot) {
   watch.request->outcome = Outcome::taken;
   if (watch.before && !snapshot.was_still()) {
     Snapshot after = copy_beside_stack(watch.thread());
-    // Where a library was swapped meanwhile, there is no telling which one the stack is in.
-    if (after.library_heads != watch.before->library_heads) watch.request->outcome = Outcome::running;
+    snapshot.heads_are_in_doubt = !after.library_heads.empty() && !watch.has_kept(after.library_heads);
     snapshot.library_heads = std::move(after.library_heads);
     snapshot.runtime_memory = std::move(after.runtime_memory);
     snapshot.earlier_runtime_memory = std::move(watch.before->runtime_memory);

@@ -71,7 +71,7 @@ TEST_CASE("an R stack is the one that the script reports", "[r]") {
   CHECK_THAT(notes_of(sampled), !has("keep.source"));
 }
 
-TEST_CASE("an R script's shares are those of its own clock", "[r]") {
+TEST_CASE("an R script's shares are those of its own clock", "[r][paced]") {
   const Scratch scratch;
   Target target(with_source("shares.R"), {scratch.path()});
   CHECK(largest_error(target, "shares.R", [&] { scratch.write("tell", ""); }) < 0.05);

@@ -32,7 +32,8 @@ TEST_CASE("a correct program passes its leak check and is still sampled", "[dist
   compile(scratch, "gcc -O1 -g -pthread @built/leak_checked.c -o checked -fsanitize=address");
   std::size_t running = 0;
   for (int round = 0; round < 12; ++round) {
-    const Words command = round % 3 == 0 ? Words{"./checked"} : Words{"./checked", "with a worker"};
+    Words command = round % 3 == 0 ? Words{"./checked"} : Words{"./checked", "with a worker"};
+    if (round == 1) command.emplace_back("for long enough to be seen");
     const Outcome outcome =
         run(stackshot({"-q", "--no-source", "-r", "500", "-o", "a.shot", "--"}) + command, {scratch.path()});
     INFO(outcome.err);
@@ -42,7 +43,7 @@ TEST_CASE("a correct program passes its leak check and is still sampled", "[dist
   CHECK(running > 0);
 }
 
-TEST_CASE("a timeout expires although the thread keeps waking inside its call", "[disturbance]") {
+TEST_CASE("a timeout expires although the thread keeps waking inside its call", "[disturbance][paced]") {
   Target target({target_path("herd")});
   const Scratch scratch;
   const auto sampler_command = GENERATE(true, false) ? stackshot : stackshot_without_perf;
@@ -60,7 +61,7 @@ TEST_CASE("a timeout expires although the thread keeps waking inside its call", 
                             [](const SeenSample& one) { return one.sample.state == ThreadState::running; }));
 }
 
-TEST_CASE("a call that a stop has disturbed is counted by name and then spared", "[disturbance]") {
+TEST_CASE("a call that a stop has disturbed is counted by name and then spared", "[disturbance][paced]") {
   const std::string call = GENERATE("recvmmsg", "sendmmsg", "writev", "read", "pread64");
   CAPTURE(call);
   Target target({target_path("delicate_calls"), call});

@@ -99,7 +99,7 @@ TEST_CASE("a busy epoll server gets no EINTR and its timeouts expire", "[harm]")
   CHECK(figures.timeouts >= figures.requests / 200 - 1);
 }
 
-TEST_CASE("a server's waiting is sampled near its own figure", "[harm]") {
+TEST_CASE("a server's waiting is sampled near its own figure", "[harm][paced]") {
   Target server({target_path("server"), "0.0007", "0.0003"});
   ask(server);
   const Sampled sampled = sample(server.pid(), Words{"-n", "1000", "-r", "250"} + GENERATE(Words{}, kNoStop));
@@ -203,7 +203,7 @@ TEST_CASE("gdb can attach between instants which are then missed", "[harm]") {
   CHECK_THAT(sampled.recording.notes.at(0), has("another tracer"));
 }
 
-TEST_CASE("a steady thread is in every instant whatever the others do", "[harm]") {
+TEST_CASE("a steady thread is in every instant whatever the others do", "[harm][paced]") {
   const std::string mode = GENERATE("threads", "leader-exits", "vfork", "vfork-often");
   CAPTURE(mode);
   Target target({target_path("churn"), mode});
@@ -220,7 +220,7 @@ TEST_CASE("a steady thread is in every instant whatever the others do", "[harm]"
   CHECK(target.verdict() == "woke\n");
 }
 
-TEST_CASE("a thread just let go from a stop is not taken to be waiting", "[harm]") {
+TEST_CASE("a thread just let go from a stop is not taken to be waiting", "[harm][paced]") {
   const Target target({target_path("two_phases")});
   const LiveProcess process = LiveProcess::open(target.pid()).value();
   ThreadProbe probe(process, target.pid());
@@ -235,7 +235,7 @@ TEST_CASE("a thread just let go from a stop is not taken to be waiting", "[harm]
   CHECK(waiting <= 2);  // It may really wait for a page.
 }
 
-TEST_CASE("exec from any thread is followed", "[harm]") {
+TEST_CASE("exec from any thread is followed", "[harm][paced]") {
   // Yama forgets whom a process allows when another thread calls exec, so the sampler is made its parent.
   const Scratch scratch;
   Child sampler({"sh", "-c", R"("$1" exec & exec "$0" -n 150 -r 100 -o a.shot -p $!)", stackshot_path(),

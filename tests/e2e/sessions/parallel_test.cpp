@@ -70,7 +70,7 @@ void check_broadcast(const Words& files, const Scratch& scratch) {
 
 }  // namespace
 
-TEST_CASE("a 64 to 36 OpenMP program stays so at any number of threads", "[parallel]") {
+TEST_CASE("a 64 to 36 OpenMP program stays so at any number of threads", "[parallel][paced]") {
   SKIP_UNLESS(has_both_compilers(), "a compiler is not installed");
   const std::string compiler = GENERATE("g++", "clang++");
   const Scratch scratch;
@@ -105,7 +105,7 @@ TEST_CASE("a nested region's workers are joined all the way to main", "[parallel
   }
 }
 
-TEST_CASE("wall shares and speed-ups agree with programs that time themselves", "[parallel][wall]") {
+TEST_CASE("wall shares and speed-ups agree with programs that time themselves", "[parallel][wall][paced]") {
   const Scratch scratch;
   const std::string program = built({"g++", "-fopenmp"}, "pacing", scratch);
   const Setting setting{scratch.path(), {"OMP_WAIT_POLICY=passive"}};
@@ -130,7 +130,8 @@ TEST_CASE("wall shares and speed-ups agree with programs that time themselves", 
   }
 }
 
-TEST_CASE("an imbalanced MPI job's clock goes to the line that the others wait for", "[parallel][wall]") {
+TEST_CASE("an imbalanced MPI job's clock goes to the line that the others wait for",
+          "[parallel][wall][paced]") {
   SKIP_UNLESS(is_installed("mpicxx"), "Open MPI is not installed");
   const Scratch scratch;
   const std::string program = built({"mpicxx"}, "imbalance", scratch);

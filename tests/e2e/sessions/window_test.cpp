@@ -57,7 +57,7 @@ struct Waiting {
 }  // namespace
 
 // With 600 samples a share's standard error is at most 2 points, so 10 points is five of them.
-TEST_CASE("shares that the clock fixes are ranked right", "[window]") {
+TEST_CASE("shares that the clock fixes are ranked right", "[window][paced]") {
   const Scratch scratch;
   const Target target({target_path("shares"), "0.25"});
   const Json report = Json::parse(run_ok(
@@ -78,7 +78,7 @@ TEST_CASE("shares that the clock fixes are ranked right", "[window]") {
         }) > 40);
 }
 
-TEST_CASE("work with the sampler's own period is not missed", "[window]") {
+TEST_CASE("work with the sampler's own period is not missed", "[window][paced]") {
   const Target target({target_path("shares"), "0.04"});
   const Sampled sampled = sample(target.pid(), Words{"-r", "25", "-n", "150"} + GENERATE(Words{}, kNoStop));
   // Evenly spaced instants would give each 0 or 1.
@@ -86,7 +86,7 @@ TEST_CASE("work with the sampler's own period is not missed", "[window]") {
   CHECK(sampled.share_of("descend") == Approx(0.22).margin(0.19));
 }
 
-TEST_CASE("a gfortran program splits 64 to 36 with no -pg", "[window]") {
+TEST_CASE("a gfortran program splits 64 to 36 with no -pg", "[window][paced]") {
   const Scratch scratch;
   compile(scratch, "gfortran -O2 -g @built/split.f90 -o split");
   const Json report = Json::parse(
@@ -107,7 +107,7 @@ TEST_CASE("each kind of thinly spread cost gets its line in a real program", "[w
              has(kind + ", over "));
 }
 
-TEST_CASE("a daemon's windows hold nothing from outside them and are covered evenly", "[window]") {
+TEST_CASE("a daemon's windows hold nothing from outside them and are covered evenly", "[window][paced]") {
   const Scratch scratch;
   Target target({target_path("phases"), "2.5"});
   const std::string pid = run_ok(stackshot({"record", "-p", target.pid_text(), "--daemon", "--pidfile",
@@ -212,7 +212,7 @@ TEST_CASE("an interrupt or the target's exit saves the open window", "[window]")
   CHECK_FALSE(read_samples(scratch / "a.shot").with("main").empty());
 }
 
-TEST_CASE("a duration spreads the instants and a delay comes first", "[window]") {
+TEST_CASE("a duration spreads the instants and a delay comes first", "[window][paced]") {
   const Target target({target_path("shares")});
   const double launched =
       std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();

@@ -17,7 +17,7 @@ int main(int argc, char** argv) {
   if (argc > 1) pthread_create(&worker, NULL, work, NULL);
   while (argc > 1 && turns == 0) {
   }
-  for (volatile long step = 0; step < 2000000; ++step) {
+  for (volatile long step = 0; step < (argc > 2 ? 400000000 : 2000000); ++step) {
   }
   return 0;
 }
