@@ -92,29 +92,8 @@ RawInstant Job::take_instant() {
     for (auto& [tid, thread] : process.threads()) sampler_.look_again(thread, instant.looks);
   }
   capture_.close_unused_since(Clock::now() - std::chrono::seconds(5));
-  leave_targets_processors();
+  placement_.update(tree_);
   return instant;
-}
-
-// Where no processor is idle the kernel wakes us on the one that we slept on. If a target runs there, all of
-// an instant adds to its pause. The move is no binding, so that we may still run on one that a stop has
-// freed.
-void Job::leave_targets_processors() {
-  const int ours = ::sched_getcpu();
-  cpu_set_t taken{};
-  for (WatchedProcess& process : tree_.processes()) {
-    for (const auto& [tid, thread] : process.threads()) {
-      const bool runs = thread.last && thread.last->state == ThreadState::running;
-      if (runs && thread.probe.last_processor() >= 0) CPU_SET(thread.probe.last_processor(), &taken);
-    }
-  }
-  cpu_set_t allowed;
-  if (!CPU_ISSET(ours, &taken) || ::sched_getaffinity(0, sizeof allowed, &allowed) != 0) return;
-  cpu_set_t others;
-  CPU_AND(&taken, &taken, &allowed);
-  CPU_XOR(&others, &allowed, &taken);
-  if (CPU_COUNT(&others) > 0 && ::sched_setaffinity(0, sizeof others, &others) == 0)
-    ::sched_setaffinity(0, sizeof allowed, &allowed);
 }
 
 void Job::collect(WatchedProcess& process, bool is_traced, RawInstant& instant, cpu_set_t& processors) {

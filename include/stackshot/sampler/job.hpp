@@ -4,6 +4,7 @@
 
 #include "stackshot/capture/live_capture.hpp"
 #include "stackshot/process/live/cgroup.hpp"
+#include "stackshot/sampler/placement.hpp"
 #include "stackshot/sampler/process_tree.hpp"
 #include "stackshot/sampler/thread_sampler.hpp"
 
@@ -33,7 +34,6 @@ class Job {
 
  private:
   void sample_known_threads();
-  void leave_targets_processors();
   void collect(WatchedProcess& process, bool is_traced, RawInstant& instant, cpu_set_t& processors);
 
   SharedReaders shared_;
@@ -41,6 +41,7 @@ class Job {
   LiveCapture capture_;
   StackPool pool_;
   ThreadSampler sampler_{capture_.source(), shared_.unwinder, pool_};
+  Placement placement_;
 
   // Of the open window.
   std::set<std::string> notes_;
