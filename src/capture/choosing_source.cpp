@@ -7,10 +7,12 @@ namespace stackshot {
 namespace {
 
 bool is_better_glimpsed(CapturedThread& thread) {
+  if (perf_access() == PerfAccess::none) return false;
+  StopRisk& risk = thread.risk;
   if (const auto stat = thread.probe->recent_stat())
-    thread.risk.note_times(from_ticks(stat->user_ticks), from_ticks(stat->kernel_ticks));
-  return (thread.risk.is_much_in_kernel() || thread.risk.makes_delicate_call()) &&
-         perf_access() != PerfAccess::none;
+    risk.note_times(from_ticks(stat->user_ticks), from_ticks(stat->kernel_ticks));
+  risk.note_turns(thread.probe->scheduling().turns);
+  return risk.is_much_in_kernel() || risk.sleeps_unseen() || risk.makes_delicate_call();
 }
 
 }  // namespace

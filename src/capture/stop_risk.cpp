@@ -16,6 +16,8 @@ constexpr double kOfLate = 1;
 constexpr double kMuchInKernel = 0.25;
 constexpr double kEverInKernel = 0.01;
 constexpr int kLooksRemembered = 32;
+/// Those that a stop and our share of its processor can cost a thread.
+constexpr std::uint64_t kTurnsOfOurOwn = 4;
 
 }  // namespace
 
@@ -35,7 +37,15 @@ void StopRisk::note_times(Duration user, Duration kernel) {
   of_late_.add(more, kOfLate);
 }
 
+void StopRisk::note_turns(std::uint64_t turns) {
+  has_slept_often_ = turns - std::exchange(turns_, turns) > kTurnsOfOurOwn;
+}
+
 void StopRisk::note(const Snapshot& snapshot) {
+  const bool is_harmless_wait = snapshot.call &&
+                                arch::shortening_of(*snapshot.call) == arch::Shortening::never &&
+                                (snapshot.waiting || arch::restarts_safely(*snapshot.call));
+  looks_to_doubt_sleeps_ = is_harmless_wait ? kLooksRemembered : std::max(looks_to_doubt_sleeps_ - 1, 0);
   if (snapshot.care == Snapshot::Care::disturbed ||
       (snapshot.call && snapshot.waiting &&
        arch::shortening_of(*snapshot.call) == arch::Shortening::unless_nonblocking))

@@ -82,7 +82,7 @@ Command dump_command() {
         {"program", 0, "FILE", "The program that ran is now here."},
         {"sysroot", 0, "DIR", "Its libraries are now under this folder, which stands for /."}}},
       symbol_options(),
-      {"Output",
+      {"Saving",
        {{"output", 'o', "FILE", "Also save the instant as a recording: %c command, %p PID, %h host."}}}};
   for (OptionGroup& group : report_options()) groups.push_back(std::move(group));
   return {

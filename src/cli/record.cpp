@@ -73,7 +73,8 @@ std::vector<OptionGroup> record_options() {
   target.options.push_back({"no-children", 0, "", "Sample only the launched command, not its descendants."});
   target.options.push_back({"no-stop", 0, "",
                             "Never stop a thread, so that no system call can be cut short. Needs perf "
-                            "events. A running thread's stack is cut at 64 KiB."});
+                            "events. A running thread's stack is cut at 64 KiB, and its short-lived Python "
+                            "and R frames are unknown."});
   std::vector<OptionGroup> groups = {
       target,
       {"Window",
@@ -88,7 +89,7 @@ std::vector<OptionGroup> record_options() {
          "--signals in the background. Prints the daemon's PID once it is ready, and writes each report "
          "beside its recording."},
         {"pidfile", 0, "FILE", "Keep the sampler's PID here for as long as it takes signals."}}},
-      {"Output",
+      {"Files",
        {{"output", 'o', "FILE",
          "Save here (default %c-%p.shot): %c command, %p PID, %h host, %r MPI rank. Later windows go to "
          "NAME.2.shot and so on. A name that ends in .zst is compressed."},

@@ -147,9 +147,30 @@ class Merger {
   std::size_t unreadable_ = 0;
 };
 
+/// A folder that is used again keeps the higher ranks of a larger job.
+std::optional<std::string> note_on_other_runs(const Recording& recording) {
+  std::map<int, std::pair<double, double>> spans;
+  for (const Process& process : recording.processes) {
+    if (!process.rank) continue;
+    const Window& window = recording.windows[process.window];
+    auto& [start, end] = spans.try_emplace(*process.rank, window.started, window.started).first->second;
+    start = std::min(start, window.started);
+    end = std::max(end, window.started + window.duration);
+  }
+  if (spans.empty()) return std::nullopt;
+  const auto first = std::ranges::min_element(spans, {}, [](const auto& rank) { return rank.second.second; });
+  const auto last = std::ranges::max_element(spans, {}, [](const auto& rank) { return rank.second.first; });
+  if (first->second.second >= last->second.first) return std::nullopt;
+  return fmt::format("Rank {}'s recording ended before rank {}'s began. They may be of different runs.",
+                     first->first, last->first);
+}
+
 }  // namespace
 
 Recording Merged::for_reading() && {
+  const auto note = note_on_other_runs(recording);
+  if (note && std::ranges::count(recording.notes, *note) == 0)
+    recording.notes.insert(recording.notes.begin(), *note);
   // First, since the screen has room for only a few notes.
   if (unreadable > 0) {
     recording.notes.insert(recording.notes.begin(),

@@ -21,7 +21,7 @@ bool is_answered_by_vdso(const Callees::Reach& reach) {
 
 }  // namespace
 
-bool CallSearch::find(Snapshot& snapshot, bool is_long, Address initial_sp) {
+bool CallSearch::find(Snapshot& snapshot, bool is_long, const Snapshot& last_tick, Address initial_sp) {
   std::optional<Chain> deepest;
   bool is_ambiguous = false;
   for (const MemoryCopy& stack : snapshot.stacks) {
@@ -34,7 +34,7 @@ bool CallSearch::find(Snapshot& snapshot, bool is_long, Address initial_sp) {
       };
       if (*word == 0 || (deepest && std::ranges::any_of(*deepest, returns_through))) continue;
       auto chain = chain_from(snapshot, slot, *word, is_long, initial_sp);
-      if (!chain) continue;
+      if (!chain || outlasts_its_call(*chain, last_tick, initial_sp)) continue;
       is_ambiguous = deepest.has_value();
       deepest = std::move(chain);
     }
@@ -60,6 +60,21 @@ std::optional<CallSearch::Chain> CallSearch::chain_from(Snapshot& snapshot, Addr
   if (walk.stack.end == StackEnd::cut || walk.registers.size() <= kFramesOfStart || !leads_inwards(walk))
     return std::nullopt;
   return std::move(walk.registers);
+}
+
+// A caller that pushes arguments for its later calls never overwrites the return address of an earlier one.
+bool CallSearch::outlasts_its_call(const Chain& chain, const Snapshot& tick, Address initial_sp) {
+  std::vector<Address> then_too;
+  for (auto frame = chain.begin() + 1; frame != chain.end(); ++frame) {
+    const auto word = value_at<Address>(tick.from(frame->sp() - sizeof(Address)), 0);
+    if (word && word != frame->pc()) return false;
+    if (word) then_too.push_back(frame->sp());
+  }
+  if (then_too.empty()) return false;
+  const std::vector<arch::Registers> live = unwinder_->walk(tick, *space_, initial_sp).registers;
+  return !live.empty() && std::ranges::any_of(then_too, [&](Address sp) {
+    return sp <= live.back().sp() && std::ranges::count(live, sp, &arch::Registers::sp) == 0;
+  });
 }
 
 bool CallSearch::leads_inwards(const Walk& walk) {

@@ -32,7 +32,7 @@ void keep_lasting_scripts(Runtimes& runtimes, pid_t tid, Snapshot snapshot, Walk
   snapshot.runtime_memory = std::move(snapshot.earlier_runtime_memory);
   runtimes.read(tid, snapshot, earlier);
   stack.scripts = agreed_frames(std::move(stack.scripts), earlier.stack.scripts);
-  doubt(stack, "not stopped, so script frames are those seen both just before and just after");
+  doubt(stack, "not stopped, so its script frames are those that two readings agree on");
 }
 
 }  // namespace

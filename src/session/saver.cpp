@@ -213,6 +213,10 @@ void Saver::save_closed(RawWindow window, const std::string& path,
 void Saver::report(const Recording& recording, const std::string& path) {
   attempt([&] { options_.report(recording, path); });
   if (!path.empty() && (!options_.quiet || options_.signals)) tell(fmt::format("saved {}", path));
+  if (options_.quiet && recording.windows[0].short_transfers > 0) {
+    tell("a pause may have cut a read or write short",
+         "A program that ignores the count then loses data. --no-stop avoids that.");
+  }
   if (options_.quiet && recording.samples.empty()) {
     for (const std::string& note : recording.notes) tell(note);
   }

@@ -27,7 +27,9 @@ class StillReader {
   /// The chance to read the mappings before its snapshot.
   virtual void expect_stack_at(Address /*sp*/) {}
   /// Gives a snapshot that has only a stack the registers of its call into the kernel: see CallSearch.
-  virtual bool find_call(Snapshot& /*snapshot*/, bool /*is_long*/) { return false; }
+  virtual bool find_call(Snapshot& /*snapshot*/, bool /*is_long*/, const Snapshot& /*last_tick*/) {
+    return false;
+  }
 
  protected:
   ~StillReader() = default;
@@ -39,6 +41,7 @@ struct PerfMemory {
   std::weak_ptr<PerfEvent> faults;
   Address initial_sp = 0;
   Address last_sp = 0;
+  Snapshot last_tick;  // Kept only where calls have to be searched for.
   std::uint64_t page_faults = 0;
   std::vector<MemoryCopy> library_heads;
   int ticks_with_those_heads = 0;

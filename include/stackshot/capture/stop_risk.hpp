@@ -9,12 +9,17 @@ class StopRisk {
  public:
   /// The thread's times since it began.
   void note_times(Duration user, Duration kernel);
+  /// Its turns on a processor since it began.
+  void note_turns(std::uint64_t turns);
   void note(const Snapshot& snapshot);
 
   /// Of late, or else the thread is too new to tell.
   bool is_much_in_kernel() const;
   /// Enough of late that a random moment may be there.
   bool is_ever_in_kernel() const;
+  /// It has slept often since the last look, and no wait that was seen accounts for that. A long write to a
+  /// pipe looks so.
+  bool sleeps_unseen() const { return has_slept_often_ && looks_to_doubt_sleeps_ == 0; }
   /// It has of late been in a call that a stop has disturbed, or that waited with part of its work done.
   bool makes_delicate_call() const { return looks_to_forget_ > 0; }
 
@@ -30,6 +35,9 @@ class StopRisk {
   Times in_all_;
   Times just_now_;
   Times of_late_;
+  std::uint64_t turns_ = 0;
+  bool has_slept_often_ = false;
+  int looks_to_doubt_sleeps_ = 0;
   long delicate_call_ = -1;
   int looks_to_forget_ = 0;
 };

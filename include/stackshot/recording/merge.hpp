@@ -17,7 +17,7 @@ struct Merged {
   std::size_t files = 1;
   std::size_t unreadable = 0;
 
-  /// With a note on the unreadable ones.
+  /// With notes on the unreadable ones, and on ranks that seem to be of different runs.
   Recording for_reading() &&;
 };
 

@@ -55,8 +55,8 @@ class WatchedProcess final : public SampledProcess {
   std::string name_object(const std::string& object) override { return sockets_.name(live(), object); }
   void before_copy(Address sp, Time moment) override;
   void expect_stack_at(Address sp) override;
-  bool find_call(Snapshot& snapshot, bool is_long) override {
-    return calls_.find(snapshot, is_long, initial_sp());
+  bool find_call(Snapshot& snapshot, bool is_long, const Snapshot& last_tick) override {
+    return calls_.find(snapshot, is_long, last_tick, initial_sp());
   }
 
  private:

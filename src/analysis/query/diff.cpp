@@ -50,21 +50,36 @@ Share reverse_of(const Profile& profile, const Side& side) {
   return reverse_share(profile, sites, side.traces);
 }
 
-/// A site may have had all of the missed time, or none. Gives the share between those that is nearest to
-/// `other`.
-double nearest_possible(double share, double missed, double other) {
-  return std::clamp(other, share * (1 - missed), share * (1 - missed) + missed);
+double cut_part(const Profile& profile) {
+  std::vector<Id> cut;
+  for (Id trace = 0; trace < profile.traces.size(); ++trace) {
+    if (profile.recording.stacks[profile.path_of(profile.traces[trace]).stack].end == StackEnd::cut)
+      cut.push_back(trace);
+  }
+  return profile.share_of(cut).value;
 }
+
+/// The parts of one side's time that a site may have had unseen.
+struct Doubt {
+  double missed = 0;
+  double cut = 0;  // Beyond the other side's cut stacks, which are taken to hide the same callers.
+
+  /// Of the shares that the site may truly have, the one that is nearest to `other`.
+  double nearest_possible(double share, double other) const {
+    return std::clamp(other, share * (1 - missed), (share + cut) * (1 - missed) + missed);
+  }
+};
 
 /// Holm's method. Sites on the same samples are one comparison.
 void mark_significant(std::vector<Change>& changes, std::size_t comparisons, const Profile& base,
                       const Profile& changed) {
   std::vector<std::pair<double, std::size_t>> chances(comparisons);
-  const double missed_before = missed_part(base.recording);
-  const double missed_after = missed_part(changed.recording);
+  const double more_cut = cut_part(changed) - cut_part(base);
+  const Doubt of_base{missed_part(base.recording), std::max(-more_cut, 0.0)};
+  const Doubt of_changed{missed_part(changed.recording), std::max(more_cut, 0.0)};
   for (const Change& change : changes) {
-    const double before = nearest_possible(change.before.value, missed_before, change.after.value);
-    const double after = nearest_possible(change.after.value, missed_after, before);
+    const double before = of_base.nearest_possible(change.before.value, change.after.value);
+    const double after = of_changed.nearest_possible(change.after.value, before);
     chances[change.sample_set] = {
         chance_of_difference(before, base.observations, after, changed.observations), change.sample_set};
   }

@@ -33,6 +33,9 @@ constexpr Duration kLongestWatch = 2s;
 constexpr Duration kLongestFault = 300us;
 /// A thread that makes short calls is soon in another, and a random one.
 constexpr int kMostSearches = 32;
+/// On a crowded machine each search waits for a processor, and other instants are due.
+constexpr int kFewestSearches = 4;
+constexpr Duration kLongestSearch = 5ms;
 constexpr Address kBelowLastStack = Address{128} << 10;
 constexpr std::size_t kMostObjects = 64;
 constexpr int kCalmTicks = 3;
@@ -84,6 +87,10 @@ void name_lasting_object(CapturedThread& thread, Snapshot& snapshot) {
   snapshot.bytes_asked = arch::operands_of(*snapshot.call).bytes;
 }
 
+bool find_call(const CapturedThread& thread, Snapshot& snapshot, bool is_long) {
+  return thread.reader->find_call(snapshot, is_long, thread.perf.last_tick);
+}
+
 /// The last resort, where the stack has no call that can be told by its code.
 void place_at_mark(const CapturedThread& thread, Snapshot& snapshot) {
   const std::vector<CallMark>& marks = thread.spared.marks();
@@ -106,8 +113,8 @@ struct PerfSource::Watch {
   TaskStat stat;
   ThreadCounters counters;
   std::optional<long> transfers;
-  std::optional<Snapshot> before;  // What lay beside the stack just before the tick.
-  std::optional<Snapshot> waking;  // The call that its stack was at, where it had no processor at the arming.
+  std::optional<Snapshot> before;    // What lay beside the stack just before the tick.
+  std::optional<Snapshot> waking;    // Its stack, where it had no processor at the arming.
   std::uint64_t process_faults = 0;  // As of `before`.
   Time armed;
 
@@ -162,7 +169,8 @@ std::optional<PerfSource::Watch> PerfSource::arm(SnapshotRequest& request) {
 
   Watch watch{&request, std::move(ticks), *stat, probe.counters(*stat)};
   if (!arm_while_running(watch)) return std::nullopt;
-  if (perf_access() == PerfAccess::user_only) watch.waking = in_waking_call(watch);
+  if (perf_access() == PerfAccess::user_only && thread.risk.is_ever_in_kernel() && watch.ticks->has_not_run())
+    watch.waking = copy_around(thread);
   return watch;
 }
 
@@ -187,12 +195,9 @@ bool PerfSource::arm_while_running(Watch& watch) {
 }
 
 // A thread that has been woken is in its call until it has a processor, and has left it by its first tick.
-std::optional<Snapshot> PerfSource::in_waking_call(const Watch& watch) {
-  const CapturedThread& thread = watch.thread();
-  if (!thread.risk.is_ever_in_kernel() || !watch.ticks->has_not_run()) return std::nullopt;
-  Snapshot snapshot = copy_around(thread);
-  return thread.reader->find_call(snapshot, /*is_long=*/false) ? std::optional(std::move(snapshot))
-                                                               : std::nullopt;
+std::optional<Snapshot> PerfSource::in_waking_call(Watch& watch) {
+  auto snapshot = std::exchange(watch.waking, std::nullopt);
+  return snapshot && find_call(watch.thread(), *snapshot, /*is_long=*/false) ? snapshot : std::nullopt;
 }
 
 void PerfSource::await(std::vector<Watch>& watches) {
@@ -219,15 +224,17 @@ bool PerfSource::settle(Watch& watch) {
       watch.ticks->time_run() >= kPastFirstTick)
     snapshot = without_tick(watch);
   if (auto glimpse = snapshot ? std::nullopt : watch.ticks->take()) {
+    if (perf_access() == PerfAccess::user_only) watch.thread().perf.last_tick = snapshot_of(*glimpse);
+    auto waking = in_waking_call(watch);
     // One that is then found above that call may have left it long ago, for a loop that calls nothing.
-    const bool was_in_call = watch.waking && (glimpse->registers.sp() <= watch.waking->registers.sp() ||
-                                              glimpse->after >= kPastFirstTick);
-    snapshot = was_in_call ? std::move(watch.waking) : after_tick(watch, std::move(*glimpse));
+    const bool was_in_call =
+        waking && (glimpse->registers.sp() <= waking->registers.sp() || glimpse->after >= kPastFirstTick);
+    snapshot = was_in_call ? std::move(waking) : after_tick(watch, std::move(*glimpse));
   }
   const auto activity = snapshot ? std::nullopt : watch.thread().probe->activity();
-  if (activity && !activity->running && watch.waking) {
-    watch.ticks->disarm();
-    snapshot = std::move(watch.waking);
+  if (activity && !activity->running) {
+    snapshot = in_waking_call(watch);
+    if (snapshot) watch.ticks->disarm();
   }
   if (snapshot) {
     finish(watch, std::move(*snapshot));
@@ -292,7 +299,7 @@ std::optional<Snapshot> PerfSource::without_tick(const Watch& watch) {
   if (std::exchange(thread.perf.page_faults, faults) != faults) {
     if (auto fault = at_next_fault(watch)) return fault;
   }
-  if (thread.reader->find_call(snapshot, /*is_long=*/true)) return snapshot;
+  if (find_call(thread, snapshot, /*is_long=*/true)) return snapshot;
   place_at_mark(thread, snapshot);
   auto next = snapshot.call ? std::nullopt : in_next_call(watch);
   return next ? std::move(next) : std::move(snapshot);
@@ -315,9 +322,11 @@ std::optional<Snapshot> PerfSource::at_next_fault(const Watch& watch) {
 }
 
 std::optional<Snapshot> PerfSource::in_next_call(const Watch& watch) {
-  for (int search = 0; search < kMostSearches; ++search) {
+  const Time deadline = Clock::now() + kLongestSearch;
+  for (int search = 0; search < kMostSearches && (search < kFewestSearches || Clock::now() < deadline);
+       ++search) {
     Snapshot snapshot = copy_around(watch.thread());
-    if (watch.thread().reader->find_call(snapshot, /*is_long=*/false)) return snapshot;
+    if (find_call(watch.thread(), snapshot, /*is_long=*/false)) return snapshot;
     // The thread may need our processor to get anywhere.
     std::this_thread::sleep_for(PerfEvent::kPeriod);
   }

@@ -155,6 +155,8 @@ std::vector<HeaderLine> lines_in_style(const Profile& profile, const Overview& o
   add(note_lines(source_warnings(profile, overview)));
   if (!recording.samples.empty()) add(notes);
   add(note_lines(first_few(fault_warnings(overview), "reasons", style)));
+  if (overview.cut > 1 && 10 * overview.cut >= profile.counted.size())
+    add({{"A cut stack lacks its outer callers, so their shares are too low."}});
   return lines;
 }
 

@@ -56,8 +56,9 @@ std::string disturbed_text(const Window& window) {
     texts.push_back(fmt::format("{} {}", call, stops));
     all += stops;
   }
-  return fmt::format("{} may have cut a system call short or restarted it, as Ctrl-Z and fg would: {}.",
-                     counted(all, "pause"), joined(texts, ", "));
+  return fmt::format(
+      "{} may have cut a system call short or restarted it, as Ctrl-Z would: {}. --no-stop avoids that.",
+      counted(all, "pause"), joined(texts, ", "));
 }
 
 std::string cause_of_queueing(const Overview& overview) {

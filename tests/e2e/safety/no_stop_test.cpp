@@ -1,5 +1,7 @@
 // Threads that are read by perf events: under --no-stop, and by default where a stop could do harm.
 
+#include <sched.h>
+
 #include <algorithm>
 #include <csignal>
 #include <filesystem>
@@ -127,6 +129,15 @@ TEST_CASE("by default a thread that is much in the kernel has no call cut short"
   CHECK(target.verdict() == "0\n");
   CHECK(part_of(sampled.of_thread("worker"),
                 [](const SeenSample& one) { return is_on_line(one, "delicate_calls.cpp", "call"); }) > 0.85);
+}
+
+TEST_CASE("a return address that outlasts its system call is not believed", "[no-stop]") {
+  const User user(true);
+  // On our processor, the thread looks as if it had been woken in that call.
+  const Words beside = {"taskset", "-c", std::to_string(::sched_getcpu())};
+  const Target target(beside + user.command(target_path("stale_call"), {}));
+  const Sampled sampled = user.sample(target, {"--no-stop", "-n", "50", "-r", "200"}, beside);
+  CHECK(sampled.with("compute(long, long").size() >= 48);
 }
 
 TEST_CASE("by default a thread that computes is stopped", "[no-stop]") {

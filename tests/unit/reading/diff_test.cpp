@@ -133,6 +133,15 @@ TEST_CASE("diff warns of missed instants and reads nothing into them", "[analysi
   CHECK_THAT(diff_text(Analysed(before).profile, Analysed(after).profile, {}), has("10.00   10.33"));
 }
 
+TEST_CASE("a caller that cut stacks hide is not marked as changed", "[analysis]") {
+  const Analysed whole(Synthetic().running(100, "main@m.cpp:1 ; work@w.cpp:1"));
+  const Analysed cut(Synthetic()
+                         .running(20, "main@m.cpp:1 ; work@w.cpp:1")
+                         .ending(80, "work@w.cpp:1", StackEnd::cut, "too large"));
+  CHECK_THAT(diff_text(whole.profile, cut.profile, {}), has("m.cpp:1") && !has("*"));
+  CHECK_THAT(cut.report(), has("their shares are too low"));
+}
+
 TEST_CASE("diff follows each line of a long function whose lines repeat", "[analysis]") {
   std::vector<std::pair<std::string, int>> lines;
   lines.reserve(600);

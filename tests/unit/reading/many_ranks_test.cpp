@@ -7,6 +7,7 @@
 #include "harness/catch.hpp"
 #include "stackshot/recording/excerpt.hpp"
 #include "stackshot/recording/file.hpp"
+#include "stackshot/recording/merge.hpp"
 
 namespace stackshot::test {
 namespace {
@@ -73,6 +74,17 @@ TEST_CASE("ranks that are lost here and there do not fill the header", "[many-ra
   Synthetic job;
   for (int rank = 0; rank < 600; rank += 2) job.window(10).process("sim", 10 + rank, rank).running(1, "main");
   CHECK_THAT(Analysed(job).report(), has("sim (300 ranks from 0 to 598)"));
+}
+
+TEST_CASE("a rank that was recorded at another time is named", "[many-ranks]") {
+  const auto notes_with_start = [](double started) {
+    Synthetic job;
+    job.window(10, 100).process("sim", 10, 0).running(20, "main");
+    job.window(10, started).process("sim", 11, 1).running(20, "main");
+    return Merged{job.build()}.for_reading().notes;
+  };
+  CHECK(notes_with_start(99).empty());
+  CHECK_THAT(notes_with_start(50).at(0), has("Rank 1's recording ended before rank 0's began"));
 }
 
 TEST_CASE("an excerpt has its windows' stacks and no other code", "[many-ranks]") {

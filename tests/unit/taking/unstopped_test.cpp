@@ -62,6 +62,18 @@ TEST_CASE("a wait in a write counts against a stop until the thread has long don
   CHECK_FALSE(risk.makes_delicate_call());
 }
 
+TEST_CASE("many sleeps count against a stop unless a harmless wait accounts for them", "[unstopped]") {
+  StopRisk risk;
+  risk.note_turns(2);
+  CHECK_FALSE(risk.sleeps_unseen());
+  risk.note_turns(60);
+  CHECK(risk.sleeps_unseen());
+  risk.note({.call = arch::Syscall{SYS_futex}, .waiting = true});
+  CHECK_FALSE(risk.sleeps_unseen());
+  for (int look = 0; look < 100; ++look) risk.note({});
+  CHECK(risk.sleeps_unseen());
+}
+
 TEST_CASE("any stack is soon copied far enough and then without the inside of its huge frames",
           "[unstopped]") {
   constexpr Address kTop = Address{1} << 40;

@@ -30,7 +30,7 @@ class PerfSource final : public SnapshotSource {
   Snapshot after_tick(const Watch& watch, Glimpse glimpse);
   /// Nothing where a tick comes after all.
   std::optional<Snapshot> without_tick(const Watch& watch);
-  std::optional<Snapshot> in_waking_call(const Watch& watch);
+  static std::optional<Snapshot> in_waking_call(Watch& watch);
   std::optional<Snapshot> in_same_transfer(const Watch& watch, const Snapshot& glimpsed);
   std::optional<Snapshot> at_next_fault(const Watch& watch);
   std::optional<Snapshot> in_next_call(const Watch& watch);
