@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "stackshot/arch/operands.hpp"
 #include "stackshot/arch/syscalls.hpp"
 
 namespace stackshot {
@@ -18,6 +19,13 @@ constexpr double kEverInKernel = 0.01;
 constexpr int kLooksRemembered = 32;
 /// Those that a stop and our share of its processor can cost a thread.
 constexpr std::uint64_t kTurnsOfOurOwn = 4;
+
+/// One that waits, or asks for more than a pipe holds.
+bool is_in_long_transfer(const Snapshot& snapshot) {
+  constexpr std::uint64_t kPipeBytes = 64 << 10;
+  return snapshot.call && arch::shortening_of(*snapshot.call) == arch::Shortening::unless_nonblocking &&
+         (snapshot.waiting || arch::operands_of(*snapshot.call).bytes > kPipeBytes);
+}
 
 }  // namespace
 
@@ -46,9 +54,7 @@ void StopRisk::note(const Snapshot& snapshot) {
                                 arch::shortening_of(*snapshot.call) == arch::Shortening::never &&
                                 (snapshot.waiting || arch::restarts_safely(*snapshot.call));
   looks_to_doubt_sleeps_ = is_harmless_wait ? kLooksRemembered : std::max(looks_to_doubt_sleeps_ - 1, 0);
-  if (snapshot.care == Snapshot::Care::disturbed ||
-      (snapshot.call && snapshot.waiting &&
-       arch::shortening_of(*snapshot.call) == arch::Shortening::unless_nonblocking))
+  if (snapshot.care == Snapshot::Care::disturbed || is_in_long_transfer(snapshot))
     delicate_call_ = snapshot.call->number;
   if (snapshot.call && snapshot.call->number == delicate_call_) {
     looks_to_forget_ = kLooksRemembered;

@@ -191,6 +191,8 @@ class Walker {
 
   /// The last frame's table led astray. Assembly often has an entry that does not follow its pushes.
   Caller step_again(const std::string& fault) {
+    // A search tries many stale starts, and to follow an interpreter's code takes a third of a second.
+    if (snapshot_.care == Snapshot::Care::searched) return cut(fault);
     return guess(last_frame(), "the unwind table is wrong in {}", fault);
   }
 
