@@ -37,6 +37,7 @@ struct Tracee {
   // What procfs says of it.
   std::function<std::optional<Syscall>()> call;
   std::function<std::string(int descriptor)> descriptor;
+  std::function<long()> room_for_descriptors;
   std::function<bool()> has_handler_to_run;
 };
 

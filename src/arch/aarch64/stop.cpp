@@ -8,6 +8,7 @@
 
 #include <cerrno>
 #include <cstddef>
+#include <utility>
 
 #include "../linux/register_sets.hpp"
 #include "encoding.hpp"
@@ -36,6 +37,20 @@ bool may_come_from_handler(const Tracee& tracee, const user_regs_struct& raw) {
 
 bool is_epoll_wait(long number) { return number == SYS_epoll_pwait || number == kEpollPwait2; }
 
+constexpr std::string_view kEpollName = "anon_inode:[eventpoll]";
+
+/// Unknown where there are several, or too many descriptors to look at during a pause.
+std::uint64_t only_epoll_descriptor(const Tracee& tracee) {
+  constexpr long kMostDescriptors = 1024;
+  const long room = tracee.room_for_descriptors();
+  std::uint64_t found = kUnknownArgument;
+  for (int descriptor = 0; descriptor < room && room <= kMostDescriptors; ++descriptor) {
+    if (tracee.descriptor(descriptor) != kEpollName) continue;
+    if (std::exchange(found, descriptor) != kUnknownArgument) return kUnknownArgument;
+  }
+  return found;
+}
+
 /// A handler on an alternate stack leaves no frame that we can find, and any value for a first argument. So
 /// that must also be something on which the call can fail with EINTR.
 bool suits_call(const Tracee& tracee, const Syscall& call) {
@@ -45,7 +60,7 @@ bool suits_call(const Tracee& tracee, const Syscall& call) {
   if (first > INT32_MAX) return false;
   if (call.number == SYS_semop || call.number == SYS_semtimedop) return true;
   const std::string name = tracee.descriptor(static_cast<int>(first));
-  if (is_epoll_wait(call.number)) return name == "anon_inode:[eventpoll]";
+  if (is_epoll_wait(call.number)) return name == kEpollName;
   // These two may have their socket second.
   if (call.number == SYS_splice || call.number == SYS_sendfile) return !name.empty();
   if (call.number == SYS_fallocate) return name.starts_with('/');
@@ -93,8 +108,9 @@ std::string read_vector_registers(pid_t tid) {
   return std::string(vector_registers_in({bytes.data(), bytes.size()}));
 }
 
-// The kernel still has the first argument, and procfs shows it for a thread that has a call's number. Should
-// we die before the number is gone again, the kernel finds a result that asks for no restart, and drops it.
+// An older kernel still has the first argument, and procfs shows it for a thread that has a call's number.
+// Should we die before the number is gone again, the kernel finds a result that asks for no restart, and
+// drops it.
 void recover_argument(const Tracee& tracee, const KernelRegisters& registers, EndingCall& ending) {
   if (ending.pc != registers.raw.pc || may_come_from_handler(tracee, registers.raw)) return;
   if (ending.result != -EINTR && is_broken_wait(ending.result)) return;
@@ -102,7 +118,12 @@ void recover_argument(const Tracee& tracee, const KernelRegisters& registers, En
   if (!transfer_registers(PTRACE_SETREGSET, tracee.tid, NT_ARM_SYSTEM_CALL, number)) return;
   const std::optional<Syscall> call = tracee.call();
   transfer_registers(PTRACE_SETREGSET, tracee.tid, NT_ARM_SYSTEM_CALL, none);
-  if (call) ending.call.arguments[0] = call->arguments[0];
+  // Newer kernels, Debian's 6.1 too, copy the result over the argument when they are given a number.
+  if (call && call->arguments[0] != registers.raw.regs[0]) {
+    ending.call.arguments[0] = call->arguments[0];
+  } else if (ending.result == -EINTR && is_epoll_wait(ending.call.number)) {
+    ending.call.arguments[0] = only_epoll_descriptor(tracee);
+  }
 }
 
 Restart restart_call(const Tracee& tracee, KernelRegisters registers, const EndingCall& ending) {

@@ -42,6 +42,7 @@ arch::Tracee tracee_of(const LiveProcess& process, const WaitStatus& stop) {
           [&](int number) {
             return process.link(fmt::format("task/{}/fd/{}", stop.tid, number)).value_or("");
           },
+      .room_for_descriptors = [&] { return number_field(task_file(process, stop.tid, "status"), "FDSize"); },
       .has_handler_to_run = [&] { return has_handler_to_run(task_file(process, stop.tid, "status"), stop); }};
 }
 
