@@ -82,6 +82,12 @@ std::optional<arch::Registers> by_frame_record(const FrameInModule& frame,
   return caller;
 }
 
+bool jumps_afar(const arch::Instruction& instruction, Address at) {
+  constexpr Address kNear = 4096;
+  return instruction.flow == Flow::jump && instruction.target &&
+         std::max(*instruction.target, at) - std::min(*instruction.target, at) > kNear;
+}
+
 }  // namespace
 
 Guess Inference::find_caller(const FrameInModule& frame, const IsReturnAddress& is_return_address) {
@@ -178,9 +184,13 @@ bool Inference::is_fiber_exit(const MachineCode& code, Address address) {
   Address at = address;
   for (int count = 0; count < kLongestFiberExit; ++count) {
     const auto instruction = code.at(at);
-    if (!instruction || instruction->is_padding || instruction->flow == Flow::jump) return false;
-    const bool calls_exit = instruction->flow == Flow::call && instruction->target &&
-                            ways_out_.never_returns(code, *instruction->target);
+    if (!instruction || instruction->is_padding) return false;
+    // Arm's glibc leaves by a jump to exit. A jump that stays near is only a loop.
+    const bool leaves =
+        instruction->flow == Flow::call || (arch::kHasLinkRegister && jumps_afar(*instruction, at));
+    if (instruction->flow == Flow::jump && !leaves) return false;
+    const bool calls_exit =
+        leaves && instruction->target && ways_out_.never_returns(code, *instruction->target);
     if (calls_exit || !instruction->goes_on()) return ways_out_.never_returns(code, address);
     at += instruction->size;
   }

@@ -5,7 +5,9 @@
 #include <time.h>
 
 __attribute__((noinline)) static void solve(void) {
-  while (clock() < CLOCKS_PER_SEC / 4) {
+  // Under emulation the sampler takes longer to start.
+  const char* slowness = getenv("STACKSHOT_TEST_SLOWNESS");
+  while (clock() < CLOCKS_PER_SEC / 4 * (slowness != NULL ? atoi(slowness) : 1)) {
   }
 }
 

@@ -32,6 +32,8 @@ void take(int /*signal*/, siginfo_t* info, void* /*context*/) {
            sigqueue(target, SIGRTMIN, {.sival_int = shared->sent}) == 0) {
       if (++shared->sent % 200 == 0) break;
     }
+    // A lull, or on a slow machine the handlers would leave the target no time.
+    while (shared->received < shared->sent && !shared->enough) usleep(100);
     usleep(200);
   }
   _exit(0);

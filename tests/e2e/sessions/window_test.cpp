@@ -60,11 +60,12 @@ struct Waiting {
 TEST_CASE("shares that the clock fixes are ranked right", "[window][paced]") {
   const Scratch scratch;
   const Target target({target_path("shares"), "0.25"});
+  const Words source = GENERATE(Words{}, kNoStop);
   const Json report = Json::parse(run_ok(
-      stackshot({"-p", target.pid_text(), "-n", "600", "-r", "150", "--json"}) + GENERATE(Words{}, kNoStop),
-      {scratch.path()}));
+      stackshot({"-p", target.pid_text(), "-n", "600", "-r", "150", "--json"}) + source, {scratch.path()}));
   CHECK(report["instants"] == 600);
-  CHECK(report["cut"] == 0);
+  // An ordinary user's tick may be dropped at a call that the stack does not show.
+  CHECK(report["cut"] <= (source == kNoStop ? 12 : 0));
   CHECK(share_at(report, "first") == Approx(0.4).margin(0.1));
   for (const char* mark : {"second", "sleep", "recursion"})
     CHECK(share_at(report, mark) == Approx(0.2).margin(0.1));
