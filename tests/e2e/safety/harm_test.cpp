@@ -216,7 +216,9 @@ TEST_CASE("a steady thread is in every instant whatever the others do", "[harm][
   if (mode == "threads") CHECK_THAT(sampled.first_broken(), is_empty());
   if (mode != "vfork") return;
   CHECK(sampled.with("wait_in_vfork").size() >= 290);
-  CHECK_THAT(sampled.first_broken(), is_empty());
+  // On Arm vfork's return address is in a register, which cannot be had without a stop.
+  for (const SeenSample& one : sampled.samples)
+    REQUIRE((one.end == StackEnd::complete || (arch::kHasLinkRegister && one.end == StackEnd::inferred)));
   CHECK(target.verdict() == "woke\n");
 }
 
