@@ -2,6 +2,8 @@
 
 #include <mpi.h>
 
+#include <cstdlib>
+
 #include "../target.hpp"
 
 int main(int argc, char** argv) {
@@ -18,7 +20,9 @@ int main(int argc, char** argv) {
     if (rank == 1) pause();  // @hang
     MPI_Barrier(MPI_COMM_WORLD);
   }
-  if (rank == 0) spin_for(3);                        // @compute
-  MPI_Bcast(&value, 1, MPI_INT, 0, MPI_COMM_WORLD);  // @wait
+  // Under emulation, to start MPI takes far longer.
+  const char* slowness = std::getenv("STACKSHOT_TEST_SLOWNESS");
+  if (rank == 0) spin_for(3 * (slowness != nullptr ? std::atoi(slowness) : 1));  // @compute
+  MPI_Bcast(&value, 1, MPI_INT, 0, MPI_COMM_WORLD);                              // @wait
   MPI_Finalize();
 }
