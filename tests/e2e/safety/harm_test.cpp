@@ -213,7 +213,12 @@ TEST_CASE("a steady thread is in every instant whatever the others do", "[harm][
   CHECK(sampled.with("steady").size() == 300);
   CHECK_FALSE(is_traced(target.pid()));
   CHECK_FALSE(has_stopped_thread(target.pid()));
-  if (mode == "threads") CHECK_THAT(sampled.first_broken(), is_empty());
+  // An ordinary user's tick is dropped in the kernel, and the thread may end before it can be stopped
+  // instead.
+  for (const SeenSample& one : sampled.samples) {
+    INFO(one.text());
+    REQUIRE((mode != "threads" || one.end == StackEnd::complete || one.reason.starts_with("not stopped")));
+  }
   if (mode != "vfork") return;
   CHECK(sampled.with("wait_in_vfork").size() >= 290);
   // On Arm vfork's return address is in a register, which cannot be had without a stop.
