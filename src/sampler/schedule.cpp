@@ -39,8 +39,9 @@ void Schedule::draw() {
 std::optional<double> Schedule::due() const {
   if (plan_.duration && due_ >= *plan_.duration) return std::nullopt;
   if (!plan_.instants) return due_;
+  // Slots that were missed before the rate was lowered were shorter, so the clock must agree.
   const bool gave_up = !plan_.duration && missed_ >= *plan_.instants &&
-                       static_cast<double>(missed_) / rate() >= kSecondsToGiveUp;
+                       std::min(static_cast<double>(missed_) / rate(), due_) >= kSecondsToGiveUp;
   return held_.size() >= *plan_.instants || gave_up ? std::nullopt : std::optional(due_);
 }
 

@@ -7,6 +7,7 @@
 #include "stackshot/arch/syscalls.hpp"
 #include "stackshot/capture/perf/perf_event.hpp"
 #include "stackshot/knowledge/scripts.hpp"
+#include "stackshot/modules/code_map.hpp"
 
 namespace stackshot {
 namespace {
@@ -27,6 +28,12 @@ void doubt(RawStack& stack, std::string reason) {
   stack.reason = std::move(reason);
 }
 
+/// A JIT may replace code in place, which leaves no trace between two readings.
+bool passes_jit_code(const Walk& walk) {
+  return std::ranges::any_of(walk.regions,
+                             [](const auto& region) { return region->placed.module->path == kJitPath; });
+}
+
 /// The frames were read before and after the stack's moment, so those that are in both lasted over it.
 void keep_lasting_scripts(Runtimes& runtimes, pid_t tid, Snapshot snapshot, Walk earlier, RawStack& stack) {
   snapshot.runtime_memory = std::move(snapshot.earlier_runtime_memory);
@@ -44,7 +51,8 @@ bool falls_short(const Snapshot& snapshot, const Walk& walk, const Runtimes& run
   const bool is_delicate = snapshot.care == Care::searched ||
                            (snapshot.call && arch::shortening_of(*snapshot.call) != arch::Shortening::never);
   if (is_delicate) return snapshot.runtime_memory != snapshot.earlier_runtime_memory;
-  return walk.lacked_register || runtimes.wants_vector_registers() || runtimes.needs_copy(snapshot);
+  return walk.lacked_register || passes_jit_code(walk) || runtimes.wants_vector_registers() ||
+         runtimes.needs_copy(snapshot);
 }
 
 bool map_untouched_pages(const ProcessView& process, const Snapshot& glimpsed, Address wanted) {
@@ -71,6 +79,8 @@ Findings read_unstopped(Runtimes& runtimes, pid_t tid, const Snapshot& snapshot,
     doubt(stack, "not stopped, so its call in the kernel was found from its stack");
   } else if (snapshot.care == Care::glimpsed && stack.end == StackEnd::cut && walk.lacked_memory) {
     stack.reason = "not stopped, and a frame lies outside the kernel's copy of at most 64 KiB";
+  } else if (snapshot.care == Care::glimpsed && passes_jit_code(walk)) {
+    doubt(stack, "not stopped, and its JIT may have replaced the code meanwhile");
   }
   // Only a tick gives registers and a stack that are of one moment.
   return snapshot.care == Care::glimpsed ? std::move(findings) : Findings();
