@@ -18,6 +18,7 @@ constexpr std::uint64_t kDigestedAtEachEnd = 16 << 10;
 constexpr std::uint64_t kDigestedCode = 1024;
 /// A list that has changed can have the same head again, so it is read this often while code lacks a name.
 constexpr std::chrono::seconds kListLifetime{1};
+constexpr std::size_t kFirstWatched = 4;
 
 struct ListHead {
   std::uint32_t version;
@@ -114,7 +115,8 @@ void RegisteredObjects::add(Address entry, AddressRange place) {
     auto first = sections_.upper_bound(code.start);
     if (first != sections_.begin() && std::prev(first)->second.end > code.start) --first;
     sections_.erase(first, sections_.lower_bound(code.end));
-    sections_[code.start] = {code.end, entry, has_seen_removal_};
+    // A swap can hide between two checks before any has been seen, and to watch the first few costs little.
+    sections_[code.start] = {code.end, entry, has_seen_removal_ || objects_.size() <= kFirstWatched};
   }
 }
 
