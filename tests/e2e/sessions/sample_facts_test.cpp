@@ -46,7 +46,7 @@ TEST_CASE("page faults and the wait for a processor are recorded", "[facts]") {
   CHECK(sampled.window().processors == 1);
 }
 
-TEST_CASE("children and threads that live half a millisecond get their share", "[facts]") {
+TEST_CASE("children and threads that live half a millisecond get their share", "[facts][paced]") {
   const std::string kind = GENERATE("child", "thread");
   CAPTURE(kind);
   const Scratch scratch;
