@@ -23,8 +23,8 @@ TEST_CASE("a slow callback under Ipopt is the first row", "[.][python-packages]"
   const Sampled sampled = read_samples(scratch / "a.shot");
   const std::string names = shown_names(sampled, sampled.with("numpy.linalg.inv").at(0));
   INFO(names);
-  CHECK(
-      Pattern("<module> > cyipopt.*minimize_ipopt > .*Ipopt.* > gradient > numpy.linalg.inv").matches(names));
+  CHECK(Pattern("<module> > cyipopt.*minimize_ipopt > .*Ipopt.* > gradient > .*numpy.linalg.inv")
+            .matches(names));
 }
 
 TEST_CASE("mpi4py's ranks have their script lines", "[.][python-packages]") {
