@@ -53,10 +53,12 @@ DwarfImage::DwarfImage(const SectionBytes& sections)
   for (const auto& [name, bytes] : sections) {
     if (bytes.empty()) continue;
     section = ::elf_nextscn(elf_.get(), section);
-    Elf_Data* data = ::elf_getdata(section, nullptr);
-    if (data == nullptr) return;
-    data->d_buf = const_cast<char*>(bytes.data());
-    data->d_size = bytes.size();
+    // Which of the two libdw asks for depends on its version.
+    for (Elf_Data* data : {::elf_getdata(section, nullptr), ::elf_rawdata(section, nullptr)}) {
+      if (data == nullptr) return;
+      data->d_buf = const_cast<char*>(bytes.data());
+      data->d_size = bytes.size();
+    }
   }
   dwarf_.reset(::dwarf_begin_elf(elf_.get(), DWARF_C_READ, nullptr));
 }
