@@ -82,12 +82,6 @@ std::optional<arch::Registers> by_frame_record(const FrameInModule& frame,
   return caller;
 }
 
-bool jumps_afar(const arch::Instruction& instruction, Address at) {
-  constexpr Address kNear = 4096;
-  return instruction.flow == Flow::jump && instruction.target &&
-         std::max(*instruction.target, at) - std::min(*instruction.target, at) > kNear;
-}
-
 }  // namespace
 
 Guess Inference::find_caller(const FrameInModule& frame, const IsReturnAddress& is_return_address) {
@@ -180,18 +174,22 @@ bool Inference::is_entry(const FrameInModule& frame) {
   return known->second;
 }
 
-bool Inference::is_fiber_exit(const MachineCode& code, Address address) {
+bool Inference::is_fiber_exit(const MachineCode& code, Address address,
+                              std::optional<AddressRange> function) {
+  const bool starts_function = function && function->start == address;
   Address at = address;
   for (int count = 0; count < kLongestFiberExit; ++count) {
     const auto instruction = code.at(at);
-    if (!instruction || instruction->is_padding) return false;
-    // Arm's glibc leaves by a jump to exit. A jump that stays near is only a loop.
-    const bool leaves =
-        instruction->flow == Flow::call || (arch::kHasLinkRegister && jumps_afar(*instruction, at));
-    if (instruction->flow == Flow::jump && !leaves) return false;
-    const bool calls_exit =
-        leaves && instruction->target && ways_out_.never_returns(code, *instruction->target);
-    if (calls_exit || !instruction->goes_on()) return ways_out_.never_returns(code, address);
+    // A function may start with a nop that stands in for a landing pad.
+    if (!instruction || (instruction->is_padding && !(starts_function && at == address))) return false;
+    const auto exits = [&] {
+      return instruction->target && ways_out_.never_returns(code, *instruction->target);
+    };
+    // Arm's glibc leaves by a jump to exit. A jump within the function is only a loop.
+    if (instruction->flow == Flow::jump)
+      return starts_function && exits() && !function->contains(*instruction->target);
+    if ((instruction->flow == Flow::call && exits()) || !instruction->goes_on())
+      return ways_out_.never_returns(code, address);
     at += instruction->size;
   }
   return false;

@@ -249,8 +249,9 @@ class Walker {
     FrameTable* table = place.frames->table();
     if (table == nullptr) return false;
     const MachineCode code = code_of(place);
-    if (!starts_instruction(code, table->function_at(pc).value_or(AddressRange{pc}).start, pc)) return false;
-    return is_outermost(table) || place.frames->inference().is_fiber_exit(code, pc) ||
+    const auto function = table->function_at(pc);
+    if (function && !starts_instruction(code, function->start, pc)) return false;
+    return is_outermost(table) || place.frames->inference().is_fiber_exit(code, pc, function) ||
            is_outermost(place.frames->debug_table());
   }
 

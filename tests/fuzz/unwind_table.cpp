@@ -22,7 +22,7 @@ void fuzz(std::string_view input) {
     const FrameInModule frame{MachineCode(*elf), address, registers, false, snapshot};
     step_out_of_stub(frame);
     inference.is_entry(frame);
-    inference.is_fiber_exit(frame.code, address);
+    inference.is_fiber_exit(frame.code, address, AddressRange{address, address + 16});
     if (address % 16 == 0)
       inference.find_caller(frame, [](const arch::Registers& caller) { return caller.pc() % 2 == 0; });
     symbols.find(address);

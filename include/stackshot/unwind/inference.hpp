@@ -42,7 +42,8 @@ class Inference {
   /// Whether the frame is the code that a program or a thread starts in.
   bool is_entry(const FrameInModule& frame);
   /// Whether a return address that follows no call is one that a fiber library plants under a new stack.
-  bool is_fiber_exit(const MachineCode& code, Address address);
+  /// `function` is what the unwind table has around it.
+  bool is_fiber_exit(const MachineCode& code, Address address, std::optional<AddressRange> function);
 
  private:
   Guess by_way_out(const FrameInModule& frame, const IsReturnAddress& holds);
