@@ -36,9 +36,7 @@ void Camera::take(std::span<SnapshotRequest* const> requests) {
   std::vector<SnapshotRequest*> looked_at;
   std::vector<SnapshotRequest*> for_stop;
   std::ranges::partition_copy(requests, std::back_inserter(for_stop), std::back_inserter(looked_at),
-                              [](const SnapshotRequest* request) {
-                                return request->want == Want::all_registers || request->want == Want::still;
-                              });
+                              &SnapshotRequest::needs_stop);
   of_running_->take(for_stop);
   of_waiting_->take(looked_at);
 

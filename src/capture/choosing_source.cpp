@@ -22,7 +22,7 @@ void ChoosingSource::take(std::span<SnapshotRequest* const> requests) {
   std::vector<Request*> to_glimpse;
   std::vector<Request*> to_stop;
   for (Request* request : requests) {
-    if (request->want == Request::Want::all_registers || request->want == Request::Want::still) {
+    if (request->needs_stop()) {
       request->outcome = Request::Outcome::refused;
       if (request->want == Request::Want::all_registers || !request->thread->risk.makes_delicate_call())
         to_stop.push_back(request);

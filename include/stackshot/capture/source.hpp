@@ -88,6 +88,8 @@ struct SnapshotRequest {
 
   Outcome outcome = Outcome::gone;
   Snapshot snapshot;
+
+  bool needs_stop() const { return want == Want::all_registers || want == Want::still; }
 };
 
 /// One way to come by threads' snapshots.

@@ -1,6 +1,5 @@
 #include "stackshot/capture/perf/perf_source.hpp"
 
-#include <fmt/format.h>
 #include <poll.h>
 #include <sched.h>
 #include <sys/syscall.h>
@@ -47,13 +46,6 @@ Address top_of_stack(const ThreadProbe& probe, const TaskStat& stat) {
   if (probe.is_leader()) return stat.initial_sp;
   ::syscall(SYS_get_robust_list, probe.tid(), &head, &size);
   return head;
-}
-
-/// The kernel counts each read and write as it returns.
-std::optional<long> transfers_finished(const ThreadProbe& probe) {
-  const auto counts = probe.process().read(fmt::format("task/{}/io", probe.tid()));
-  if (!counts) return std::nullopt;
-  return number_field(*counts, "syscr") + number_field(*counts, "syscw");
 }
 
 std::uint64_t faults_of_process(const CapturedThread& thread) {
@@ -157,7 +149,7 @@ std::optional<PerfSource::Watch> PerfSource::arm(SnapshotRequest& request) {
   request.outcome = Outcome::gone;
   probe.forget_last_copy();
   auto ticks = events_.get(thread.perf.ticks, thread.tid, PerfEvent::Kind::ticks);
-  auto stat = probe.stat();
+  auto stat = probe.recent_stat();
   if (!stat || stat->is_dying) return std::nullopt;
   request.outcome = ticks ? Outcome::stuck : Outcome::unarmed;
   if (!ticks) return std::nullopt;
@@ -180,7 +172,7 @@ bool PerfSource::arm_while_running(Watch& watch) {
   watch.ticks->prepare();
   for (const Time deadline = Clock::now() + watch.request->patience;;
        std::this_thread::sleep_for(PerfEvent::kPeriod)) {
-    if (perf_access() == PerfAccess::kernel_too) watch.transfers = transfers_finished(*thread.probe);
+    if (perf_access() == PerfAccess::kernel_too) watch.transfers = thread.probe->transfers_finished();
     if (!thread.bounds.layout().watched.places().empty()) watch.process_faults = faults_of_process(thread);
     if (needs_more_than_stack(thread)) watch.before = copy_beside_stack(thread);
     const auto activity = thread.probe->activity();
@@ -282,7 +274,7 @@ std::optional<Snapshot> PerfSource::in_same_transfer(const Watch& watch, const S
   const CapturedThread& thread = watch.thread();
   Snapshot snapshot{.taken = Clock::now(), .registers = glimpsed.registers, .call = glimpsed.call};
   copier_->prepare(thread.bounds);
-  if (!copy_still_thread(*copier_, thread, snapshot) || transfers_finished(*thread.probe) != watch.transfers)
+  if (!copy_still_thread(*copier_, thread, snapshot) || thread.probe->transfers_finished() != watch.transfers)
     return std::nullopt;
   copier_->fill(snapshot);
   // A call that fails at once is not counted. The caller's next call then shows in the first words.

@@ -91,6 +91,12 @@ std::optional<std::string> ThreadProbe::run_mark() {
                      field(*text, "nonvoluntary_ctxt_switches"));
 }
 
+std::optional<long> ThreadProbe::transfers_finished() const {
+  const auto counts = process_->read(folder_ + "io");
+  if (!counts) return std::nullopt;
+  return number_field(*counts, "syscr") + number_field(*counts, "syscw");
+}
+
 long ThreadProbe::writes_finished() const {
   return parse_integer<long>(field(process_->read(folder_ + "io").value_or(""), "syscw")).value_or(-1);
 }

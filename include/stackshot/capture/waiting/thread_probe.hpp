@@ -43,6 +43,8 @@ class ThreadProbe {
   int last_processor() const { return last_stat_ ? last_stat_->processor : -1; }
   Scheduling scheduling();
   ThreadCounters counters(const TaskStat& stat);
+  /// The kernel counts each read and write as it returns.
+  std::optional<long> transfers_finished() const;
 
   /// Text that changes whenever the thread runs.
   std::optional<std::string> run_mark();
