@@ -50,26 +50,15 @@ void slowdown_rows(const std::vector<double>& added, const std::vector<double>& 
   row("the sampler's processor time", fmt::format("{:.2f}% of the time", median(own) * 100));
 }
 
-/// The part of its time that a subject loses, as the median of short spells.
-double time_lost(Subject& subject) {
-  std::vector<double> parts;
-  for (subject.gaps(); parts.size() < 10;) {
-    std::this_thread::sleep_for(100ms);
-    const Gaps gaps = subject.gaps();
-    parts.push_back(gaps.total / gaps.seconds);
-  }
-  return median(parts);
-}
-
 /// A tick causes no context switch, so its pause is all gaps less those of as long a time without a sampler.
 double pause_of_tick(Subject& subject, const Words& sampler_at_1000_hz) {
   Child sampler(sampler_at_1000_hz);
   std::this_thread::sleep_for(700ms);
-  const double with = time_lost(subject);
+  const double with = subject.time_lost();
   sampler.signal(SIGINT);
   if (const Outcome outcome = sampler.finish(); outcome.status != 0 && outcome.status != 128 + SIGINT)
     throw std::runtime_error(sampler_at_1000_hz[0] + " failed: " + outcome.err);
-  return (with - time_lost(subject)) / 1000;
+  return (with - subject.time_lost()) / 1000;
 }
 
 }  // namespace

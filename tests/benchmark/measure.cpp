@@ -7,6 +7,7 @@
 #include <csignal>
 #include <numeric>
 #include <sstream>
+#include <thread>
 
 #include "stackshot/support/files.hpp"
 
@@ -23,6 +24,16 @@ Gaps Subject::gaps() {
   line >> gaps.seconds >> gaps.total >> gaps.idle_wakeups;
   for (double stop = 0; line >> stop;) gaps.stops.push_back(stop);
   return gaps;
+}
+
+double Subject::time_lost() {
+  std::vector<double> parts;
+  for (gaps(); parts.size() < 15;) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(100));
+    const Gaps spell = gaps();
+    parts.push_back(spell.total / spell.seconds);
+  }
+  return median(parts);
 }
 
 Cost cost_of(const Words& command, int runs) {

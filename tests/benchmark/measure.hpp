@@ -35,6 +35,8 @@ class Subject : public Target {
 
   /// Since the last call.
   Gaps gaps();
+  /// The part of its time that it loses, as the median of short spells from now on.
+  double time_lost();
 };
 
 struct Cost {

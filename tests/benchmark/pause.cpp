@@ -34,24 +34,15 @@ std::string perf_pause(Subject& subject) {
   constexpr double kRate = 1000;
   Child perf({"perf", "record", "-q", "-e", "cpu-clock", "-F", "1000", "--call-graph", "dwarf,65528", "-o",
               scratch / "perf.data", "-p", subject.pid_text(), "--", "sh", "-c", "echo ready; read line"});
-  const auto lost_in_a_second = [&] {
-    std::vector<double> parts;
-    for (subject.gaps(); parts.size() < 15;) {
-      std::this_thread::sleep_for(200ms);
-      const Gaps gaps = subject.gaps();
-      parts.push_back(gaps.total / gaps.seconds);
-    }
-    return median(parts);
-  };
   try {
     perf.expect_line("ready");
   } catch (const std::runtime_error&) {
     return "cannot run here";
   }
-  const double with = lost_in_a_second();
+  const double with = subject.time_lost();
   perf.finish();
   return fmt::format("{:.1f} us (mean; with its largest copy of the stack, 65,528 bytes)",
-                     (with - lost_in_a_second()) / kRate * 1e6);
+                     (with - subject.time_lost()) / kRate * 1e6);
 }
 
 }  // namespace
