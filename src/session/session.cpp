@@ -26,7 +26,7 @@ class Progress {
     next_ = Clock::now() + std::chrono::milliseconds(100);
     const std::string of = options_.plan.instants ? fmt::format(" of {}", *options_.plan.instants) : "";
     write_all(STDERR_FILENO,
-              fmt::format("\rSampling: instant {}{}, {:.1f} s at {:.3g} Hz. Ctrl-C ends it.\x1b[K",
+              fmt::format("\rSampling: instant {}{}, {:.1f} s at {:.4g} Hz. Ctrl-C ends it.\x1b[K",
                           window.instants(), of, window.elapsed(), window.rate()));
   }
 
