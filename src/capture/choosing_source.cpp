@@ -6,13 +6,23 @@
 namespace stackshot {
 namespace {
 
+/// Such a thread may end before a perf event is ready for it, and a stop holds it until it has been read. The
+/// ticks decide alone where the kernel counts no turns.
+bool is_newborn(const TaskStat& stat, const Scheduling& scheduling) {
+  return stat.user_ticks + stat.kernel_ticks == 0 && scheduling.turns <= 1 &&
+         scheduling.running < std::chrono::milliseconds(1);
+}
+
 bool is_better_glimpsed(CapturedThread& thread) {
   if (perf_access() == PerfAccess::none) return false;
   StopRisk& risk = thread.risk;
-  if (const auto stat = thread.probe->recent_stat())
-    risk.note_times(from_ticks(stat->user_ticks), from_ticks(stat->kernel_ticks));
-  risk.note_turns(thread.probe->scheduling().turns);
-  return risk.is_much_in_kernel() || risk.sleeps_unseen() || risk.makes_delicate_call();
+  const auto stat = thread.probe->recent_stat();
+  if (stat) risk.note_times(from_ticks(stat->user_ticks), from_ticks(stat->kernel_ticks));
+  const Scheduling scheduling = thread.probe->scheduling();
+  risk.note_turns(scheduling.turns);
+  if (risk.makes_delicate_call()) return true;
+  if (stat && is_newborn(*stat, scheduling)) return false;
+  return risk.is_much_in_kernel() || risk.sleeps_unseen();
 }
 
 }  // namespace

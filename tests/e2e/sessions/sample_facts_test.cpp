@@ -59,11 +59,13 @@ TEST_CASE("children and threads that live half a millisecond get their share", "
   const double truth = std::stod(sampler.finish().out);
   const Sampled sampled = read_samples(scratch / "a.shot");
   const auto theirs = static_cast<double>(sampled.with("in_newcomer").size());
+  const auto parents = static_cast<double>(sampled.with("in_parent").size());
   const double unseen = sampled.window().unseen * sampled.window().rate;
   // On a crowded machine we cannot always be in time, and then the recording says how much it lacks.
-  CHECK((theirs + unseen) / (theirs + unseen + static_cast<double>(sampled.with("in_parent").size())) >
-        truth - 0.3);
-  CHECK(theirs > 0);
+  CHECK((theirs + unseen) / (theirs + unseen + parents) > truth - 0.3);
+  CHECK(theirs > unseen / 4);
+  // The wait for a first turn on a processor is not part of the work that follows.
+  CHECK(theirs / (theirs + parents) < truth + 0.2);
 }
 
 TEST_CASE("mpirun is not a rank although Slurm has numbered its job", "[facts]") {
