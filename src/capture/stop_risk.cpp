@@ -50,6 +50,7 @@ void StopRisk::note_turns(std::uint64_t turns) {
 }
 
 void StopRisk::note(const Snapshot& snapshot) {
+  if (snapshot.waiting && snapshot.call) waits_.insert(snapshot.call->number);
   const bool is_harmless_wait = snapshot.call &&
                                 arch::shortening_of(*snapshot.call) == arch::Shortening::never &&
                                 (snapshot.waiting || arch::restarts_safely(*snapshot.call));

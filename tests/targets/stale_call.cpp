@@ -1,4 +1,4 @@
-// Spends some time in the kernel, and then computes under the return address of a finished system call.
+// Spends some time in the kernel, and then computes under the return address of a finished wait.
 
 #include <sys/random.h>
 
@@ -10,7 +10,7 @@ __attribute__((noipa)) void compute(long a, long b, long c, long d, long e, long
 }
 
 NOINLINE void call_then_compute(long value) {
-  getppid();
+  usleep(150'000);
   compute(value, value, value, value, value, value, value);
   KEEP_FRAME();
 }

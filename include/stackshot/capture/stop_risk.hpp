@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "stackshot/capture/snapshot.hpp"
 
 namespace stackshot {
@@ -22,6 +24,9 @@ class StopRisk {
   bool sleeps_unseen() const { return has_slept_often_ && looks_to_doubt_sleeps_ == 0; }
   /// It has of late been in a call that a stop has disturbed, or that waited with part of its work done.
   bool makes_delicate_call() const { return looks_to_forget_ > 0; }
+  /// It has been seen waiting, in any call or in this one.
+  bool has_waited() const { return !waits_.empty(); }
+  bool has_waited_in(long call) const { return waits_.contains(call); }
 
  private:
   /// Seconds, of which the older count for less.
@@ -40,6 +45,7 @@ class StopRisk {
   int looks_to_doubt_sleeps_ = 0;
   long delicate_call_ = -1;
   int looks_to_forget_ = 0;
+  std::set<long> waits_;
 };
 
 }  // namespace stackshot

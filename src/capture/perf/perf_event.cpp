@@ -10,6 +10,7 @@
 #include <algorithm>
 #include <bit>
 #include <cerrno>
+#include <random>
 
 #include "stackshot/arch/perf_registers.hpp"
 #include "stackshot/support/files.hpp"
@@ -23,13 +24,20 @@ constexpr std::size_t kMostEvents = 128;
 
 std::size_t ring_header_size() { return static_cast<std::size_t>(::getpagesize()); }
 
+/// Arming interrupts the thread. A fixed time later, a short cycle would tend to be at the same point.
+Duration random_period() {
+  thread_local std::minstd_rand random(std::random_device{}());
+  return Duration(std::uniform_int_distribution(PerfEvent::kShortestPeriod.count(),
+                                                PerfEvent::kLongestPeriod.count())(random));
+}
+
 Descriptor open_event(pid_t tid, PerfEvent::Kind kind, bool user_only) {
   const bool ticks = kind == PerfEvent::Kind::ticks;
   perf_event_attr attributes{};
   attributes.size = sizeof attributes;
   attributes.type = PERF_TYPE_SOFTWARE;
   attributes.config = ticks ? PERF_COUNT_SW_CPU_CLOCK : PERF_COUNT_SW_PAGE_FAULTS_MIN;
-  attributes.sample_period = ticks ? static_cast<std::uint64_t>(PerfEvent::kPeriod.count()) : 1;
+  attributes.sample_period = ticks ? static_cast<std::uint64_t>(PerfEvent::kShortestPeriod.count()) : 1;
   attributes.sample_type = PERF_SAMPLE_READ | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
   attributes.sample_regs_user = arch::perf_register_mask();
   attributes.sample_stack_user = PerfEvent::kStackBytes;
@@ -76,14 +84,12 @@ std::optional<Error> find_perf_obstacle() {
 }
 
 std::shared_ptr<PerfEvent> PerfEvent::open(pid_t tid, Kind kind) {
-  const bool user_only = perf_access() != PerfAccess::kernel_too;
-  Descriptor event = open_event(tid, kind, user_only);
+  Descriptor event = open_event(tid, kind, /*user_only=*/perf_access() != PerfAccess::kernel_too);
   if (!event) return nullptr;
   void* const ring =
       ::mmap(nullptr, ring_header_size() + kRingBytes, PROT_READ | PROT_WRITE, MAP_SHARED, event.get(), 0);
   if (ring == MAP_FAILED) return nullptr;
-  return std::make_shared<PerfEvent>(std::move(event), static_cast<perf_event_mmap_page*>(ring),
-                                     user_only && kind == Kind::ticks);
+  return std::make_shared<PerfEvent>(std::move(event), static_cast<perf_event_mmap_page*>(ring), kind);
 }
 
 PerfEvent::~PerfEvent() { ::munmap(ring_, ring_header_size() + kRingBytes); }
@@ -92,9 +98,11 @@ void PerfEvent::prepare() {
   // The kernel disarms a moment after its sample, which must not undo the next arming.
   disarm();
   take();
+  if (kind_ != Kind::ticks) return;
   ::ioctl(event_.get(), PERF_EVENT_IOC_RESET, 0);
-  if (auto period = static_cast<std::uint64_t>(kPeriod.count()); counts_periods_)
-    ::ioctl(event_.get(), PERF_EVENT_IOC_PERIOD, &period);
+  period_ = random_period();
+  auto nanoseconds = static_cast<std::uint64_t>(period_.count());
+  ::ioctl(event_.get(), PERF_EVENT_IOC_PERIOD, &nanoseconds);
 }
 
 void PerfEvent::arm() {
@@ -137,7 +145,7 @@ std::optional<Glimpse> PerfEvent::read_sample(std::uint64_t position, std::uint1
   };
   const auto next_word = [&] { return *value_at<std::uint64_t>(next(sizeof(std::uint64_t)), 0); };
   Glimpse glimpse{.in_kernel = (flags & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL,
-                  .after = Duration(next_word())};
+                  .follows_dropped_tick = Duration(next_word()) >= 2 * period_ && can_drop_ticks()};
   if (next_word() != PERF_SAMPLE_REGS_ABI_64) return std::nullopt;
   const auto registers = static_cast<std::size_t>(std::popcount(arch::perf_register_mask()));
   glimpse.registers = arch::registers_from_perf(next(registers * sizeof(std::uint64_t)));
@@ -155,6 +163,14 @@ std::string PerfEvent::ring_bytes(std::uint64_t position, std::size_t size) cons
   bytes += ring.substr(position % kRingBytes, size);
   bytes += ring.substr(0, size - bytes.size());
   return bytes;
+}
+
+bool PerfEvent::has_dropped_tick() const {
+  return can_drop_ticks() && !has_record() && time_run() >= 2 * period_;
+}
+
+bool PerfEvent::can_drop_ticks() const {
+  return kind_ == Kind::ticks && perf_access() == PerfAccess::user_only;
 }
 
 Duration PerfEvent::time_run() const {

@@ -21,8 +21,7 @@ using Outcome = SnapshotRequest::Outcome;
 using Care = Snapshot::Care;
 
 /// By then the first tick has come, or was dropped.
-constexpr Duration kPastFirstTick = 2 * PerfEvent::kPeriod;
-constexpr Duration kFirstNap = kPastFirstTick + 20us;
+constexpr Duration kFirstNap = 2 * PerfEvent::kLongestPeriod + 10us;
 constexpr Duration kLongestNap = 2ms;
 /// A thread that falls asleep before its tick may be in a short cycle.
 constexpr Duration kLeastPatience = 500us;
@@ -161,7 +160,7 @@ std::optional<PerfSource::Watch> PerfSource::arm(SnapshotRequest& request) {
 
   Watch watch{&request, std::move(ticks), *stat, probe.counters(*stat)};
   if (!arm_while_running(watch)) return std::nullopt;
-  if (perf_access() == PerfAccess::user_only && thread.risk.is_ever_in_kernel() && watch.ticks->has_not_run())
+  if (thread.risk.has_waited() && thread.risk.is_ever_in_kernel() && watch.ticks->has_not_run())
     watch.waking = copy_around(thread);
   return watch;
 }
@@ -171,7 +170,7 @@ bool PerfSource::arm_while_running(Watch& watch) {
   const CapturedThread& thread = watch.thread();
   watch.ticks->prepare();
   for (const Time deadline = Clock::now() + watch.request->patience;;
-       std::this_thread::sleep_for(PerfEvent::kPeriod)) {
+       std::this_thread::sleep_for(PerfEvent::kShortestPeriod)) {
     if (perf_access() == PerfAccess::kernel_too) watch.transfers = thread.probe->transfers_finished();
     if (!thread.bounds.layout().watched.places().empty()) watch.process_faults = faults_of_process(thread);
     if (needs_more_than_stack(thread)) watch.before = copy_beside_stack(thread);
@@ -187,9 +186,12 @@ bool PerfSource::arm_while_running(Watch& watch) {
 }
 
 // A thread that has been woken is in its call until it has a processor, and has left it by its first tick.
+// One that merely lost its processor in a call goes on from a random point, so there the tick decides.
 std::optional<Snapshot> PerfSource::in_waking_call(Watch& watch) {
   auto snapshot = std::exchange(watch.waking, std::nullopt);
-  return snapshot && find_call(watch.thread(), *snapshot, /*is_long=*/false) ? snapshot : std::nullopt;
+  if (!snapshot || !find_call(watch.thread(), *snapshot, /*is_long=*/false)) return std::nullopt;
+  return !snapshot->call || watch.thread().risk.has_waited_in(snapshot->call->number) ? snapshot
+                                                                                      : std::nullopt;
 }
 
 void PerfSource::await(std::vector<Watch>& watches) {
@@ -212,15 +214,15 @@ void PerfSource::await(std::vector<Watch>& watches) {
 
 bool PerfSource::settle(Watch& watch) {
   std::optional<Snapshot> snapshot;
-  if (!watch.ticks->has_record() && perf_access() == PerfAccess::user_only &&
-      watch.ticks->time_run() >= kPastFirstTick)
-    snapshot = without_tick(watch);
+  if (watch.ticks->has_dropped_tick()) snapshot = without_tick(watch);
   if (auto glimpse = snapshot ? std::nullopt : watch.ticks->take()) {
-    if (perf_access() == PerfAccess::user_only) watch.thread().perf.last_tick = snapshot_of(*glimpse);
-    auto waking = in_waking_call(watch);
+    if (watch.waking || perf_access() == PerfAccess::user_only)
+      watch.thread().perf.last_tick = snapshot_of(*glimpse);
+    // A tick inside the kernel shows the call for certain.
+    auto waking = glimpse->in_kernel ? std::nullopt : in_waking_call(watch);
     // One that is then found above that call may have left it long ago, for a loop that calls nothing.
     const bool was_in_call =
-        waking && (glimpse->registers.sp() <= waking->registers.sp() || glimpse->after >= kPastFirstTick);
+        waking && (glimpse->registers.sp() <= waking->registers.sp() || glimpse->follows_dropped_tick);
     snapshot = was_in_call ? std::move(waking) : after_tick(watch, std::move(*glimpse));
   }
   const auto activity = snapshot ? std::nullopt : watch.thread().probe->activity();
@@ -246,11 +248,10 @@ Snapshot PerfSource::after_tick(const Watch& watch, Glimpse glimpse) {
   CapturedThread& thread = watch.thread();
   const bool in_kernel = glimpse.in_kernel;
   // A tick can also be late, which must not be blamed on a call that a thread made long ago.
-  const bool follows_dropped_tick = perf_access() == PerfAccess::user_only &&
-                                    glimpse.after >= kPastFirstTick && thread.risk.is_ever_in_kernel();
+  const bool was_in_kernel = glimpse.follows_dropped_tick && thread.risk.is_ever_in_kernel();
   Snapshot snapshot = snapshot_of(std::move(glimpse));
   thread.perf.last_sp = snapshot.registers.sp();
-  if (follows_dropped_tick) {
+  if (was_in_kernel) {
     // After a fault the thread goes on where it was.
     snapshot.in_page_fault = watch.page_faults_now() > watch.stat.page_faults;
     auto call = snapshot.in_page_fault ? std::nullopt : in_next_call(watch);
@@ -320,7 +321,7 @@ std::optional<Snapshot> PerfSource::in_next_call(const Watch& watch) {
     Snapshot snapshot = copy_around(watch.thread());
     if (find_call(watch.thread(), snapshot, /*is_long=*/false)) return snapshot;
     // The thread may need our processor to get anywhere.
-    std::this_thread::sleep_for(PerfEvent::kPeriod);
+    std::this_thread::sleep_for(PerfEvent::kShortestPeriod);
   }
   return std::nullopt;
 }

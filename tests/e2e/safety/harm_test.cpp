@@ -106,6 +106,13 @@ TEST_CASE("a server's waiting is sampled near its own figure", "[harm][paced]") 
   CHECK(sampled.share_of("wait_for_request") == Approx(ask(server).waiting).margin(0.25));
 }
 
+TEST_CASE("a wait that ends before a tick can come keeps its share", "[no-stop][paced]") {
+  Target server({target_path("server"), "0.00009", "0.000015"});
+  ask(server);
+  const Sampled sampled = sample(server.pid(), Words{"-n", "1000", "-r", "250"} + kNoStop);
+  CHECK(sampled.share_of("wait_for_request") > ask(server).waiting / 2);
+}
+
 TEST_CASE("a storm of queued signals loses and doubles none", "[harm]") {
   Target target({target_path("storm")});
   const Sampled sampled = sample_without_perf(target.pid(), {"-n", "1000", "-r", "1000"});

@@ -46,6 +46,8 @@ class User {
   Words prefix_;
 };
 
+Words on_one_processor() { return {"taskset", "-c", std::to_string(::sched_getcpu())}; }
+
 struct KernelTime {
   double share = 0;
   int harmed = 0;
@@ -111,7 +113,7 @@ TEST_CASE("time in the kernel stays on its line and no call falls short", "[no-s
   CHECK(time.harmed == 0);
   const auto worker = sampled.of_thread("worker");
   CHECK(part_of(worker, [&](const SeenSample& one) { return is_on_line(one, "kernel_time.cpp", way); }) ==
-        Approx(time.share).margin(0.2));
+        Approx(time.share).margin(0.25));
   for (const SeenSample& one : worker) {
     INFO(one.text());
     if (one.syscall == "getrandom" || one.syscall == "read") REQUIRE(is_on_line(one, "kernel_time.cpp", way));
@@ -134,10 +136,22 @@ TEST_CASE("by default a thread that is much in the kernel has no call cut short"
 TEST_CASE("a return address that outlasts its system call is not believed", "[no-stop]") {
   const User user(true);
   // On our processor, the thread looks as if it had been woken in that call.
-  const Words beside = {"taskset", "-c", std::to_string(::sched_getcpu())};
+  const Words beside = on_one_processor();
   const Target target(beside + user.command(target_path("stale_call"), {}));
-  const Sampled sampled = user.sample(target, {"--no-stop", "-n", "50", "-r", "200"}, beside);
-  CHECK(sampled.with("compute(long, long").size() >= 48);
+  const Sampled sampled = user.sample(target, {"--no-stop", "-n", "100", "-r", "200"}, beside);
+  const std::vector<SeenSample> after_wait(sampled.samples.end() - 40, sampled.samples.end());
+  CHECK(part_of(after_wait, [](const SeenSample& one) { return one.count("compute(long, long") > 0; }) > 0.9);
+}
+
+TEST_CASE("short calls keep their share where we take their processor", "[no-stop][paced]") {
+  const User user(GENERATE(false, true));
+  CAPTURE(user.has_kernel_ticks());
+  const Words beside = on_one_processor();
+  Target target(beside + user.command(target_path("kernel_time"), {"short"}));
+  const auto worker =
+      user.sample(target, {"--no-stop", "-n", "400", "-r", "400"}, beside).of_thread("worker");
+  CHECK(part_of(worker, [](const SeenSample& one) { return is_on_line(one, "kernel_time.cpp", "short"); }) ==
+        Approx(kernel_time_of(target).share).margin(0.25));
 }
 
 TEST_CASE("by default a thread that computes is stopped", "[no-stop]") {

@@ -32,7 +32,7 @@ struct Glimpse {
   arch::Registers registers;
   MemoryCopy stack;
   bool in_kernel = false;
-  Duration after{};  // The thread's time on a processor since the arming. Only for ticks.
+  bool follows_dropped_tick = false;  // Or the first tick was very late.
 };
 
 class PerfEvent {
@@ -43,14 +43,15 @@ class PerfEvent {
   };
 
   /// Longer than a tick is late, so that one which comes after two periods is not the first.
-  static constexpr Duration kPeriod = std::chrono::microseconds(40);
+  static constexpr Duration kShortestPeriod = std::chrono::microseconds(40);
+  static constexpr Duration kLongestPeriod = std::chrono::microseconds(70);
   /// A record's size has 16 bits. The rest is for the registers, and a notice of throttling.
   static constexpr std::uint32_t kStackBytes = (64 << 10) - 512;
 
   /// On failure errno says why.
   static std::shared_ptr<PerfEvent> open(pid_t tid, Kind kind);
-  PerfEvent(Descriptor event, perf_event_mmap_page* ring, bool counts_periods)
-      : event_(std::move(event)), ring_(ring), counts_periods_(counts_periods) {}
+  PerfEvent(Descriptor event, perf_event_mmap_page* ring, Kind kind)
+      : event_(std::move(event)), ring_(ring), kind_(kind) {}
   PerfEvent(const PerfEvent&) = delete;
   ~PerfEvent();
 
@@ -66,17 +67,21 @@ class PerfEvent {
   bool has_record() const;
   /// Nothing where no sample has come, or it is not of 64-bit code.
   std::optional<Glimpse> take();
-  /// The thread's time on a processor since the arming. To ask interrupts it.
-  Duration time_run() const;
+  /// Whether the thread has run past its first tick with no sample. To ask interrupts it.
+  bool has_dropped_tick() const;
 
  private:
+  /// The thread's time on a processor since the arming.
+  Duration time_run() const;
+  bool can_drop_ticks() const;
   std::string ring_bytes(std::uint64_t position, std::size_t size) const;
   std::optional<Glimpse> read_sample(std::uint64_t position, std::uint16_t flags) const;
 
   Descriptor event_;
   perf_event_mmap_page* ring_;
+  Kind kind_;
+  Duration period_{};
   std::uint32_t updates_at_arming_ = 0;
-  bool counts_periods_;          // The first tick must come after a whole period.
   bool is_allowed_one_ = false;  // The kernel still has our leave for one sample.
   bool is_reused_ = false;       // That leave is from an earlier arming.
 };
