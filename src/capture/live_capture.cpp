@@ -10,12 +10,14 @@
 namespace stackshot {
 
 struct LiveCapture::Sources {
-  explicit Sources(Stops stops) : chosen(perf, stops == Stops::never ? nullptr : &tracer) {}
+  explicit Sources(Stops stops)
+      : perf(copier, /*is_only_source=*/stops == Stops::never),
+        chosen(perf, stops == Stops::never ? nullptr : &tracer) {}
 
   StackCopier copier;
   WaitingSource waiting{copier};
   Tracer tracer{copier};
-  PerfSource perf{copier};
+  PerfSource perf;
   ChoosingSource chosen;
   SparingSource running{copier, chosen};
   Camera camera{waiting, running};

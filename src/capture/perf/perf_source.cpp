@@ -37,6 +37,9 @@ constexpr Duration kLongestSearch = 5ms;
 constexpr Address kBelowLastStack = Address{128} << 10;
 constexpr std::size_t kMostObjects = 64;
 constexpr int kCalmTicks = 3;
+/// In a longer run between two readings, a script may well go round its loop and back to the same line.
+constexpr Duration kLongestRunBetweenReadings = 500us;
+constexpr int kMostRearmings = 3;
 
 /// glibc gives the kernel a list head that lies just above each thread's stack: get_robust_list(2).
 Address top_of_stack(const ThreadProbe& probe, const TaskStat& stat) {
@@ -108,9 +111,15 @@ struct PerfSource::Watch {
   std::optional<Snapshot> waking;    // Its stack, where it had no processor at the arming.
   std::uint64_t process_faults = 0;  // As of `before`.
   Time armed;
+  int rearmings = 0;
 
   CapturedThread& thread() const { return *request->thread; }
   std::uint64_t page_faults_now() const { return thread().probe->stat().value_or(stat).page_faults; }
+
+  bool has_run_long_since_before() const {
+    const Duration queued = thread().probe->scheduling().queued - counters.queued;
+    return Clock::now() - before->taken - queued > kLongestRunBetweenReadings;
+  }
 
   /// Whether the watched libraries were in place at the tick. One can be swapped and swapped back between
   /// two readings, but not without a page fault. Nor is that likely where many readings have shown no swap.
@@ -160,7 +169,9 @@ std::optional<PerfSource::Watch> PerfSource::arm(SnapshotRequest& request) {
 
   Watch watch{&request, std::move(ticks), *stat, probe.counters(*stat)};
   if (!arm_while_running(watch)) return std::nullopt;
-  if (thread.risk.has_waited() && thread.risk.is_ever_in_kernel() && watch.ticks->has_not_run())
+  // With ticks in the kernel and stops for most threads, few waits are lost, and every stack can be certain.
+  const bool searches = is_only_source_ || perf_access() == PerfAccess::user_only;
+  if (searches && thread.risk.has_waited() && thread.risk.is_ever_in_kernel() && watch.ticks->has_not_run())
     watch.waking = copy_around(thread);
   return watch;
 }
@@ -230,10 +241,7 @@ bool PerfSource::settle(Watch& watch) {
     snapshot = in_waking_call(watch);
     if (snapshot) watch.ticks->disarm();
   }
-  if (snapshot) {
-    finish(watch, std::move(*snapshot));
-    return true;
-  }
+  if (snapshot) return finish(watch, std::move(*snapshot));
 
   const Duration waited = Clock::now() - watch.armed;
   if (activity &&
@@ -340,10 +348,14 @@ Snapshot PerfSource::copy_beside_stack(const CapturedThread& thread) {
   return snapshot;
 }
 
-void PerfSource::finish(Watch& watch, Snapshot snapshot) {
-  watch.request->outcome = Outcome::taken;
+bool PerfSource::finish(Watch& watch, Snapshot snapshot) {
   if (watch.before && !snapshot.was_still()) {
     Snapshot after = copy_beside_stack(watch.thread());
+    if (!after.runtime_memory.empty() && watch.has_run_long_since_before() &&
+        watch.rearmings++ < kMostRearmings) {
+      watch.counters = watch.thread().probe->counters(watch.stat);
+      return !arm_while_running(watch);
+    }
     snapshot.heads_are_in_doubt = !after.library_heads.empty() && !watch.has_kept(after.library_heads);
     snapshot.library_heads = std::move(after.library_heads);
     snapshot.runtime_memory = std::move(after.runtime_memory);
@@ -352,6 +364,8 @@ void PerfSource::finish(Watch& watch, Snapshot snapshot) {
   snapshot.thread_name = std::move(watch.stat.name);
   snapshot.counters = watch.counters;
   watch.request->snapshot = std::move(snapshot);
+  watch.request->outcome = Outcome::taken;
+  return true;
 }
 
 }  // namespace stackshot

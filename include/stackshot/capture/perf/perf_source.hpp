@@ -12,7 +12,7 @@ namespace stackshot {
 /// code after it, so where the first tick is dropped, the thread's stack is searched for the call.
 class PerfSource final : public SnapshotSource {
  public:
-  explicit PerfSource(StackCopier& copier) : copier_(&copier) {}
+  PerfSource(StackCopier& copier, bool is_only_source) : copier_(&copier), is_only_source_(is_only_source) {}
 
   void take(std::span<SnapshotRequest* const> requests) override;
   void close_unused_since(Time moment) { events_.close_unused_since(moment); }
@@ -38,9 +38,11 @@ class PerfSource final : public SnapshotSource {
   /// The stack as it is now, from well below where it was last seen. It has no registers.
   Snapshot copy_around(const CapturedThread& thread);
   Snapshot copy_beside_stack(const CapturedThread& thread);
-  void finish(Watch& watch, Snapshot snapshot);
+  /// False where the thread is armed for another try.
+  bool finish(Watch& watch, Snapshot snapshot);
 
   StackCopier* copier_;
+  bool is_only_source_;  // Of running threads.
   PerfEventPool events_;
 };
 
