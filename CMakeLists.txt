@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(stackshot VERSION 0.1.0 LANGUAGES C CXX
+project(stackshot VERSION 0.2.0 LANGUAGES C CXX
         DESCRIPTION "Profiler that pauses a program a few times and ranks the call sites on its stacks")
 
 set(CMAKE_CXX_STANDARD 20)
@@ -14,8 +14,10 @@ endif()
 
 option(BUILD_TESTING "Build the tests" ON)
 option(STACKSHOT_BY_FOLDER "Compile each folder as one unit" ON)
+option(STACKSHOT_HEADER_MODULES "Take outside headers as modules; needs clang" OFF)
 option(STACKSHOT_WERROR "Treat compiler warnings as errors" OFF)
 option(STACKSHOT_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
+set(STACKSHOT_LINKER "" CACHE STRING "A quicker linker for our own programs, such as mold")
 option(STACKSHOT_FUZZ "Link the fuzzers with libFuzzer; needs clang" OFF)
 
 # src/arch has a folder for each.
@@ -28,18 +30,26 @@ list(REMOVE_ITEM other_processor ${CMAKE_SYSTEM_PROCESSOR})
 include(GNUInstallDirs)
 include(cmake/Dependencies.cmake)
 include(cmake/Folders.cmake)
+include(cmake/Precompiled.cmake)
 
 add_library(stackshot_options INTERFACE)
 target_include_directories(stackshot_options INTERFACE include)
+target_link_libraries(stackshot_options INTERFACE fmt::fmt Threads::Threads)
 target_compile_options(stackshot_options INTERFACE
-  -Wall -Wextra -Wconversion -Wno-missing-field-initializers $<$<BOOL:${STACKSHOT_WERROR}>:-Werror>)
+  -pthread -Wall -Wextra -Wconversion -Wno-missing-field-initializers $<$<BOOL:${STACKSHOT_WERROR}>:-Werror>)
+target_link_options(stackshot_options INTERFACE $<$<BOOL:${STACKSHOT_LINKER}>:-fuse-ld=${STACKSHOT_LINKER}>)
 include(cmake/OldHeaders.cmake)
 target_compile_options(stackshot_options INTERFACE ${old_headers_options})
 if(STACKSHOT_SANITIZE)
   target_compile_options(stackshot_options INTERFACE
     -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
   target_link_options(stackshot_options INTERFACE -fsanitize=address,undefined)
+  target_compile_definitions(stackshot_options INTERFACE STACKSHOT_SANITIZED)
 endif()
+if(STACKSHOT_HEADER_MODULES)
+  include(cmake/HeaderModules.cmake)
+endif()
+stackshot_precompile(product_headers)
 
 add_subdirectory(src)
 include(cmake/Install.cmake)

@@ -11,8 +11,9 @@ target_link_libraries(write_manual PRIVATE stackshot_cli)
 target_compile_definitions(write_manual PRIVATE STACKSHOT_VERSION="${PROJECT_VERSION}")
 
 function(stackshot_generate kind template name)
+  # A cross build's emulator takes an absolute path to start in its sysroot.
   add_custom_command(OUTPUT ${generated}/${name}
-    COMMAND write_manual ${kind} ${PROJECT_SOURCE_DIR}/share/${template} ${generated}/${name}
+    COMMAND write_manual ${kind} ${PROJECT_SOURCE_DIR}/share/${template} ${name} WORKING_DIRECTORY ${generated}
     DEPENDS write_manual share/${template} VERBATIM)
 endfunction()
 stackshot_generate(man man/stackshot.1.in stackshot.1)

@@ -6,14 +6,15 @@ function(stackshot_module name)
   list(FILTER sources EXCLUDE REGEX "/arch/${other_processor}/[^/]*$")
   add_library(stackshot_${name} STATIC ${sources})
   stackshot_compile_by_folder(stackshot_${name})
+  target_precompile_headers(stackshot_${name} REUSE_FROM product_headers)
   list(TRANSFORM arg_USES PREPEND stackshot_)
-  target_link_libraries(stackshot_${name} PUBLIC stackshot_options fmt::fmt ${arg_USES} PRIVATE ${arg_WRAPS})
+  target_link_libraries(stackshot_${name} PUBLIC stackshot_options ${arg_USES} PRIVATE ${arg_WRAPS})
 endfunction()
 
 stackshot_module(support WRAPS ZLIB::ZLIB PkgConfig::zstd PkgConfig::re2 PkgConfig::utf8proc)
 target_compile_definitions(stackshot_support PRIVATE ZLIB_CONST)
 
-stackshot_module(recording USES support WRAPS nlohmann_json::nlohmann_json simdjson::simdjson Threads::Threads)
+stackshot_module(recording USES support WRAPS nlohmann_json::nlohmann_json simdjson::simdjson)
 
 stackshot_module(knowledge USES recording WRAPS PkgConfig::re2)
 
@@ -22,20 +23,25 @@ include(${PROJECT_SOURCE_DIR}/cmake/SyscallNames.cmake)
 stackshot_write_syscall_names(${CMAKE_CURRENT_BINARY_DIR}/syscall_names.inc)
 target_include_directories(stackshot_arch PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 
-stackshot_module(process USES arch)
-stackshot_module(capture USES process WRAPS Threads::Threads)
-stackshot_module(modules USES capture WRAPS PkgConfig::elf PkgConfig::lzma PkgConfig::zstd ZLIB::ZLIB
+stackshot_module(process USES arch WRAPS PkgConfig::zstd PkgConfig::lz4 PkgConfig::lzma ZLIB::ZLIB)
+target_compile_definitions(stackshot_process PRIVATE ZLIB_CONST)
+stackshot_module(capture USES process)
+stackshot_module(modules USES process WRAPS PkgConfig::elf PkgConfig::lzma PkgConfig::zstd ZLIB::ZLIB
   debuginfod_header ${CMAKE_DL_LIBS})
-stackshot_module(unwind USES modules recording WRAPS unwinder)
+stackshot_module(unwind USES capture modules recording WRAPS unwinder)
 stackshot_module(runtimes USES unwind knowledge)
-stackshot_module(symbols USES runtimes WRAPS PkgConfig::dw PkgConfig::elf demangler)
+stackshot_module(debuginfo USES modules recording WRAPS PkgConfig::dw PkgConfig::elf demangler)
+stackshot_module(values USES debuginfo runtimes WRAPS PkgConfig::dw PkgConfig::elf)
+stackshot_module(stan USES debuginfo runtimes)
+stackshot_module(symbols USES values stan)
 stackshot_module(sampler USES symbols)
-stackshot_module(session USES sampler WRAPS Threads::Threads)
+stackshot_module(session USES sampler)
 
-stackshot_module(analysis USES knowledge WRAPS PkgConfig::re2)
+stackshot_module(analysis USES knowledge WRAPS PkgConfig::re2 Boost::headers)
 stackshot_module(views USES analysis WRAPS nlohmann_json::nlohmann_json protozero)
 include(${PROJECT_SOURCE_DIR}/cmake/Assets.cmake)
-stackshot_embed_assets(stackshot_views report/*.html report/*.css report/*.js flamegraph/*.svg flamegraph/*.js)
+stackshot_embed_assets(stackshot_views report/*.html report/*.css report/*.js flamegraph/*.svg flamegraph/*.js
+  scale/* diff/*)
 
 stackshot_module(cli
   USES session views

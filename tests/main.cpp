@@ -29,7 +29,7 @@ void skip_test(const std::string& reason) {
   has_skipped = true;
 }
 
-int main(int argc, char** argv) {
+int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): Catch catches what a test throws.
   // Writing to a child that has died is a failed check, not the end of the run.
   std::signal(SIGPIPE, SIG_IGN);
   if (Catch::Session().run(argc, argv) != 0) return EXIT_FAILURE;

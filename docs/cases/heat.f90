@@ -34,7 +34,7 @@ program heat
   t = 1
   t(1, :) = 100
   next = t
-  do s = 1, 3000
+  do s = 1, 1500
     call conductivity(k)
     call step(t, next, k)
     call step(next, t, k)

@@ -30,6 +30,6 @@ static double convert(int order, double amount) {
 int main(void) {
   write_settings("prices.conf");
   double total = 0;
-  for (int order = 0; order < 40000; ++order) total += convert(order, rand() % 1000);
+  for (int order = 0; order < 20000; ++order) total += convert(order, rand() % 1000);
   printf("%.2f\n", total);
 }

@@ -34,6 +34,7 @@ requirements:
     - liblzma-devel
     - libunwind
     - libutf8proc
+    - lz4-c
     - nlohmann_json
     - re2
     - simdjson

@@ -80,7 +80,8 @@ function setUpControls() {
   byId('idle').onchange = () => go({ idle: state.idle ? '' : '1' });
   /** @type {HTMLElement} */ (byId('idle').parentElement).hidden = data.idle || threads.length < 2;
   byId('thread-time').onchange = () => go({ 'thread-time': state['thread-time'] ? '' : '1' });
-  /** @type {HTMLElement} */ (byId('thread-time').parentElement).hidden = !data.screens[0].isParallel;
+  /** @type {HTMLElement} */ (byId('thread-time').parentElement).hidden = !new Count({ ...EMPTY_STATE })
+    .isParallel;
   byId('theme').onclick = toggleTheme;
   byId('show-help').onclick = showHelp;
   byId('facts').textContent = data.facts.join(' · ');
@@ -98,33 +99,50 @@ function showFilters() {
 }
 
 /**
- * The screen's own, with their stacks counted again.
+ * Those of the whole run, with their stacks counted again.
  * @param {Count} count
  */
 function warningsOf(count) {
   const counted = new Set(count.counted);
   const { instants } = count.evidenceIn(count.counted);
+  const { fewInstants, notablePart } = data.rule;
   return [
     instants > 0 &&
-      instants < data.fewInstants &&
-      `The evidence is thin: only ${plural(instants, 'instant')}. Trust the intervals, or take ${data.fewInstants} or more.`,
-    count.allIdle && !count.screen.allIdle && 'Every thread is idle, as in a hang, so all are counted.',
-    ...count.screen.warnings.map(({ text, isCommand, set }) => {
-      if (set === null) return isCommand ? el('code', {}, text) : text;
+      instants < fewInstants &&
+      `The evidence is thin: only ${plural(instants, 'look')}, so the shares are rough. Take ${fewInstants} or more with -n.`,
+    ...data.whole.warnings.map(({ text, isCommand, isDetail, set }) => {
+      const isShown = !isDetail || data.unfolded;
+      if (set === null) return isShown && (isCommand ? el('code', {}, text) : text);
       const stacks = samplesOfSet(set).filter((sample) => counted.has(sample)).length;
-      return stacks > 0 && text.replace(/^\d+ stacks?/, plural(stacks, 'stack'));
+      // A filter may leave little but the stacks that were too few to mention.
+      const matters = isShown || (text.includes(' cut: ') && stacks >= notablePart * counted.size);
+      return stacks > 0 && matters && text.replace(/^\d+ stacks?/, plural(stacks, 'stack'));
     }),
   ].filter(Boolean);
 }
 
 /** @param {Count} count */
 function workText(count) {
-  const seconds = count.secondsOf(count.counted);
-  if (!count.screen.isParallel || seconds === 0) return '';
-  const samples = [...count.passing];
-  const working = samples.reduce((total, sample) => total + sample.working, 0) / seconds;
-  const waiting = weightOf(samples.filter(({ waits }) => waits)) / seconds;
-  return `; on average ${working.toFixed(1)} worked${waiting < 0.05 ? '' : ` and ${waiting.toFixed(1)} waited for others`}`;
+  if (!count.isParallel)
+    return count.byWall || !data.byWall ? '' : '; shares are of thread time, which includes waiting';
+  const waiting = count.threadsOn(count.waiting.tracesOf(count.waiting.counted));
+  return `; on average ${count.working.toFixed(1)} worked${waiting < FEWEST_THREADS ? '' : ` and ${waiting.toFixed(1)} waited for others`}`;
+}
+
+/** @returns {Child} */
+function searchText() {
+  const count = countWith(state.text);
+  if (count.listed.length === 0)
+    return el('span', {}, '; ', el('b', { id: 'found' }, 'nothing matches'), ' the search');
+  const waiting = count.threadsOn(count.waiting.traces);
+  return el(
+    'span',
+    {},
+    '; the search is on ',
+    el('b', { id: 'found' }, percent(count.matchedSeconds / count.clock || 0)),
+    waiting > 0 && `, and ${waiting.toFixed(1)} threads wait there`,
+    waiting === 0 && count.matched.size === 0 && ', since it finds only threads that are idle',
+  );
 }
 
 /**
@@ -133,10 +151,10 @@ function workText(count) {
  */
 function statusLine(count) {
   const threads = new Set(count.counted.map((sample) => sample.thread)).size;
-  const found = () => count.shareOf(count.tracesOf(foundSamples(count)));
   const warnings = warningsOf(count);
   const isFiltered = Object.keys(NO_FILTERS).some((key) => state[/** @type {keyof State} */ (key)]);
   return [
+    !state.view && findingList(count),
     el(
       'span',
       {},
@@ -144,10 +162,10 @@ function statusLine(count) {
       ` of ${plural(threads, 'thread')} counted`,
       count.idle.size > 0 && `, ${plural(count.idle.size, 'idle thread')} left out`,
       workText(count),
-      count.matched.size < count.counted.length &&
-        `; ${percent(weightOf(count.traces) / count.secondsOf(count.counted))} in focus`,
-      isSearching() &&
-        el('span', {}, '; the search is on ', el('b', { id: 'found' }, percent(found().value))),
+      !isSearching() &&
+        count.matched.size < count.counted.length &&
+        `; ${percent(count.matchedSeconds / count.clock)} in focus`,
+      isSearching() && searchText(),
     ),
     data.options && el('code', {}, data.options),
     (state.from || state.to) &&

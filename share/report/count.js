@@ -1,10 +1,13 @@
-// Intersects the samples of each row and site with those that pass the filters, and adds them up.
+// Which samples pass the filters, and what they add up to.
 
 /**
  * @typedef {{path: number, samples: Sample[], weight: number}} Trace The samples with one path.
- * @typedef {{hits: number, value: number, low: number, high: number}} Share
+ * @typedef {{hits: number, seconds: number, value: number, low: number, high: number}} Share
  * @typedef {{site: number, traces: Trace[], share: Share}} Row
  */
+
+/** Fewer threads than this, on average, neither make a program parallel nor get a row for their wait. */
+const FEWEST_THREADS = 0.05;
 
 /**
  * @template Item, Key
@@ -33,7 +36,7 @@ function samplesIn(traces) {
   return traces.flatMap((trace) => trace.samples);
 }
 
-/** @type {(a: Row, b: Row) => number} */
+/** @type {(a: {share: Share}, b: {share: Share}) => number} */
 const byShare = (a, b) => Math.round(b.share.value * 1e9) - Math.round(a.share.value * 1e9);
 
 /** @param {Sample} sample */
@@ -42,43 +45,39 @@ function rankOf(sample) {
   return rank === null ? [] : [rank];
 }
 
-/** The samples that pass one setting of the filters. */
-class Count {
+/** Some samples, weighed by the wall clock or by their own threads' time. */
+class Tally {
   /** @type {Map<string, {rows: Row[], bySite: Map<number, Row>}>} */
   #rankings = new Map();
 
-  /** @param {State} filters */
-  constructor(filters) {
-    const chosen = chooseSamples(filters);
-    this.screen = chosen.screen;
-    this.isExact = chosen.isExact;
-    this.predicts = chosen.predicts;
-    this.ofChosenThreads = chosen.ofChosenThreads;
-    this.passing = new Set(chosen.passing);
-    this.counted = chosen.counted;
-    this.idleGroups = chosen.idleGroups;
-    this.allIdle = chosen.allIdle;
-    this.idle = new Set(this.idleGroups.flatMap(({ threads }) => threads));
-    this.measure = this.screen.isParallel ? 'wall share' : 'share';
-    this.matched = new Set(this.counted.filter((sample) => sample.matched));
+  /**
+   * @param {Sample[]} counted
+   * @param {(sample: Sample) => boolean} isMatched
+   * @param {boolean} byWall
+   */
+  constructor(counted, isMatched, byWall) {
+    this.counted = counted;
+    this.byWall = byWall;
+    this.matched = new Set(counted.filter(isMatched));
     this.traces = this.tracesOf([...this.matched]);
-
-    const whole = data.relative ? [...this.matched] : this.counted;
-    this.weight = this.secondsOf(whole);
-    this.evidence = this.evidenceIn(whole);
-    const waiting = this.screen.byWall
-      ? chosen.passing.filter(
-          ({ waits, wall, matched }) => waits && wall === 0 && (matched || !data.relative),
-        )
-      : [];
-    this.ranks = [...groupBy([...whole, ...waiting], rankOf)]
-      .map(([id, own]) => ({ id, weight: weightOf(own) }))
-      .sort((a, b) => a.id - b.id);
+    this.matchedSeconds = weightOf(this.traces);
+    this.whole = data.relative ? [...this.matched] : counted;
+    this.weight = this.secondsOf(this.whole);
+    this.evidence = this.evidenceIn(this.whole);
   }
 
   /** @param {Sample[]} samples */
   secondsOf(samples) {
-    return this.screen.byWall ? samples.reduce((total, { wall }) => total + wall, 0) : weightOf(samples);
+    return this.byWall ? samples.reduce((total, { wall }) => total + wall, 0) : weightOf(samples);
+  }
+
+  /**
+   * A site seen once is no evidence, unless there is hardly any other.
+   * @param {Share} share
+   */
+  isSeenEnough({ hits, seconds }) {
+    const { fewInstants, leastRow } = data.rule;
+    return this.matched.size < fewInstants || (hits >= 2 && seconds / this.matchedSeconds + 1e-9 >= leastRow);
   }
 
   /**
@@ -107,7 +106,7 @@ class Count {
     let squares = 0;
     for (const window of groupBy(samples, (sample) => [data.threads[sample.thread].window]).values()) {
       const each = [...groupBy(window, (sample) => [sample.instant]).values()].map((own) => ({
-        weight: this.screen.byWall ? this.secondsOf(own) : own[own.length - 1].weight,
+        weight: this.byWall ? this.secondsOf(own) : own[own.length - 1].weight,
       }));
       const threads = this.secondsOf(window) / weightOf(each);
       for (const { weight } of each) squares += (weight * threads) ** 2;
@@ -123,15 +122,22 @@ class Count {
    */
   shareOf(traces) {
     const hits = traces.reduce((total, trace) => total + trace.samples.length, 0);
-    if (this.weight === 0) return { hits, value: 0, low: 0, high: 1 };
-    const exact = weightOf(traces) / this.weight;
+    const seconds = weightOf(traces);
+    if (this.weight === 0) return { hits, seconds, value: 0, low: 0, high: 1 };
+    const exact = seconds / this.weight;
     const value = exact > 1 - 1e-9 ? 1 : exact;
     const z = 1.959963984540054;
     const n = this.evidence.observations;
     const pull = (z * z) / n;
     const centre = (value + pull / 2) / (1 + pull);
     const reach = (z * Math.sqrt((value * (1 - value) + pull / 4) / n)) / (1 + pull);
-    return { hits, value, low: value === 0 ? 0 : centre - reach, high: value === 1 ? 1 : centre + reach };
+    return {
+      hits,
+      seconds,
+      value,
+      low: value === 0 ? 0 : centre - reach,
+      high: value === 1 ? 1 : centre + reach,
+    };
   }
 
   /**
@@ -171,21 +177,13 @@ class Count {
     return this.#ranked(by).rows;
   }
 
-  /** @param {number} site */
-  screenRowOf(site) {
-    return this.screen.sections.flatMap(({ rows }) => rows).find((row) => row.site === site);
-  }
-
   /**
    * @param {number} site
    * @returns {Row}
    */
   rowOf(site) {
     const { by } = data.sites[site];
-    const shown = this.screenRowOf(site);
-    const ranked = !shown && by ? this.#ranked(by).bySite.get(site) : undefined;
-    const traces = shown ? this.tracesOfSet(shown.set) : [];
-    return ranked ?? { site, traces, share: this.shareOf(traces) };
+    return (by && this.#ranked(by).bySite.get(site)) || { site, traces: [], share: this.shareOf([]) };
   }
 
   /**
@@ -199,13 +197,110 @@ class Count {
         .map((id) => data.sites[id].line),
     );
   }
+}
+
+/** @param {State} filters */
+function samplesOfChosenThreads({ thread, rank }) {
+  const isChosen = data.threads.map(
+    (each) =>
+      (!thread ||
+        thread === each.name ||
+        thread === String(each.tid) ||
+        (thread === 'main' && each.isMain)) &&
+      (!rank || rank === String(each.rank)),
+  );
+  return allSamples.filter((sample) => isChosen[sample.thread]);
+}
+
+/** One setting of the filters, counted as `report` counts it. The search is its --focus. */
+class Count extends Tally {
+  /** @type {ScreenSection[]?} */
+  #sections = null;
+
+  /** @param {State} filters */
+  constructor(filters) {
+    const { thread, rank, state, from, to, idle } = filters;
+    const ofChosenThreads = samplesOfChosenThreads(filters);
+    const inScope = ofChosenThreads.filter(({ time }) => !(from && time < +from) && !(to && time > +to));
+    const passing = inScope.filter((sample) => !state || sample.state === state);
+    const search = searchFor(filters.text);
+    /** @param {Sample} sample */
+    const isMatched = (sample) => sample.matched && search.finds(sample);
+    // The wall clock is the whole job's, so only an interval leaves it in force.
+    const byWall = data.byWall && !(thread || rank || state || idle || filters['thread-time']);
+    /** @param {Sample} sample */
+    const isOfIdleThread = (sample) => data.threads[sample.thread].isIdle;
+    const countsIdle = idle || data.idle || inScope.every(isOfIdleThread);
+    super(
+      passing.filter((sample) => (byWall ? sample.wall > 0 : countsIdle || !isOfIdleThread(sample))),
+      isMatched,
+      byWall,
+    );
+
+    this.ofChosenThreads = ofChosenThreads;
+    this.passing = passing;
+    this.listed = passing.filter(isMatched);
+    this.isWholeRun =
+      byWall === data.byWall && passing.length === allSamples.length && !idle && !filters.text.trim();
+    this.waiting = new Tally(
+      passing.filter(({ waits }) => byWall && waits),
+      isMatched,
+      false,
+    );
+    this.clock = this.secondsOf(this.counted);
+    this.working = passing.reduce((total, sample) => total + sample.working, 0) / this.clock;
+    const heldUp = weightOf(passing.filter(({ wouldWork }) => wouldWork)) / this.clock;
+    this.isParallel = byWall && (this.working > 1 + FEWEST_THREADS || heldUp > FEWEST_THREADS);
+    this.measure = this.isParallel ? 'wall share' : 'share';
+
+    /** @param {Sample} sample */
+    const takesPart = (sample) =>
+      byWall
+        ? sample.wall > 0 || sample.awaitsResult || (sample.waits && this.isParallel)
+        : countsIdle || !isOfIdleThread(sample);
+    const busy = new Set(inScope.filter(takesPart).map((sample) => sample.thread));
+    this.idle = groupBy(inScope, (sample) => (busy.has(sample.thread) ? [] : [sample.thread]));
+    this.ranks = [...groupBy([...new Set([...this.whole, ...this.waiting.whole])], rankOf)]
+      .map(([id, own]) => ({ id, weight: weightOf(own) }))
+      .sort((a, b) => a.id - b.id);
+  }
+
+  /** Those of the first screen. */
+  sections() {
+    return (this.#sections ??= screenSections(this));
+  }
+
+  /** @param {number} site */
+  screenRowOf(site) {
+    for (const { rows } of this.sections()) {
+      const found = rows.find((row) => row.site === site);
+      if (found) return found;
+    }
+    return undefined;
+  }
+
+  /**
+   * @param {number} site
+   * @returns {Row}
+   */
+  rowOf(site) {
+    return this.screenRowOf(site) ?? super.rowOf(site);
+  }
+
+  /**
+   * How many threads wait on these traces of `waiting`, on average.
+   * @param {Trace[]} traces
+   */
+  threadsOn(traces) {
+    return traces.length === 0 ? 0 : weightOf(traces) / this.clock;
+  }
 
   /**
    * The threads that wait for these samples while they work, on average.
    * @param {Trace[]} traces
    */
   waitersOf(traces) {
-    if (!this.screen.isParallel || traces.length === 0) return 0;
+    if (!this.isParallel || traces.length === 0) return 0;
     const samples = samplesIn(traces);
     const instants = new Map(
       samples.map((each) => [`${data.threads[each.thread].window} ${each.instant}`, each]),

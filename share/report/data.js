@@ -10,13 +10,27 @@
  * @property {number?} file
  * @property {number} line
  * @property {boolean} mine
+ * @property {boolean} isNamed
+ *
+ * @typedef {object} Tag A path's part in a row that is no site of the code.
+ * @property {'blocks' | 'operators' | 'kinds'} section
+ * @property {number} site
+ * @property {number} call A text.
+ * @property {number?} payer For a cost that may be spread thinly.
  *
  * @typedef {object} Path
  * @property {number[]} steps Its frames from the outside in. A negative one is a mark.
- * @property {number[]?} folded The same with recursion folded, where there is any.
+ * @property {number[]} unseen Frames that only a search sees.
  * @property {[first: number, count: number, noun: string][]} runs The levels that a reader can skip, innermost first.
- * @property {number?} joinedAt The levels from here outwards are those of the thread that started an OpenMP region.
- * @property {number?} waitsAt The site that says what a thread on this path waits for.
+ * @property {number[]} joins From each of these levels outwards, the frames are of the thread that asked for the work.
+ * @property {number[]} places For the rule of the rows: innermost first, each once.
+ * @property {number} hidden So many of the first are of no use to a reader, unless they are the user's.
+ * @property {([call: number, inner: number] | null)[]} calls Texts of what each place calls. Null where unknown.
+ * @property {Tag[]} tags
+ * @property {number[]} reverse The Stan lines whose reverse pass it is in.
+ * @property {number[]} candidates Those whose reverse pass it may be in.
+ * @property {number?} tellingSite The one that says best what a thread on this path is at.
+ * @property {{site: number?, label: string, isJoin: boolean}} wait The row of a thread that waits on it.
  * @property {string} end
  * @property {string} reason
  *
@@ -29,44 +43,35 @@
  * @property {number} caused Seconds that other threads waited for it.
  * @property {number} working Seconds of work that it stands for.
  * @property {boolean} waits It waits for another thread of the job.
+ * @property {boolean} wouldWork It waits, and is not of a pool that is never used.
+ * @property {boolean} awaitsResult The work that it waits for is joined under its stack.
+ * @property {boolean} wantsLock
+ * @property {boolean} inPageFault
  * @property {number} thread
  * @property {number} path
  * @property {string} state
  * @property {string} syscall
+ * @property {string} object What that acts on.
  * @property {string} doing Its state in words, with what it acts on or waits for.
  * @property {number?} holder The id of the sample of the thread that it waits for.
  * @property {number?} values Its entry in `arguments`.
  * @property {number} order Its place when the most typical come first.
- * @property {number?} wait Samples with one number are the same wait, when a thread is judged idle.
- * @property {boolean} counted False where an option of the export left it out. It still bears on idleness.
  * @property {boolean} matched It passes --focus.
  *
- * @typedef {{name: string, set: number, isInner: boolean}} Part Some of a row's samples. An inner one lies within
- *   the part before it.
- * @typedef {{kind: 'calls' | 'shares' | 'facts', lead: string, parts: Part[]}} Note A line under a row.
+ * @typedef {{text: string, site: number?, repeatedAt: number?, set: number}} Finding
  *
- * @typedef {object} ScreenRow
- * @property {number} site
- * @property {number} set
+ * @typedef {object} WholeRow
  * @property {number[]} typical The ids of its first samples.
- * @property {(number | null)[]} from Its callers, outermost first. Null is a gap.
- * @property {number[]} candidates The lines that an operator of Stan's reverse pass may be of.
- * @property {Note[]} notes
- * @property {boolean} hasSpeedup
+ * @property {{text: string, set: number}[]} [facts] What most of its samples have in common.
+ * @property {boolean} [hasSpeedup]
+ * @property {string} [memory]
  *
- * @typedef {object} FirstScreen What `report` shows under one setting of the filters.
- * @property {string} filters That setting, as filterKey spells it.
- * @property {number} counted A set.
- * @property {boolean} byWall
- * @property {boolean} isParallel
- * @property {boolean} allIdle
- * @property {{text: string, isCommand: boolean, set: number?}[]} warnings One with a set starts with the number of its stacks.
- * @property {number[]} trunk
- * @property {{title: string, set: number?, rows: ScreenRow[], spare?: number[]}[]} sections A title with a set
- *   holds its share. The spare lines are too rare here for a row.
- * @property {string} waitsTitle
- * @property {{site: number?, label: string, holder: number?, set: number}[]} waits
- * @property {{sample: number, threads: number[]}[]} idle
+ * @typedef {object} WholeRun What `report` says with no filter of the page's.
+ * @property {Finding[]} findings
+ * @property {{text: string, isCommand: boolean, isDetail: boolean, set: number?}[]} warnings One with a set starts
+ *   with the number of its stacks.
+ * @property {Record<string, string>} titles By section.
+ * @property {Record<number, WholeRow | undefined>} rows By site.
  *
  * @typedef {object} Thread
  * @property {string} name
@@ -75,7 +80,7 @@
  * @property {boolean} isMain
  * @property {number?} rank
  * @property {number} window
- * @property {number} idlePercent
+ * @property {boolean} isIdle
  *
  * @typedef {{rank: number, value: number}} RankShare
  * @typedef {{first: number, last: number, mean: number, least: RankShare, most: RankShare}} Bin Neighbouring ranks.
@@ -95,6 +100,7 @@
  * @property {number} samples
  * @property {number} ranks
  * @property {boolean} byWall
+ * @property {string[]} findings
  * @property {string[]} warnings
  * @property {{title: string, rows: JobRow[]}[]} sections
  *
@@ -109,7 +115,12 @@
  * @property {boolean} idle
  * @property {boolean} unfolded
  * @property {number?} rows How many a list shows at first, where --top says.
- * @property {number} fewInstants
+ * @property {boolean} byWall
+ * @property {{fewInstants: number, leastRow: number, nearlyAll: number, notablePart: number, graphNodes: number}} rule
+ * @property {string[]} texts
+ * @property {[site: number, kind: number][]} places
+ * @property {[plain: number, name: number, module: number, file: number | null][]} searched By frame.
+ * @property {[time: number, bytes: number][]} memory
  * @property {number} duration
  * @property {Site[]} sites
  * @property {Record<string, number[]>} siteOfFrame By ranking.
@@ -122,8 +133,7 @@
  * @property {string[]} states
  * @property {Record<number, string>[]} arguments Each by level.
  * @property {number[][]} sets Of samples, as numbers to skip and to take in turn.
- * @property {FirstScreen[]} screens The first has no filter.
- * @property {{svg: string, problem: string}} graph
+ * @property {WholeRun} whole
  */
 
 /** Sites and samples hold their texts as indexes, since one long name can be that of many. */
@@ -132,48 +142,35 @@ const packed = JSON.parse(document.getElementById('data')?.textContent ?? '');
 /** @type {PageData} */
 const data = {
   ...packed,
-  sites: packed.sites.map((/** @type {any[]} */ [by, name, fullName, place, module, file, line, mine]) => ({
-    by: packed.texts[by],
-    name: packed.texts[name],
-    fullName: packed.texts[fullName],
-    place: packed.texts[place],
-    module: packed.texts[module],
-    file,
-    line,
-    mine,
-  })),
+  sites: packed.sites.map(
+    (/** @type {any[]} */ [by, name, fullName, place, module, file, line, mine, isNamed]) => ({
+      by: packed.texts[by],
+      name: packed.texts[name],
+      fullName: packed.texts[fullName],
+      place: packed.texts[place],
+      module: packed.texts[module],
+      file,
+      line,
+      mine,
+      isNamed,
+    }),
+  ),
 };
 
 /** @type {Sample[]} In the order that sets count in. */
 const samplesByPath = packed.samples.map((/** @type {any[]} */ row) => {
-  const [
-    id,
-    instant,
-    time,
-    weight,
-    wall,
-    caused,
-    working,
-    waits,
-    thread,
-    path,
-    state,
-    syscall,
-    doing,
-    holder,
-    values,
-    order,
-    wait,
-    standing,
-  ] = row;
+  const [id, instant, time, weight, wall, caused, working, flags, thread, path, state, ...more] = row;
+  const [syscall, object, doing, holder, values, order] = more;
+  const [matched, waits, wouldWork, awaitsResult, wantsLock, inPageFault] = [1, 2, 4, 8, 16, 32].map(
+    (flag) => (flags & flag) !== 0,
+  );
   return {
-    ...{ id, instant, time, weight, wall, caused, working, thread, path, holder, values, order, wait },
+    ...{ id, instant, time, weight, wall, caused, working, thread, path, holder, values, order },
+    ...{ matched, waits, wouldWork, awaitsResult, wantsLock, inPageFault },
     state: data.states[state],
-    syscall: packed.texts[syscall],
-    doing: packed.texts[doing],
-    waits: waits > 0,
-    counted: standing > 0,
-    matched: standing > 1,
+    syscall: data.texts[syscall],
+    object: data.texts[object],
+    doing: data.texts[doing],
   };
 });
 

@@ -21,11 +21,13 @@ function figures(count, { site, traces, share }) {
     count.tracesOf(samplesIn(traces).filter((sample) => sample.state === 'blocked')),
   );
   const waiters = count.waitersOf(traces);
+  const waiting = count.threadsOn(count.waiting.rowOf(site).traces);
   const speedup = speedupText(count, site, share);
   return el(
     'div.figures',
     {},
     figure(percent(share.value), `${count.measure} (${intervalText(share)})`, ''),
+    waiting > 0 && figure(waiting.toFixed(1), 'threads wait here', 'waiting'),
     figure(share.hits.toLocaleString('en'), share.hits === 1 ? 'sample' : 'samples', ''),
     innermost && figure(percent(innermost.value), 'innermost', 'innermost'),
     figure(percent(blocked.value), 'blocked', 'blocked'),
@@ -43,13 +45,13 @@ function innermostOf(traces, site) {
 }
 
 /**
- * 1/(1-f), where the screen says that it holds.
+ * 1/(1-f), where the report of the whole run says that it holds.
  * @param {Count} count
  * @param {number} site
  * @param {Share} share
  */
 function speedupText(count, site, { value }) {
-  if (!count.predicts || !count.screenRowOf(site)?.hasSpeedup || value >= 1) return '';
+  if (!count.isWholeRun || !data.whole.rows[site]?.hasSpeedup || value >= 1) return '';
   return value > 0.95 ? '>20×' : `${(1 / (1 - value)).toFixed(value < 0.09 ? 2 : 1)}×`;
 }
 
@@ -63,7 +65,8 @@ function spreadText({ least, median, most }) {
  * @param {Row} row
  */
 function rankChart(count, row) {
-  const spread = count.spread(samplesIn(row.traces));
+  const waiting = samplesIn(count.waiting.rowOf(row.site).traces);
+  const spread = count.spread([...new Set([...samplesIn(row.traces), ...waiting])]);
   return (
     spread &&
     el(
@@ -76,7 +79,11 @@ function rankChart(count, row) {
           isNumbered: spread.shares.length <= MOST_NUMBERED_RANKS,
         }),
       ),
-      el('p.faint', {}, `Over ${spread.shares.length} ranks: ${spreadText(spread)}`),
+      el(
+        'p.faint',
+        {},
+        `Over ${spread.shares.length} ranks${waiting.length > 0 ? ', with waiting' : ''}: ${spreadText(spread)}`,
+      ),
     )
   );
 }
@@ -88,7 +95,8 @@ function rankChart(count, row) {
  */
 function sourceListing(count, row) {
   const site = data.sites[row.site];
-  const heaviest = site.by === 'function' ? members(count, row.site)[0] : undefined;
+  const heaviest =
+    site.by === 'function' ? (members(count, row.site)[0] ?? members(count.waiting, row.site)[0]) : undefined;
   const { file: id, line: here } = heaviest ? data.sites[heaviest.site] : site;
   if (id === null) {
     const lacksLines = site.by === 'site' || site.by === 'address';
@@ -104,18 +112,19 @@ function sourceListing(count, row) {
   const file = data.files[id];
   if (!(here in file.lines)) return [el('p.absent', {}, 'The recording does not hold this source.')];
   const tracesByLine = count.linesOf(id);
+  const waitsByLine = count.waiting.linesOf(id);
   const wholeLine = count.shareOf(tracesByLine.get(here) ?? []);
   const isShared = site.by !== 'function' && wholeLine.hits > row.share.hits;
   const numbers = Object.keys(file.lines).map(Number);
   const lines = numbers.flatMap((number, index) => {
     const share = count.shareOf(tracesByLine.get(number) ?? []);
+    const waiting = count.threadsOn(waitsByLine.get(number) ?? []);
     const siteOfLine = () =>
-      count
-        .ranking('site')
-        .filter((other) => data.sites[other.site].file === id && data.sites[other.site].line === number)[0]
-        .site;
+      data.sites.findIndex((other) => other.by === 'site' && other.file === id && other.line === number);
     return [
-      index > 0 && numbers[index - 1] < number - 1 && el('div.line.gap', {}, el('span'), el('span', {}, '⋮')),
+      index > 0 &&
+        numbers[index - 1] < number - 1 &&
+        el('div.line.gap', {}, el('span'), waitsByLine.size > 0 && el('span'), el('span', {}, '⋮')),
       el(
         `div.line.${number === here ? 'here' : ''}`,
         {},
@@ -130,13 +139,28 @@ function sourceListing(count, row) {
               },
               percent(share.value),
             ),
+        waitsByLine.size > 0 &&
+          (waiting === 0
+            ? el('span')
+            : el(
+                'button.link.waiting',
+                {
+                  title: 'Threads that wait here, on average',
+                  click: () => readSamples(siteOfLine(), 'waiting'),
+                },
+                waiting.toFixed(1),
+              )),
         el('span.faint', {}, String(number)),
         el('span', {}, file.lines[number]),
       ),
     ];
   });
   return [
-    el(`div.source.card.${toneOf(site)}`, { id: 'source', tabindex: 0 }, el('div', {}, lines)),
+    el(
+      `div.source.card.${toneOf(site)}.${waitsByLine.size > 0 ? 'with-waits' : ''}`,
+      { id: 'source', tabindex: 0 },
+      el('div', {}, lines),
+    ),
     isShared &&
       el(
         'p.shared.faint',
@@ -154,7 +178,7 @@ function sourceListing(count, row) {
  * @param {number} site
  * @param {string} kind
  * @param {string} title
- * @param {{key: number | string, share: Share, tone: string, label: HTMLElement}[]} parts
+ * @param {{key: number | string, share: Share, tone: string, label: HTMLElement, waiting?: number}[]} parts
  */
 function partList(site, kind, title, parts) {
   return (
@@ -163,7 +187,7 @@ function partList(site, kind, title, parts) {
       `div.${kind}s`,
       {},
       el('h3', {}, title),
-      shortList('div', `${site} ${kind} ${title}`, parts, 8, ({ key, share, tone, label }) =>
+      shortList('div', `${site} ${kind} ${title}`, parts, 8, ({ key, share, tone, label, waiting = 0 }) =>
         el(
           `div.neighbour.${tone}`,
           {},
@@ -178,6 +202,7 @@ function partList(site, kind, title, parts) {
           ),
           bar(share, false),
           label,
+          waiting > 0 && el('small.waiting', {}, `${waiting.toFixed(1)} waiting`),
         ),
       ),
     )
@@ -191,11 +216,14 @@ function partList(site, kind, title, parts) {
  */
 function neighbourList(count, site, kind) {
   const { title, rows } = RELATIONS[kind];
-  const parts = rows(count, site).map(({ site: key, share }) => ({
+  const working = new Map(rows(count, site).map((row) => [row.site, row.share]));
+  const waiting = new Map(rows(count.waiting, site).map((row) => [row.site, row.traces]));
+  const parts = [...new Set([...working.keys(), ...waiting.keys()])].map((key) => ({
     key,
-    share,
+    share: working.get(key) ?? count.shareOf([]),
     tone: toneOf(data.sites[key]),
     label: siteLink(key),
+    waiting: count.threadsOn(waiting.get(key) ?? []),
   }));
   return partList(site, kind, title, parts);
 }
@@ -205,9 +233,10 @@ function neighbourList(count, site, kind) {
  * @param {number} site
  */
 function noteLists(count, site) {
-  return (count.screenRowOf(site)?.notes ?? []).map((note, index) => {
-    const parts = partsOf(count, note).map(({ name, isInner, share, key }) => ({
-      key: `${index}.${key}`,
+  const row = count.screenRowOf(site);
+  return (row ? notesOf(count, row) : []).map((note) => {
+    const parts = note.parts.map(({ name, isInner, share }) => ({
+      key: `${note.lead}.${name}`,
       share,
       tone: note.kind === 'calls' ? 'library' : toneOf(data.sites[site]),
       label: el('span.part', {}, isInner ? `of which ${name}` : name),
@@ -249,10 +278,14 @@ function detailPanel(count, chosen) {
       ),
   );
   const row = count.rowOf(chosen);
-  if (row.share.hits === 0) {
-    const why = site.by
-      ? `This site is on none of the counted samples.${waitingHint(count)}`
-      : 'This has no row under these filters.';
+  if (row.share.hits === 0 && count.waiting.rowOf(chosen).share.hits === 0) {
+    const onlyDozes =
+      site.by in data.siteOfFrame && count.listed.some(({ path }) => sitesOn(path, site.by).includes(chosen));
+    const why = onlyDozes
+      ? 'Threads here hold up nothing, so it has no share. “Idle threads” counts them.'
+      : site.by
+        ? 'This site is on none of the counted samples.'
+        : 'This has no row under these filters.';
     return [header, el('p.empty', {}, why), el('section', {}, sourceListing(count, row))];
   }
 

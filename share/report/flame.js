@@ -9,7 +9,8 @@ const NARROWEST_LABEL = 44;
 const LETTER_WIDTH = 6.5;
 
 /**
- * @typedef {Trace & {steps: number[]}} Flame A trace with its sites and marks from the outside in.
+ * @typedef {Trace & {steps: number[], handed: number[]}} Flame A trace with its sites and marks from the outside
+ *   in, and those of them at which another thread or process takes over.
  * @typedef {{flames: Flame[], depth: number, row: number, left: number, width: number}} Box
  *   `depth` is the number of steps up to and with it.
  */
@@ -32,25 +33,24 @@ function flamesOf(count) {
       .map((step) => (step < 0 ? step : siteOfFrame[step]))
       .filter((step) => step < 0 || step === root || !state.mine || data.sites[step].mine)
       .filter((step, depth, all) => by !== 'module' || step !== all[depth - 1]);
-  /** @param {number} path */
-  const stepsOf = (path) => {
-    const { steps, folded } = data.paths[path];
-    const drawn = asDrawn((foldsRecursion() && folded) || steps);
-    if (root === null) return drawn;
-    // A call that recurses is inside the fold, so its own stack is the one to cut.
-    const whole = drawn.includes(root) ? drawn : asDrawn(steps);
-    return whole.slice(foldsRecursion() ? whole.lastIndexOf(root) : whole.indexOf(root));
+  /** @type {(trace: Trace, owner: number[]) => Flame} */
+  const flameOf = (trace, owner) => {
+    const drawn = asDrawn(data.paths[trace.path].steps);
+    const steps = root === null ? drawn : drawn.slice(drawn.indexOf(root));
+    const frames = framesOn(trace.path);
+    return {
+      ...trace,
+      // Each site stays where it first stands, so that its boxes add up to its share.
+      steps: [...owner, ...(foldsRecursion() ? new Set(steps) : steps)],
+      handed: data.paths[trace.path].joins.map((level) => siteOfFrame[frames[level - 1]]),
+    };
   };
   if (by in data.siteOfFrame) {
     const traces =
       root === null ? count.traces : count.traces.filter(({ path }) => sitesOn(path, by).includes(root));
-    return traces.map((trace) => ({ ...trace, steps: stepsOf(trace.path) }));
+    return traces.map((trace) => flameOf(trace, []));
   }
-  return count
-    .ranking(by)
-    .flatMap(({ site, traces }) =>
-      traces.map((trace) => ({ ...trace, steps: [site, ...stepsOf(trace.path)] })),
-    );
+  return count.ranking(by).flatMap(({ site, traces }) => traces.map((trace) => flameOf(trace, [site])));
 }
 
 /**
@@ -136,10 +136,11 @@ function frameButton(count, { flames, depth, row, left, width }, pixels) {
   // On a phone the panel covers the graph, so it waits for a second tap.
   const opens = () => site && (!phone.matches || state.zoom === zoom);
   const shade = 48 + ([...label.slice(0, 12)].reduce((sum, letter) => sum + letter.charCodeAt(0), 0) % 5) * 5;
+  const isHanded = flames.some(({ handed }) => handed.includes(id));
   const button = el(
     'button.frame',
     {
-      title: `${label}\n${percent(share.value)}, ${plural(share.hits, 'sample')}`,
+      title: `${label}\n${percent(share.value)}, ${plural(share.hits, 'sample')}${isHanded ? '\nDone by another thread or process' : ''}`,
       style: `top:${row * FLAME_ROW}px;left:${left * 100}%;width:${width * 100}%;--shade:${shade}%`,
       tabindex: row === 0 ? 0 : -1,
       'data-focus': `frame ${zoom}`,
@@ -148,6 +149,7 @@ function frameButton(count, { flames, depth, row, left, width }, pixels) {
     frameText(label, width * pixels),
   );
   if (site) button.classList.add(toneOf(site));
+  button.classList.toggle('handed', isHanded);
   button.classList.toggle('match', foundSteps().has(id));
   button.classList.toggle('here', !!site && String(id) === state.site);
   return button;
@@ -225,6 +227,7 @@ function flameView(count) {
   }
   graph.style.height = `${rows * FLAME_ROW}px`;
 
+  const grain = rankedBy() in data.siteOfFrame ? rankedBy() : 'site';
   const toggleLevels = () => go({ levels: state.levels ? '' : '1', zoom: '' });
   return [
     el(
@@ -243,7 +246,8 @@ function flameView(count) {
       ),
       mergeButton(),
       ownershipKey(),
-      all.some(({ path }) => data.paths[path].folded) &&
+      all.some(({ handed }) => handed.length > 0) && el('span.key.handed', {}, 'Another thread takes over'),
+      all.some(({ path }) => new Set(sitesOn(path, grain)).size < sitesOn(path, grain).length) &&
         el(
           'label',
           {},
@@ -255,4 +259,15 @@ function flameView(count) {
     graph,
     boxes.length > 0 && el('p.empty', {}, 'The stacks go deeper. Zoom to a site near the bottom to go on.'),
   ];
+}
+
+let revealedSearch = '';
+
+/** Once for each search, so that the reader can scroll away. */
+function revealFoundFrame() {
+  const search = state.view === 'flame' ? state.text : '';
+  const boxes = /** @type {HTMLElement[]} */ ([...document.querySelectorAll('.frame.match')]);
+  if (search !== revealedSearch)
+    boxes.sort((a, b) => b.offsetWidth - a.offsetWidth)[0]?.scrollIntoView({ block: 'center' });
+  revealedSearch = search;
 }

@@ -1,78 +1,147 @@
-// The call graph. Graphviz laid it out when the page was written; its numbers follow the filters.
+// The picture of the call graph, and how the reader moves it.
 
 const ZOOM_STEP = 1.25;
 const LEAST_READABLE_SCALE = 0.6;
 
 /**
  * How the reader has moved the graph: its scale, and the point at the middle of the card, in parts of the
- * picture's size. Null until the graph is first shown.
- * @type {{scale: number, x: number, y: number}?}
+ * picture's size.
+ * @typedef {{scale: number, x: number, y: number}} Camera
  */
+
+/** @type {Camera?} Null until the graph is first shown. */
 let graphCamera = null;
 let graphChoice = '';
+/** The camera is of a picture with these nodes. */
+let graphTopic = '';
 
-const graphSites = new Set(
-  [...data.graph.svg.matchAll(/<g id="site(?:-|&#45;)(\d+)"/g)].map((match) => +match[1]),
-);
+const NODE_LETTERS = 36;
+const NODE_LETTER_WIDTH = 6.7;
+const NODE_LINE = 15;
 
 /**
- * The sites that the arrows from one site lead to.
- * @param {Count} count
- * @param {number} caller
+ * @param {string} tag
+ * @param {Record<string, string | number>} attributes
+ * @param {...(Node | string)} children
  */
-function arrowsFrom(count, caller) {
-  return count.rank(count.rowOf(caller).traces, ({ path }) =>
-    sitesOn(path, data.sites[caller].by in data.siteOfFrame ? data.sites[caller].by : 'site')
-      .filter((site) => graphSites.has(site))
-      .filter((_, level, drawn) => drawn[level + 1] === caller),
-  );
+function svgElement(tag, attributes, ...children) {
+  const node = document.createElementNS('http://www.w3.org/2000/svg', tag);
+  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, String(value));
+  node.append(...children);
+  return node;
+}
+
+/** @param {Row} row */
+function nodeLines({ site: id, share }) {
+  const site = data.sites[id];
+  /** @param {string} text */
+  const end = (text) => (text.length > NODE_LETTERS ? `…${text.slice(1 - NODE_LETTERS)}` : text);
+  const source = site.mine && site.by !== 'function' ? sourceOf(site) : '';
+  return [
+    `${percent(share.value)} ${end(site.place)}`,
+    site.name !== site.place && end(site.name),
+    source.length > NODE_LETTERS ? `${source.slice(0, NODE_LETTERS - 1)}…` : source,
+  ].flatMap((line) => (line ? [line] : []));
 }
 
 /**
- * @param {Element} part
- * @param {Share} share
+ * @param {Row} row
+ * @param {Rectangle} box
  */
-function showShare(part, share) {
-  const label = part.querySelector('text');
-  if (label)
-    label.textContent = part.matches('.edge') ? `\u2002${percent(share.value)}` : percent(share.value);
-  part.classList.toggle('absent', share.hits === 0);
-}
-
-/**
- * @param {Count} count
- * @param {Element} picture
- */
-function bringToLife(count, picture) {
-  for (const node of picture.querySelectorAll('.node')) {
-    const id = Number(node.id.split('-')[1]);
-    const share = count.rowOf(id).share;
-    showShare(node, share);
-    if (state.mine && !data.sites[id].mine) node.classList.add('absent');
-    node.classList.toggle('match', foundSteps().has(id));
-    node.classList.toggle('here', String(id) === state.site);
-    const attributes = {
-      style: `--share:${share.value * 100}%`,
-      tabindex: '0',
+function graphNode(row, { x, y, width, height }) {
+  const id = row.site;
+  const node = svgElement(
+    'g',
+    {
+      id: `site-${id}`,
+      class: `node ${toneOf(data.sites[id])}`,
+      style: `--share:${row.share.value * 100}%`,
+      tabindex: 0,
       role: 'button',
-      'data-focus': node.id,
-    };
-    for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
-    node.addEventListener('click', () => choose(id));
-    node.addEventListener('keydown', (event) => {
-      if (!['Enter', ' '].includes(/** @type {KeyboardEvent} */ (event).key)) return;
-      event.preventDefault();
-      choose(id);
-    });
-  }
-  for (const edge of picture.querySelectorAll('.edge')) {
-    const [, caller, callee] = edge.id.split('-').map(Number);
-    showShare(
-      edge,
-      count.shareOf(arrowsFrom(count, caller).find((row) => row.site === callee)?.traces ?? []),
-    );
-    edge.addEventListener('click', () => readSamples(caller, `arrow.${callee}`));
-  }
+    },
+    svgElement('title', {}, labelOf(data.sites[id])),
+    svgElement('rect', { x: x - width / 2, y, width, height, rx: 6 }),
+    ...nodeLines(row).map((line, index) => svgElement('text', { x, y: y + NODE_LINE * (index + 1) }, line)),
+  );
+  node.classList.toggle('absent', !!state.mine && !data.sites[id].mine);
+  node.classList.toggle('match', foundSteps().has(id));
+  node.classList.toggle('here', String(id) === state.site);
+  node.addEventListener('click', () => choose(id));
+  node.addEventListener('keydown', (event) => {
+    if (!['Enter', ' '].includes(event.key)) return;
+    event.preventDefault();
+    choose(id);
+  });
+  return node;
+}
+
+/**
+ * @param {Call} call
+ * @param {Point[]} points
+ * @param {Point[]} labels Where heavier calls have theirs. One that would cover another is left out.
+ */
+function graphEdge({ caller, callee, share, isDirect }, points, labels) {
+  const curves = points.slice(1).map(([x, y], index) => {
+    const [fromX, fromY] = points[index];
+    const middle = (fromY + y) / 2;
+    return caller === callee
+      ? `C${x + 30} ${fromY} ${x + 30} ${y} ${x} ${y}`
+      : `C${fromX} ${middle} ${x} ${middle} ${x} ${y}`;
+  });
+  const [[fromX, fromY], [toX, toY]] = points.slice(-2);
+  const [x, y] = [(fromX + 3 * toX) / 4 + (caller === callee ? 26 : 7), (2 * fromY + 3 * toY) / 5 + 2];
+  const hasRoom = labels.every(
+    (other) => Math.abs(other[0] - x) > 4 * NODE_LETTER_WIDTH || Math.abs(other[1] - y) > NODE_LINE,
+  );
+  if (hasRoom) labels.push([x, y]);
+  const edge = svgElement(
+    'g',
+    { class: `edge ${isDirect ? '' : 'indirect'}` },
+    svgElement('path', {
+      d: `M${points[0].join(' ')}${curves.join('')}`,
+      'stroke-width': 0.8 + 3 * share.value,
+      'marker-end': 'url(#tip)',
+    }),
+    svgElement('title', {}, percent(share.value)),
+    svgElement('text', { x, y }, hasRoom ? percent(share.value) : ''),
+  );
+  edge.addEventListener('click', () => readSamples(caller, `arrow.${callee}`));
+  return edge;
+}
+
+/** @param {CallGraph} graph */
+function graphPicture({ nodes, calls }) {
+  const sizes = nodes.map(nodeLines).map((lines) => ({
+    width: 16 + NODE_LETTER_WIDTH * Math.max(...lines.map((line) => line.length)),
+    height: 8 + NODE_LINE * lines.length,
+  }));
+  const indexOf = new Map(nodes.map(({ site }, index) => [site, index]));
+  const { boxes, routes, width, height } = layOut(
+    sizes,
+    calls.map(({ caller, callee, share }) => ({
+      from: indexOf.get(caller) ?? 0,
+      to: indexOf.get(callee) ?? 0,
+      weight: share.value,
+    })),
+  );
+  /** @type {Point[]} */
+  const labels = [];
+  const tip = {
+    id: 'tip',
+    refX: 7,
+    refY: 4,
+    markerWidth: 8,
+    markerHeight: 8,
+    markerUnits: 'userSpaceOnUse',
+    orient: 'auto',
+  };
+  return svgElement(
+    'svg',
+    { viewBox: `0 0 ${width} ${height}` },
+    svgElement('marker', tip, svgElement('path', { d: 'M0 0L8 4L0 8z' })),
+    ...calls.map((call, index) => graphEdge(call, routes[index], labels)),
+    ...nodes.map((row, index) => graphNode(row, boxes[index])),
+  );
 }
 
 /** The card that the picture scrolls in. */
@@ -81,9 +150,8 @@ class GraphWindow {
   constructor(card) {
     this.card = card;
     this.picture = /** @type {SVGSVGElement} */ (card.querySelector('svg'));
-    // Graphviz measures in points.
-    this.width = (this.picture.viewBox.baseVal.width * 4) / 3;
-    this.height = (this.picture.viewBox.baseVal.height * 4) / 3;
+    this.width = this.picture.viewBox.baseVal.width;
+    this.height = this.picture.viewBox.baseVal.height;
   }
 
   /**
@@ -98,7 +166,7 @@ class GraphWindow {
     };
   }
 
-  /** @param {NonNullable<typeof graphCamera>} camera */
+  /** @param {Camera} camera */
   show(camera) {
     graphCamera = camera;
     this.picture.style.width = `${this.width * camera.scale}px`;
@@ -117,22 +185,38 @@ class GraphWindow {
     );
   }
 
-  /** The chosen node, or else the one nearest to the middle, so that a zoom never ends on empty paper. */
+  /** @param {Element} node */
+  isInSight(node) {
+    const [part, card] = [node.getBoundingClientRect(), this.card.getBoundingClientRect()];
+    return (
+      part.left >= card.left && part.right <= card.right && part.top >= card.top && part.bottom <= card.bottom
+    );
+  }
+
+  /** The chosen node if it is in sight, or else the one nearest to the middle. */
   anchor() {
+    const chosen = this.card.querySelector('.node.here');
+    if (chosen && this.isInSight(chosen)) return this.pointOf(chosen);
     const middle = this.pointOf(this.card);
     /** @param {{x: number, y: number}} point */
     const distance = ({ x, y }) => Math.hypot((x - middle.x) * this.width, (y - middle.y) * this.height);
-    const chosen = this.card.querySelector('.node.here');
-    const points = (chosen ? [chosen] : [...this.card.querySelectorAll('.node')]).map((node) =>
-      this.pointOf(node),
-    );
+    const points = [...this.card.querySelectorAll('.node')].map((node) => this.pointOf(node));
     return points.sort((a, b) => distance(a) - distance(b))[0] ?? middle;
   }
 
-  /** @param {number} factor */
+  /**
+   * One node stays where it is on the screen, so that a zoom neither pans nor ends on empty paper.
+   * @param {number} factor
+   */
   zoom(factor) {
-    const scale = Math.min(4, Math.max(this.fittingScale(), (graphCamera?.scale ?? 1) * factor));
-    this.show({ scale, ...this.anchor() });
+    const before = graphCamera?.scale ?? 1;
+    const scale = Math.min(4, Math.max(this.fittingScale(), before * factor));
+    const [fixed, middle] = [this.anchor(), this.pointOf(this.card)];
+    this.show({
+      scale,
+      x: fixed.x + ((middle.x - fixed.x) * before) / scale,
+      y: fixed.y + ((middle.y - fixed.y) * before) / scale,
+    });
   }
 
   /**
@@ -140,13 +224,7 @@ class GraphWindow {
    * @param {Element} node
    */
   reveal(node) {
-    const [part, card] = [node.getBoundingClientRect(), this.card.getBoundingClientRect()];
-    const isInside =
-      part.left >= card.left &&
-      part.right <= card.right &&
-      part.top >= card.top &&
-      part.bottom <= card.bottom;
-    if (!isInside) this.show({ scale: graphCamera?.scale ?? 1, ...this.pointOf(node) });
+    if (!this.isInSight(node)) this.show({ scale: graphCamera?.scale ?? 1, ...this.pointOf(node) });
   }
 
   fit() {
@@ -206,10 +284,17 @@ function placeGraph(count) {
   if (!byId('graph')) return;
   const shown = graphWindow();
   shown.panByDragging();
-  if (graphCamera) shown.show(graphCamera);
+  const topic = [...shown.card.querySelectorAll('.node')].map(({ id }) => id).join();
+  if (graphCamera && topic === graphTopic) shown.show(graphCamera);
   else shown.reset(firstSite(count));
-  const chosen = graphChoice === state.site ? null : shown.card.querySelector('.node.here');
-  graphChoice = state.site;
+  graphTopic = topic;
+  const choice = `${state.site} ${state.text}`;
+  const wanted = graphChoice.endsWith(` ${state.text}`) ? '.node.here' : '.node.match';
+  const chosen =
+    graphChoice === choice
+      ? null
+      : (shown.card.querySelector(wanted) ?? shown.card.querySelector('.node.here'));
+  graphChoice = choice;
   if (!chosen) return;
   shown.reveal(chosen);
   if (phone.matches) byId('view').scrollIntoView({ block: 'start' });
@@ -220,14 +305,7 @@ function placeGraph(count) {
  * @returns {Child[]}
  */
 function graphView(count) {
-  if (!data.graph.svg) return [el('p.empty', {}, data.graph.problem)];
-  const picture = new DOMParser().parseFromString(data.graph.svg, 'image/svg+xml').documentElement;
-  for (const unwanted of picture.querySelectorAll('.graph > polygon, title')) unwanted.remove();
-  const drawing = picture.querySelector('.graph');
-  drawing?.removeAttribute('class');
-  drawing?.append(...picture.querySelectorAll('.cluster text')); // Over the arrows that cross them.
-  bringToLife(count, picture);
-
+  const graph = callGraphOf(count);
   /** @type {(id: string, label: string, meaning: string, click: () => void) => HTMLElement} */
   const button = (id, label, meaning, click) =>
     el('button', { id, title: meaning, 'aria-label': meaning, click }, label);
@@ -238,7 +316,7 @@ function graphView(count) {
       el(
         'span.grow.legend',
         {},
-        `The ${plural(graphSites.size, 'site')} that tell the most. A dashed arrow passes sites left out. Drag to move.`,
+        `The ${plural(graph.nodes.length, 'site')} that tell the most. A dashed arrow passes sites left out. Drag to move.`,
       ),
       ownershipKey(),
       el(
@@ -250,6 +328,6 @@ function graphView(count) {
         button('reset', 'Reset', 'Reset the zoom (0)', () => graphWindow().reset(firstSite(count))),
       ),
     ),
-    el('div.graph.card', { id: 'graph', tabindex: 0 }, picture),
+    el('div.graph.card', { id: 'graph', tabindex: 0 }, graphPicture(graph)),
   ];
 }

@@ -91,7 +91,7 @@ function jobRow({ name, place, source, mine, share, threads = 0, notes, bins }) 
 
 /** @returns {Child[]} */
 function jobView() {
-  const { samples, ranks, byWall, warnings, sections } = /** @type {Job} */ (data.job);
+  const { samples, ranks, byWall, findings, warnings, sections } = /** @type {Job} */ (data.job);
   return [
     el(
       'div.controls.job-facts',
@@ -112,6 +112,12 @@ function jobView() {
           warnings.map((warning) => el('p', {}, warning)),
         ),
     ),
+    findings.length > 0 &&
+      el(
+        'div.findings.card',
+        {},
+        findings.map((text) => el('p.finding', {}, text)),
+      ),
     ...sections
       .filter(({ rows }) => rows.length > 0)
       .map(({ title, rows }) =>

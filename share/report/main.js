@@ -9,13 +9,22 @@ const VIEWS = [
   ...(data.job ? [{ id: 'job', label: 'Whole job', draw: jobView }] : []),
 ];
 
-/** @type {{filters: string, count: Count}?} */
-let latestCount = null;
+/** @type {Map<string, Count>} The last few, by their filters. */
+const latestCounts = new Map();
 
+/** @param {string} text What is searched for. */
+function countWith(text) {
+  const { thread, rank, from, to, idle } = state;
+  const key = JSON.stringify([text.trim(), thread, rank, state.state, from, to, idle, state['thread-time']]);
+  if (latestCounts.size > 3) latestCounts.clear();
+  const count = latestCounts.get(key) ?? new Count({ ...state, text });
+  latestCounts.set(key, count);
+  return count;
+}
+
+/** A search narrows the ranking. The pictures keep all, and mark what it finds. */
 function currentCount() {
-  const filters = filterKey(state);
-  if (latestCount?.filters !== filters) latestCount = { filters, count: new Count(state) };
-  return latestCount.count;
+  return countWith(VIEWS.some(({ id }) => id && id === state.view) ? '' : state.text);
 }
 
 /**
@@ -47,7 +56,7 @@ function render() {
   const isEmpty =
     view.id === 'timeline'
       ? count.ofChosenThreads.length === 0
-      : view.id !== 'job' && count.matched.size === 0;
+      : view.id !== 'job' && (view.id ? count.matched.size : count.passing.length) === 0;
   const topics = {
     pane: [view.id, state.zoom, state.root, state.by, state.all, state.text].join(),
     detail: [chosen, state.panel, state.via].join(),
@@ -67,6 +76,7 @@ function render() {
     );
   });
   placeGraph(count);
+  revealFoundFrame();
 }
 
 // Only that view has the figures of the whole, so it comes first. No other view has an address with no fragment.

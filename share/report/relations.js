@@ -9,7 +9,7 @@ function grainBeside(site) {
 }
 
 /**
- * @param {Count} count
+ * @param {Tally} count
  * @param {number} site
  * @param {(levels: number[], sites: number[]) => number[]} pick Given where on a stack the site is, and the stack.
  * @returns {Row[]}
@@ -24,7 +24,7 @@ function divide(count, site, pick) {
 }
 
 /**
- * @param {Count} count
+ * @param {Tally} count
  * @param {number} site
  * @param {number} step 1 for callers, and -1 for callees.
  */
@@ -35,7 +35,7 @@ function neighbours(count, site, step) {
 
 /**
  * The nearest own line outwards. Nothing where those are just the callers.
- * @param {Count} count
+ * @param {Tally} count
  * @param {number} site
  */
 function owners(count, site) {
@@ -51,7 +51,7 @@ function owners(count, site) {
 
 /**
  * A function's lines. For what is not code, such as a thread or a kind of cost: where its samples end.
- * @param {Count} count
+ * @param {Tally} count
  * @param {number} site
  */
 function members(count, site) {
@@ -64,7 +64,7 @@ function members(count, site) {
 
 /**
  * The same line in other functions, such as the other instances of a template.
- * @param {Count} count
+ * @param {Tally} count
  * @param {number} site
  */
 function twins(count, site) {
@@ -77,7 +77,7 @@ function twins(count, site) {
     );
 }
 
-/** @type {Record<string, {title: string, rows: (count: Count, site: number) => Row[]}>} */
+/** @type {Record<string, {title: string, rows: (count: Tally, site: number) => Row[]}>} */
 const RELATIONS = {
   twin: { title: 'The same line in', rows: twins },
   owner: { title: 'Reached from your code', rows: owners },

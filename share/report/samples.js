@@ -3,46 +3,68 @@
 const MOST_LEVELS_AT_ONCE = 300;
 
 /**
- * The samples behind the number that was chosen, and what sets them apart from the site's others.
+ * With no site chosen: those of a finding, of a row of waits, or of the open sample's thread.
+ * @param {Count} count
+ * @param {string} kind
+ * @param {string} key
+ */
+function looseSamples(count, kind, key) {
+  if (kind === 'finding') return evidenceOf(count, +key);
+  if (kind === 'wait')
+    return count.listed
+      .filter((sample) => sample.waits && waitKeyOf(sample) === key)
+      .sort((a, b) => a.order - b.order);
+  const thread = sampleWithId.get(+state.sample)?.thread;
+  return count.listed.filter((sample) => sample.thread === thread);
+}
+
+/**
+ * The samples behind the number that was chosen, and what sets them apart from the site's others. All pass
+ * the filters.
  * @param {Count} count
  * @param {number?} site
  * @returns {{samples: Sample[], restriction: string}}
  */
 function samplesToRead(count, site) {
-  const [kind, ...numbers] = state.via.split('.');
-  const [first, second] = numbers.map(Number);
-  if (site === null) {
-    const wait = kind === 'wait' && waitRows(count).find(({ key }) => key === first);
-    if (wait) return { samples: wait.samples.toSorted((a, b) => a.order - b.order), restriction: '' };
-    const thread = sampleWithId.get(+state.sample)?.thread;
-    return { samples: allSamples.filter((sample) => sample.thread === thread), restriction: '' };
-  }
+  const [kind] = state.via.split('.');
+  const key = state.via.slice(kind.length + 1);
+  if (site === null) return { samples: looseSamples(count, kind, key), restriction: '' };
+  if (kind === 'finding') return { samples: evidenceOf(count, +key), restriction: 'the finding’s' };
   const { by, file, line } = data.sites[site];
-  const shown = count.screenRowOf(site);
-  const part = kind === 'part' && shown?.notes[first]?.parts[second];
-  let { traces } = count.rowOf(site);
+  /** @type {(tracesOf: (tally: Tally) => Trace[] | undefined) => Trace[]} Those that wait, where none works. */
+  const either = (tracesOf) => [count, count.waiting].map(tracesOf).find((some) => some?.length) ?? [];
+  let traces = either((tally) => tally.rowOf(site).traces);
   let restriction = '';
-  if (Object.hasOwn(RELATIONS, kind) && data.sites[first]) {
+  if (Object.hasOwn(RELATIONS, kind) && data.sites[+key]) {
     const { title, rows } = RELATIONS[kind];
-    traces = rows(count, site).find((row) => row.site === first)?.traces ?? [];
-    restriction = `${title.toLowerCase()} ${labelOf(data.sites[first])}`;
-  } else if (part) {
-    traces = count.tracesOfSet(part.set);
-    restriction = `${shown.notes[first].lead} ${part.name}`.trim();
+    traces = either((tally) => rows(tally, site).find((row) => row.site === +key)?.traces);
+    restriction = `${title.toLowerCase()} ${labelOf(data.sites[+key])}`;
+  } else if (kind === 'part') {
+    const row = count.screenRowOf(site);
+    const parts = (row ? notesOf(count, row) : []).flatMap((note) =>
+      note.parts.filter(({ name }) => `${note.lead}.${name}` === key),
+    );
+    traces = parts[0]?.traces ?? [];
+    restriction = key.replace('.', ' ').trim();
   } else if (kind === 'line' && file !== null) {
     traces = count.linesOf(file).get(line) ?? [];
   } else if (kind === 'innermost' && by in data.siteOfFrame) {
-    traces = innermostOf(traces, site);
+    traces = innermostOf(count.rowOf(site).traces, site);
     restriction = 'innermost here';
+  } else if (kind === 'waiting') {
+    traces = count.waiting.rowOf(site).traces;
+    restriction = 'waiting';
+  } else if (kind === 'rank') {
+    traces = [count, count.waiting].flatMap((tally) => tally.rowOf(site).traces);
   }
-  let samples = samplesIn(traces);
+  let samples = [...new Set(samplesIn(traces))];
   if (kind === 'blocked' || kind === 'rank') {
     samples = samples.filter((sample) =>
-      kind === 'rank' ? rankOf(sample)[0] === first : sample.state === kind,
+      kind === 'rank' ? rankOf(sample)[0] === +key : sample.state === kind,
     );
     restriction = state.via.replace('.', ' ');
   }
-  const typical = shown?.typical ?? [];
+  const typical = data.whole.rows[site]?.typical ?? [];
   const places = new Map(typical.map((id, index) => [id, index - typical.length]));
   /** @param {Sample} sample */
   const placeOf = ({ id, order }) => places.get(id) ?? order;
@@ -100,8 +122,8 @@ function stackList({ path, values, id }, chosen) {
     return el(
       `li.${toneOf(site)}.${marked[level] ? 'here' : ''}`,
       {},
-      level === data.paths[path].joinedAt &&
-        el('span.faint', {}, 'Joined to the thread that started this parallel region'),
+      data.paths[path].joins.includes(level) &&
+        el('span.join', {}, 'Asked for by another thread or process:'),
       link,
       sourceOf(site) && el('code.clip', { title: sourceOf(site) }, sourceOf(site)),
       given && el('code.values', {}, given),
@@ -146,6 +168,7 @@ function wholeSample(sample, chosen) {
         ` · sample ${data.sampleIds[sample.id - 1] ?? sample.id} · ${sample.time.toFixed(3)} s · ${data.threads[sample.thread].label} · innermost first`,
       ),
     ),
+    sample.wantsLock && sample.holder === null && el('p.faint.no-holder', {}, `${UNKNOWN_HOLDER}.`),
     stackList(sample, chosen),
     path.end !== 'complete' && el('p.warning', {}, `This stack is ${path.end}: ${path.reason}`),
   ];
@@ -160,7 +183,7 @@ function sampleReader(count, site) {
   const { samples, restriction } = samplesToRead(count, site);
   const chip = restriction && el('button.chip.clip', { click: () => go({ via: '' }) }, `✕ ${restriction}`);
   if (samples.length === 0)
-    return [el('div.controls.stepper', {}, chip), el('p.empty', {}, 'There is no such sample.')];
+    return [el('div.controls.stepper', {}, chip), el('p.empty', {}, 'No such sample passes the filters.')];
   const index = Math.max(
     0,
     samples.findIndex((sample) => String(sample.id) === state.sample),

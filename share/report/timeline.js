@@ -17,6 +17,27 @@ function timeAxis() {
 }
 
 /**
+ * The resident size of all processes, from nothing to its highest.
+ * @returns {Child[]}
+ */
+function memoryLane() {
+  const most = data.memory.reduce((best, [, bytes]) => Math.max(best, bytes), 0);
+  if (most === 0) return [];
+  const steps = data.memory.map(
+    ([time, bytes]) => `H${(100 * time) / data.duration}V${100 - (96 * bytes) / most}`,
+  );
+  const [unit, name] = most < 1e9 ? [1e6, 'MB'] : [1e9, 'GB'];
+  return [
+    el('span.memory-name.faint', {}, `Memory, up to ${+(most / +unit).toPrecision(2)} ${name}`),
+    svgElement(
+      'svg',
+      { class: 'memory', viewBox: '0 0 100 100', preserveAspectRatio: 'none' },
+      svgElement('path', { d: `M0 100${steps.join('')}z` }),
+    ),
+  ];
+}
+
+/**
  * A canvas cannot read the theme's variables itself.
  * @param {string} name
  */
@@ -37,6 +58,8 @@ function paintLanes(canvas, lanes, strong) {
   const colours = Object.fromEntries(data.states.map((name) => [name, themeColour(name)]));
   const height = canvas.height / lanes.length;
   const gap = Math.floor(height / 8);
+  // On a phone each lane has its name above it.
+  const top = phone.matches ? Math.floor(height / 2) : gap;
   /** @param {number} time */
   const x = (time) => Math.round((time / data.duration) * canvas.width);
   lanes.forEach((samples, lane) =>
@@ -49,9 +72,9 @@ function paintLanes(canvas, lanes, strong) {
       context.fillStyle = colours[sample.state];
       context.fillRect(
         left,
-        lane * height + gap,
+        lane * height + top,
         Math.max(1, right - left - (right - left > 3 ? 1 : 0)),
-        height - 2 * gap,
+        height - top - gap,
       );
     }),
   );
@@ -59,7 +82,7 @@ function paintLanes(canvas, lanes, strong) {
 
 /**
  * @param {HTMLElement} area
- * @param {Sample[][]} lanes
+ * @param {Sample[][]} lanes Only the samples that pass the filters.
  */
 function listenForDrag(area, lanes) {
   const brush = area.appendChild(el('div.brush', { hidden: true }));
@@ -86,25 +109,34 @@ function listenForDrag(area, lanes) {
     start = event.button === 0 ? event : null;
     area.setPointerCapture(event.pointerId);
   };
+  /** @param {PointerEvent} event */
+  const sampleAt = (event) => {
+    const lane =
+      lanes[
+        Math.floor(((event.clientY - area.getBoundingClientRect().top) / area.clientHeight) * lanes.length)
+      ];
+    const time = timeAt(event);
+    return lane?.length
+      ? lane.reduce((best, each) => (Math.abs(each.time - time) < Math.abs(best.time - time) ? each : best))
+      : null;
+  };
   area.onpointercancel = render;
   area.onpointermove = (event) => {
     const ends = draggedTo(event);
     if (ends) show(ends[0], ends[1]);
+    const sample = sampleAt(event);
+    area.title = !sample
+      ? ''
+      : sample.wantsLock && sample.holder === null
+        ? `${sample.doing}. ${UNKNOWN_HOLDER}.`
+        : sample.doing;
   };
   area.onpointerup = (event) => {
     const ends = draggedTo(event);
     const digits = Math.max(0, 3 - Math.floor(Math.log10(data.duration)));
     if (ends) return go({ from: String(+ends[0].toFixed(digits)), to: String(+ends[1].toFixed(digits)) });
-    const lane =
-      lanes[
-        Math.floor(((event.clientY - area.getBoundingClientRect().top) / area.clientHeight) * lanes.length)
-      ];
-    if (!start || !lane) return;
-    const time = timeAt(event);
-    const nearest = lane.reduce((best, each) =>
-      Math.abs(each.time - time) < Math.abs(best.time - time) ? each : best,
-    );
-    readSample(nearest.id);
+    const nearest = start && sampleAt(event);
+    if (nearest) readSample(nearest.id);
   };
 }
 
@@ -118,7 +150,10 @@ function timelineView(count, chosen) {
   lanes.sort(([a], [b]) => +count.idle.has(a.thread) - +count.idle.has(b.thread) || a.thread - b.thread);
   const laneHeight = Math.max(
     1,
-    Math.min(28, Math.max(13, Math.floor(560 / lanes.length)), Math.floor(MOST_CANVAS_PIXELS / lanes.length)),
+    Math.min(
+      phone.matches ? 36 : Math.min(28, Math.max(13, Math.floor(560 / lanes.length))),
+      Math.floor(MOST_CANVAS_PIXELS / lanes.length),
+    ),
   );
   const height = lanes.length * laneHeight;
   const sharpness = Math.min(devicePixelRatio, (2 * MOST_CANVAS_PIXELS) / height);
@@ -126,18 +161,30 @@ function timelineView(count, chosen) {
     el('canvas', { height: height * sharpness, style: `height:${height}px` })
   );
 
-  let strong = samplesIn(chosen === null ? count.traces : count.rowOf(chosen).traces);
-  const found = isSearching() && new Set(foundSamples(count));
-  if (found) strong = strong.filter((sample) => found.has(sample));
+  const found = countWith(state.text);
+  let strong = samplesIn(
+    [found, found.waiting].flatMap((tally) => (chosen === null ? tally.traces : tally.rowOf(chosen).traces)),
+  );
   if (state.mine)
     strong = strong.filter(({ path }) => sitesOn(path, 'site').some((site) => data.sites[site].mine));
+  const faded = [
+    'are idle or filtered out',
+    isSearching() && 'do not match the search',
+    chosen !== null && 'lack the chosen site',
+    state.mine && 'lack your code',
+  ].filter(Boolean);
+  const unheld = count.passing.filter(({ wantsLock, holder }) => wantsLock && holder === null).length;
   new ResizeObserver(() => {
     canvas.width = canvas.clientWidth * sharpness;
     paintLanes(canvas, lanes, new Set(strong));
   }).observe(canvas);
 
   const area = el('div.lanes', {}, canvas);
-  listenForDrag(area, lanes);
+  const passing = new Set(count.listed);
+  listenForDrag(
+    area,
+    lanes.map((lane) => lane.filter((sample) => passing.has(sample))),
+  );
   const names =
     laneHeight < 10
       ? []
@@ -160,7 +207,8 @@ function timelineView(count, chosen) {
       el(
         'span.grow',
         {},
-        `Drag to pick an interval, or click a sample. Faded ones ${chosen === null ? 'are not counted' : 'lack the chosen site'}.`,
+        `Drag to pick an interval, or click a sample. Faded ones ${faded.join(', or ')}.`,
+        unheld > 0 && ` In ${plural(unheld, 'sample')} a thread waits for a lock whose holder is unknown.`,
       ),
       data.states
         .filter((name) => allSamples.some((sample) => sample.state === name))
@@ -170,6 +218,7 @@ function timelineView(count, chosen) {
       'div.timeline.card',
       { style: `--lane:${laneHeight}px` },
       timeAxis(),
+      ...memoryLane(),
       el('div.lane-names', {}, names),
       area,
     ),

@@ -1,100 +1,90 @@
 #include "stackshot/capture/camera.hpp"
 
 #include <algorithm>
-#include <iterator>
+
+#include "stackshot/capture/look.hpp"
+#include "stackshot/capture/perf/perf_source.hpp"
+#include "stackshot/capture/ptrace/tracer.hpp"
 
 namespace stackshot {
 namespace {
 
-using namespace std::chrono_literals;
 using Outcome = SnapshotRequest::Outcome;
-using Want = SnapshotRequest::Want;
 
-/// How long to wait for one thread's state to come round again, and for all threads' together. A cycle longer
-/// than this changes state too seldom during a copy to matter.
-constexpr Duration kPatience = 2ms;
-constexpr Duration kPatienceInAll = 8ms;
-/// The time for a thread whose wait we broke to get back into it.
-constexpr Duration kSettling = 200us;
-constexpr int kMostStops = 4;
-/// A thread can change state between each look and the copy that follows, which costs it nothing.
-constexpr int kMostLooks = 1000;
+/// A wait that takes longer to come round again ends too seldom during a copy to matter.
+constexpr Duration kPatience = std::chrono::milliseconds(2);
+/// Each is outrun only if it finds the thread at the very end of a wait.
+constexpr int kMostLooks = 100;
 
-bool is_awake(const SnapshotRequest& request) {
-  return request.outcome == Outcome::running || request.outcome == Outcome::woke;
-}
-
-/// A stop found a wait that it only broke for a moment, where the first look had found the thread running.
-bool broke_a_wait(const SnapshotRequest& request) {
-  return request.outcome == Outcome::taken && request.snapshot.waiting &&
-         request.snapshot.care != Snapshot::Care::disturbed;
+bool woke_during_copy(const SnapshotRequest* request) {
+  return request->outcome == Outcome::outrun && request->look && !request->look->running;
 }
 
 }  // namespace
 
+Camera::Camera(bool no_stop) : tracer_(std::make_unique<Tracer>(copier_)) {
+  if (!no_stop) return;
+  check_perf_access();
+  perf_ = std::make_unique<PerfSource>(copier_);
+}
+
+Camera::~Camera() = default;
+
+void Camera::repeat(const std::function<bool()>& step) { tracer_->repeat(step); }
+
+PauseTotals Camera::take_totals() { return tracer_->take_totals(); }
+
+void Camera::rest() {
+  if (perf_) perf_->close_events();
+}
+
+SnapshotSource& Camera::source() { return perf_ ? static_cast<SnapshotSource&>(*perf_) : *tracer_; }
+
 void Camera::take(std::span<SnapshotRequest* const> requests) {
-  std::vector<SnapshotRequest*> looked_at;
-  std::vector<SnapshotRequest*> for_stop;
-  std::ranges::partition_copy(requests, std::back_inserter(for_stop), std::back_inserter(looked_at),
-                              &SnapshotRequest::needs_stop);
-  of_running_->take(for_stop);
-  of_waiting_->take(looked_at);
-
-  std::vector<SnapshotRequest*> running;
-  std::vector<SnapshotRequest*> woke;
-  for (SnapshotRequest* request : looked_at) {
-    if (!is_awake(*request)) continue;
-    request->want = Want::fresh;
-    request->patience = {};
-    (request->outcome == Outcome::running ? running : woke).push_back(request);
+  std::vector<SnapshotRequest*> unread;
+  for (SnapshotRequest* request : requests) {
+    if (request->want == SnapshotRequest::Want::changes && request->thread->probe->has_not_run()) {
+      request->outcome = Outcome::unchanged;
+    } else {
+      unread.push_back(request);
+    }
   }
-  of_running_->take(running);
+  source().take(unread);
+  await_same_waits(unread);
+  for (int looks = 1; looks < kMostLooks && !unread.empty(); ++looks) {
+    std::erase_if(unread, [](const SnapshotRequest* request) { return request->outcome != Outcome::outrun; });
+    source().take(unread);
+  }
 
-  const Time end_of_patience = Clock::now() + kPatienceInAll;
-  const auto deadline = [&] { return std::min(end_of_patience, Clock::now() + kPatience); };
-  for (SnapshotRequest* request : woke) chase_waiting(*request, deadline());
-  for (SnapshotRequest* request : running) chase_running(*request, deadline());
+  for (SnapshotRequest* request : requests) {
+    // One that does not stop may be in a sleep that nothing interrupts.
+    if (request->outcome == Outcome::stuck && look_finds_running(copier_, *request))
+      request->outcome = Outcome::stuck;
+    if (request->outcome == Outcome::outrun) request->outcome = Outcome::stuck;
+    if (request->outcome == Outcome::gone && request->look) request->outcome = Outcome::lost;
+  }
 }
 
-void Camera::chase_waiting(SnapshotRequest& request, Time deadline) {
-  do {
-    of_waiting_->take_one(request);
-  } while (is_awake(request) && Clock::now() < deadline);
-  if (request.outcome != Outcome::taken) chase_running(request, deadline);
+// To take such a thread wherever it has gone would lose every wait that is about as short as a copy.
+void Camera::await_same_waits(std::span<SnapshotRequest* const> requests) {
+  for (const Time deadline = Clock::now() + kPatience;
+       std::ranges::any_of(requests, woke_during_copy) && Clock::now() < deadline;) {
+    for (SnapshotRequest* request : requests) {
+      if (woke_during_copy(request) && copy_in_same_wait(copier_, *request) && woke_during_copy(request))
+        take_in_same_call(*request);
+    }
+  }
 }
 
-void Camera::chase_running(SnapshotRequest& request, Time deadline) {
-  const auto try_running = [&](SnapshotRequest& attempt) {
-    attempt.patience = std::max(Duration::zero(), deadline - Clock::now());
-    of_running_->take_one(attempt);
-  };
-  for (int looks = 0; looks < kMostLooks && (is_awake(request) || request.outcome == Outcome::waiting);
-       ++looks) {
-    try_running(request);
-    if (request.outcome != Outcome::waiting) break;
-    of_waiting_->take_one(request);
-    if (request.outcome == Outcome::taken) return;
-  }
-  for (int stops = 1; stops < kMostStops && broke_a_wait(request) && Clock::now() < deadline; ++stops) {
-    let_settle(request);
-    SnapshotRequest again{request.thread};
-    try_running(again);
-    if (again.outcome != Outcome::taken) return;
-    request.snapshot = std::move(again.snapshot);
-  }
-  // One that does not stop may be in a sleep that nothing interrupts.
-  if (request.outcome == Outcome::stuck) of_waiting_->take_one(request);
-  if (is_awake(request)) request.outcome = Outcome::stuck;
-  if (request.outcome == Outcome::gone) request.outcome = Outcome::lost;
-}
-
-// On its way back into the wait it looks as if it ran.
-void Camera::let_settle(const SnapshotRequest& request) {
-  SnapshotRequest look{request.thread};
-  const Time settled = Clock::now() + kSettling;
-  do {
-    of_waiting_->take_one(look);
-  } while (look.outcome == Outcome::running && Clock::now() < settled);
+// A long write to a pipe waits many times, each too briefly for a copy, and runs in between.
+void Camera::take_in_same_call(SnapshotRequest& request) {
+  const Activity wait = *request.look;
+  source().take_one(request);
+  const arch::Registers& registers = request.snapshot.registers;
+  const bool is_elsewhere =
+      request.outcome == Outcome::taken && (registers.pc() != wait.pc || registers.sp() != wait.sp);
+  if (is_elsewhere || request.outcome == Outcome::outrun)
+    request = {.thread = request.thread, .look = wait, .outcome = Outcome::outrun};
 }
 
 }  // namespace stackshot

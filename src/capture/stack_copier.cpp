@@ -12,6 +12,7 @@ namespace {
 
 /// Room for an alternate signal stack, beside the stack that it interrupted.
 constexpr Address kHandlerRoom = Address{256} << 10;
+constexpr Address kUsualStack = Address{8} << 20;
 constexpr Address kAboveOutermostFrame = 64;
 constexpr std::size_t kHeadBytes = 1024;
 constexpr Address kFitsInCache = Address{512} << 10;
@@ -55,12 +56,22 @@ AddressRange StackBounds::mapping_of(Address sp) const {
   return mapping->range.contains(sp) ? mapping->range : AddressRange{};
 }
 
+// A short-lived process may not live for a second copy, so the first takes as much as its main stack has
+// held.
+Address StackBounds::reach() const {
+  const std::vector<Mapping>& mappings = layout_->mappings;
+  const auto main = std::ranges::find(mappings.rbegin(), mappings.rend(), "[stack]", &Mapping::path);
+  return main == mappings.rend()
+             ? reach_
+             : std::max(reach_, std::min(main->range.end - main->range.start, kUsualStack));
+}
+
 AddressRange StackBounds::range_from(Address sp) const {
   const AddressRange mapping = mapping_of(sp);
   if (!mapping.contains(sp)) return {};
   const Address top = usual_.contains(sp) ? std::min(usual_.end, mapping.end) : mapping.end;
   const Address start = sp - std::min(arch::kRedZone, sp - mapping.start);
-  return {start, start + std::min(top - start, reach_)};
+  return {start, start + std::min(top - start, reach())};
 }
 
 AddressRange StackBounds::next_part(AddressRange range, Address from) const {
@@ -76,7 +87,7 @@ AddressRange StackBounds::next_part(AddressRange range, Address from) const {
 }
 
 Address StackBounds::most_bytes() const {
-  return needed_.empty() ? reach_ : std::min(reach_, bytes_in(needed_) + kHugeFrame);
+  return needed_.empty() ? reach() : std::min(reach(), bytes_in(needed_) + kHugeFrame);
 }
 
 void StackBounds::learn(std::span<const arch::Registers> frames, Address outermost_sp) {
@@ -229,6 +240,10 @@ void StackCopier::read_heads(pid_t tid, const StackBounds& bounds) {
   }
 }
 
+std::string_view StackCopier::from(Address sp) const {
+  return parts_.empty() ? std::string_view() : slice(parts_[0].bytes, sp - parts_[0].start);
+}
+
 void StackCopier::fill(Snapshot& snapshot) const {
   if (!snapshot.stacks.empty()) return;
   const auto add = [](std::vector<MemoryCopy>& copies, const auto& parts) {
@@ -237,7 +252,7 @@ void StackCopier::fill(Snapshot& snapshot) const {
     }
   };
   add(snapshot.stacks, parts_);
-  add(snapshot.library_heads, head_parts_);
+  add(snapshot.library_heads.copies, head_parts_);
 }
 
 }  // namespace stackshot

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "stackshot/knowledge/command_lines.hpp"
 #include "stackshot/recording/names.hpp"
 #include "stackshot/support/error.hpp"
 #include "stackshot/support/files.hpp"
@@ -53,6 +54,7 @@ int dispatch(std::vector<std::string> words) {
   }
   const Arguments arguments = parse_arguments(*command, {words.begin() + 1, words.end()});
   verbose = arguments.has("verbose");
+  keeps_command_lines = arguments.has("command-lines");
   if (!arguments.has("help")) return command->run(arguments);
   print(help_text(*command));
   return 0;
@@ -60,15 +62,21 @@ int dispatch(std::vector<std::string> words) {
 
 }  // namespace
 
+Option command_lines_option() {
+  return {"command-lines", 0, "",
+          "Keep the processes' arguments whole. Otherwise those that may be secret are left out."};
+}
+
 std::vector<Command> all_commands() {
-  std::vector<Command> commands = {record_command(),    report_command(),   samples_command(),
-                                   callers_command(),   annotate_command(), diff_command(),
-                                   symbolize_command(), merge_command(),    export_command(),
-                                   dump_command(),      top_command()};
+  std::vector<Command> commands = {record_command(),  report_command(),    samples_command(),
+                                   callers_command(), annotate_command(),  diff_command(),
+                                   scale_command(),   symbolize_command(), merge_command(),
+                                   export_command(),  dump_command(),      top_command()};
   for (Command& command : commands) {
     command.groups.push_back(
         {"Finding faults",
-         {{"verbose", 0, "", "Log each decision on a thread, module and debug file to standard error."}}});
+         {{"verbose", 0, "",
+           "Log how threads are read, and which files name their frames, to standard error."}}});
   }
   return commands;
 }

@@ -28,7 +28,9 @@ std::string place_from(const Arguments& arguments, const std::string& option, fs
                                  type == fs::file_type::regular ? "file" : "folder"),
                      "--program names the program itself, and --sysroot a folder that stands for /.");
   }
-  return fs::canonical(*path);
+  std::string place = fs::canonical(*path);
+  if (type == fs::file_type::regular) vouch_for(place, Holding::code);
+  return place;
 }
 
 CoreReading take_stacks(const Arguments& arguments) {

@@ -8,9 +8,11 @@
 #include "export_index.hpp"
 #include "stackshot/cli/commands.hpp"
 #include "stackshot/cli/selection.hpp"
+#include "stackshot/knowledge/command_lines.hpp"
 #include "stackshot/recording/names.hpp"
 #include "stackshot/support/error.hpp"
 #include "stackshot/support/files.hpp"
+#include "stackshot/support/writing_door.hpp"
 #include "stackshot/views/formats/exports.hpp"
 #include "stackshot/views/formats/graphviz.hpp"
 #include "stackshot/views/formats/owner_roots.hpp"
@@ -136,6 +138,7 @@ void check_output(const std::string& output, const Format& format, const std::ve
 
 std::string export_one(const Format& format, Recording recording, const Selection& selection,
                        const Arguments& arguments) {
+  screen_command_lines(recording);
   const bool needs_roots = selection.owner && format.write != write_html;
   const Profile profile =
       needs_roots ? with_owner_roots(recording, selection) : analyze(recording, selection);
@@ -186,7 +189,8 @@ Command export_command() {
                         "What to write. Without it, OUT's ending tells: .html, .svg, .flame.svg, .dot, "
                         ".pb.gz, .folded, "
                         ".json (speedscope) or .callgrind."},
-                       {"output", 'o', "OUT", "Where to write it. The default is standard output."}}},
+                       {"output", 'o', "OUT", "Where to write it. The default is standard output."},
+                       command_lines_option()}},
                      selection_options()},
           .examples = {{"stackshot export slow.shot -o slow.html",
                         "The report, to open in a browser or to mail."},

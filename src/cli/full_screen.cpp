@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/signalfd.h>
+#include <termios.h>
 
 #include <algorithm>
 #include <array>
@@ -17,14 +18,40 @@
 namespace stackshot::cli {
 namespace {
 
-constexpr std::initializer_list<int> kSignals = {SIGINT,   SIGTERM, SIGHUP, SIGQUIT,
-                                                 SIGWINCH, SIGTSTP, SIGCONT};
+constexpr std::initializer_list<int> kFaults = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP, SIGSYS};
 constexpr std::size_t kUsualWidth = 80;
 constexpr std::size_t kUsualHeight = 24;
 
 // The alternate screen, the cursor, and the wrapping of long lines.
 constexpr std::string_view kEnter = "\033[?1049h\033[?25l\033[?7l";
 constexpr std::string_view kLeave = "\033[?7h\033[?25h\033[?1049l";
+
+termios modes_before{};  // A signal handler needs them.
+
+void give_terminal_back() {
+  write_all(STDOUT_FILENO, kLeave);
+  ::tcsetattr(STDIN_FILENO, TCSANOW, &modes_before);
+}
+
+void leave_at_fault(int signal) {
+  give_terminal_back();
+  ::raise(signal);
+}
+
+bool has_default_action(int signal) {
+  struct sigaction action {};
+  return ::sigaction(signal, nullptr, &action) == 0 && action.sa_handler == SIG_DFL;
+}
+
+/// All that would end us (signal(7), "Standard signals") and can wait, and those that concern the screen.
+sigset_t signals_for_screen() {
+  sigset_t taken = signal_set({SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGWINCH, SIGTSTP, SIGCONT});
+  for (int signal = 1; signal < NSIG; ++signal) {
+    if (has_default_action(signal) && std::ranges::count(kFaults, signal) == 0) ::sigaddset(&taken, signal);
+  }
+  for (const int harmless : {SIGCHLD, SIGURG, SIGTTIN, SIGTTOU}) ::sigdelset(&taken, harmless);
+  return taken;
+}
 
 }  // namespace
 
@@ -36,28 +63,30 @@ void FullScreen::check_available() {
   }
 }
 
-FullScreen::FullScreen() : blocked_(kSignals) {
-  const sigset_t set = signal_set(kSignals);
+FullScreen::FullScreen() {
+  const sigset_t set = signals_for_screen();
+  ::pthread_sigmask(SIG_BLOCK, &set, nullptr);
   signals_ = Descriptor(::signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK));
-  if (!signals_ || ::tcgetattr(STDIN_FILENO, &modes_) != 0) {
+  if (!signals_ || ::tcgetattr(STDIN_FILENO, &modes_before) != 0) {
     throw Error("cannot take over the terminal: " + system_message(errno), "Use `stackshot record -p PID`.");
+  }
+  struct sigaction once {};
+  once.sa_handler = leave_at_fault;
+  once.sa_flags = static_cast<int>(SA_RESETHAND);
+  for (const int fault : kFaults) {
+    if (has_default_action(fault)) ::sigaction(fault, &once, nullptr);
   }
   enter();
 }
 
-FullScreen::~FullScreen() { leave(); }
+FullScreen::~FullScreen() { give_terminal_back(); }
 
-void FullScreen::enter() const {
-  termios modes = modes_;
+void FullScreen::enter() {
+  termios modes = modes_before;
   modes.c_lflag &= ~static_cast<tcflag_t>(ICANON | ECHO);
   modes.c_cc[VMIN] = 1;
   ::tcsetattr(STDIN_FILENO, TCSANOW, &modes);
   write_all(STDOUT_FILENO, kEnter);
-}
-
-void FullScreen::leave() const {
-  write_all(STDOUT_FILENO, kLeave);
-  ::tcsetattr(STDIN_FILENO, TCSANOW, &modes_);
 }
 
 FullScreen::Input FullScreen::wait(std::optional<Time> until) {
@@ -77,7 +106,7 @@ FullScreen::Input FullScreen::wait(std::optional<Time> until) {
   for (signalfd_siginfo signal{};
        sources[1].revents != 0 && ::read(signals_.get(), &signal, sizeof signal) > 0;) {
     if (signal.ssi_signo == SIGTSTP) {
-      leave();
+      give_terminal_back();
       ::raise(SIGSTOP);
     } else if (signal.ssi_signo == SIGCONT) {
       enter();

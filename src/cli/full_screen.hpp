@@ -1,7 +1,5 @@
 #pragma once
 
-#include <termios.h>
-
 #include <cstddef>
 #include <optional>
 #include <string>
@@ -42,12 +40,10 @@ class FullScreen {
   static void draw(std::string_view body, std::string_view bottom_line);
 
  private:
-  void enter() const;
-  void leave() const;
+  static void enter();
 
-  BlockedSignals blocked_;
+  BlockedSignals blocked_{std::initializer_list<int>()};  // It puts the old mask back.
   Descriptor signals_;
-  termios modes_{};
 };
 
 }  // namespace stackshot::cli

@@ -60,7 +60,7 @@ std::string overview_text(const std::vector<Command>& commands) {
   for (const Command& command : commands) text += wrap("  " + command.name, 13, command.summary);
   return text +
          "\n`stackshot COMMAND --help` gives a command's options and examples; `stackshot --version` the "
-         "version.\n";
+         "version.\nThe manual starts from your symptom, in share/doc/stackshot/docs/guide.md.\n";
 }
 
 }  // namespace stackshot::cli

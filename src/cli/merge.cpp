@@ -6,6 +6,7 @@
 #include <filesystem>
 
 #include "stackshot/cli/commands.hpp"
+#include "stackshot/knowledge/command_lines.hpp"
 #include "stackshot/recording/file.hpp"
 #include "stackshot/recording/names.hpp"
 #include "stackshot/session/output_name.hpp"
@@ -36,7 +37,6 @@ void check_merge_output(const std::string& output, const std::vector<std::string
     }
   }
   check_replaceable(output);
-  check_writable(output);
 }
 
 int run_merge(const Arguments& arguments) {
@@ -48,7 +48,8 @@ int run_merge(const Arguments& arguments) {
   const std::string output = merged_name(*pattern);
   const std::vector<std::string> inputs = expand_folders(arguments.operands);
   check_merge_output(output, inputs);
-  const Merged merged = merge_files(inputs);
+  Merged merged = merge_files(inputs);
+  screen_command_lines(merged.recording);
   save(merged, output);
   if (!arguments.has("quiet")) {
     tell(fmt::format("saved {}: {} from {}", output, counted(merged.recording.samples.size(), "sample"),
@@ -71,7 +72,8 @@ Command merge_command() {
       .groups = {{"Output",
                   {{"output", 'o', "OUT",
                     "Save here: %h is this host. A name that ends in .zst is compressed."},
-                   {"quiet", 'q', "", "Print only warnings and errors."}}}},
+                   {"quiet", 'q', "", "Print only warnings and errors."},
+                   command_lines_option()}}},
       .examples = {{"stackshot merge run.*.shot -o run.shot.zst", "All ranks in one small file."},
                    {"stackshot merge /tmp/ranks -q -o nodes/%h.shot.zst",
                     "Run once on each node, to gather its ranks."}},

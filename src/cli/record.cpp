@@ -1,6 +1,8 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <filesystem>
+
 #include "stackshot/cli/commands.hpp"
 #include "stackshot/cli/report.hpp"
 #include "stackshot/cli/targets.hpp"
@@ -8,6 +10,7 @@
 #include "stackshot/session/recorder.hpp"
 #include "stackshot/support/error.hpp"
 #include "stackshot/support/files.hpp"
+#include "stackshot/support/writing_door.hpp"
 
 namespace stackshot::cli {
 namespace {
@@ -27,7 +30,7 @@ TargetProcesses targets_or_launch(const Arguments& arguments) {
                                                 : fmt::format("unexpected '{}'", arguments.operands[0]),
                      "Attach with -p PID, or put a command after two dashes: stackshot record -- COMMAND");
   }
-  return {.descendants = !arguments.has("no-children")};
+  return {.descendants = !arguments.has("no-children"), .no_stop = arguments.has("no-stop")};
 }
 
 WindowRequest window_from(const Arguments& arguments) {
@@ -49,8 +52,7 @@ int run_record(const Arguments& arguments) {
                         .once = arguments.has("once"),
                         .daemon = arguments.has("daemon"),
                         .quiet = arguments.has("quiet"),
-                        .no_stop = arguments.has("no-stop"),
-                        .output = arguments.text("output").value_or("%c-%p.shot"),
+                        .output = arguments.text("output").value_or(kDefaultOutput),
                         .pid_file = arguments.text("pidfile"),
                         .log = arguments.text("log"),
                         .symbols = symbols_from(arguments)};
@@ -61,9 +63,11 @@ int run_record(const Arguments& arguments) {
     const std::string report = render_report(recording, arguments, path, ::isatty(STDOUT_FILENO) == 1);
     const bool has_output = !options.daemon && !(options.quiet && !options.command.empty());
     if (has_output) return print(report);
-    // With no room for the recording, the log is the last place for what was learned.
-    if (path.empty()) return tell("the report follows", report);
-    write_atomically(report_name(path), report);
+    if (std::error_code absent; std::filesystem::is_regular_file(path, absent))
+      return save_report(path, report);
+    // With no file for the recording, the log is the last place for what was learned.
+    if (options.log) make_as_private_as_inputs(STDERR_FILENO);
+    tell("the report follows", report);
   };
   return record(options);
 }
@@ -71,10 +75,6 @@ int run_record(const Arguments& arguments) {
 std::vector<OptionGroup> record_options() {
   OptionGroup target = target_options();
   target.options.push_back({"no-children", 0, "", "Sample only the launched command, not its descendants."});
-  target.options.push_back({"no-stop", 0, "",
-                            "Never stop a thread, so that no system call can be cut short. Needs perf "
-                            "events. A running thread's stack is cut at 64 KiB, and its short-lived Python "
-                            "and R frames are unknown."});
   std::vector<OptionGroup> groups = {
       target,
       {"Window",

@@ -92,17 +92,17 @@ Command report_command() {
           .summary = "Rank the call sites of a recording",
           .usages = {"[FILE...] [options]"},
           .description =
-              "Ranks each call site by the share of samples that it is on, which is about what removing it "
+              "Says what to change, and ranks each call site by the share of samples that it is on, which is "
+              "about what removing it "
               "would save. Several files are read as one, and a folder stands for the recordings in it. With "
               "none, the newest recording in this folder is "
               "read.",
           .groups = report_options(),
-          .examples = {{"stackshot report slow.shot", "The first screen: your own lines, then libraries."},
-                       {"stackshot report --focus 'malloc|free|operator new'",
-                        "How much is allocation, and where."},
-                       {"stackshot report --focus solve --focus dgemm",
-                        "How much is dgemm anywhere under solve."},
-                       {"stackshot report run.*.shot", "All ranks of an MPI job, with each site's spread."}},
+          .examples =
+              {{"stackshot report slow.shot", "The findings, then your own lines and the libraries'."},
+               {"stackshot report --focus 'malloc|free|operator new'", "How much is allocation, and where."},
+               {"stackshot report --focus solve --focus dgemm", "How much is dgemm anywhere under solve."},
+               {"stackshot report run.*.shot", "All ranks of an MPI job, with each site's spread."}},
           .run = run_report};
 }
 

@@ -27,10 +27,10 @@ std::vector<Id> given_samples(const Arguments& arguments) {
   return samples;
 }
 
-/// Idle threads' samples are for scripts, and for a site that only they are on.
+/// Those that the wall clock counts. The others are for scripts, and for a site that only they are on.
 std::vector<Id> chosen_samples(const Profile& profile, const SiteGroup& target, bool for_script) {
   if (!for_script) {
-    const Profile shown = as_shown_for(profile, target);
+    const Profile shown = as_shown(profile);
     std::vector<Id> counted = target.sites.empty() ? shown.matched : samples_on(shown, target, shown.matched);
     if (!counted.empty()) return counted;
   }

@@ -95,7 +95,7 @@ OptionGroup selection_options() {
        {"thread-time", 0, "", "Give shares of all threads' time, waiting included, not of the wall clock."},
        {"mine", 0, "REGEX", "Which source paths are your own code.", true},
        {"interpreter-frames", 0, "", "Show an interpreter's own C frames, and no Python or R frames."},
-       {"all", 0, "", "Fold nothing."},
+       {"all", 0, "", "Fold nothing, and give the details of the sampling."},
        {"full-names", 0, "", "Shorten no names or paths."},
        {"top", 0, "N", "Show at most N rows."}}};
 }

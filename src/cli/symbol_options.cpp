@@ -3,8 +3,11 @@
 
 #include <filesystem>
 
+#include "stackshot/cli/commands.hpp"
 #include "stackshot/cli/targets.hpp"
 #include "stackshot/support/error.hpp"
+#include "stackshot/support/privacy.hpp"
+#include "stackshot/support/reading_door.hpp"
 
 namespace stackshot::cli {
 namespace {
@@ -27,6 +30,7 @@ OptionGroup symbol_options() {
             "Fetch missing debug files from the servers in DEBUGINFOD_URLS. Nothing else uses the network."},
            {"stanc", 0, "PATH", "The Stan compiler that makes a model's header again, where that is gone."},
            {"args", 0, "", "Keep the values of arguments in your own code. They may hold secrets."},
+           command_lines_option(),
            {"no-source", 0, "", "Keep no source text."}}};
 }
 
@@ -40,6 +44,7 @@ SymbolOptions symbols_from(const Arguments& arguments) {
                        "Give the folder that holds the debug files, or their .build-id folder's parent.");
     }
     options.debug_folders.push_back(tidy(fs::absolute(folder)));
+    vouch_for(options.debug_folders.back(), Holding::code);
   }
   for (const std::string& map : arguments.all("source-map")) {
     const std::size_t equals = map.find('=');
@@ -48,6 +53,8 @@ SymbolOptions symbols_from(const Arguments& arguments) {
                        "Give OLD=NEW, such as /build/app=/home/me/app.");
     }
     options.source_maps.emplace_back(tidy(map.substr(0, equals)), tidy(fs::absolute(map.substr(equals + 1))));
+    vouch_for(options.source_maps.back().second, Holding::source);
+    vouch_for(options.source_maps.back().second, Holding::code);
   }
   if (const auto stanc = arguments.text("stanc")) {
     if (std::error_code ignored;
@@ -57,6 +64,7 @@ SymbolOptions symbols_from(const Arguments& arguments) {
     }
     options.stanc = fs::absolute(*stanc);
   }
+  if (options.arguments) note_private_input();
   return options;
 }
 

@@ -7,6 +7,7 @@
 #include "stackshot/recording/names.hpp"
 #include "stackshot/support/error.hpp"
 #include "stackshot/support/files.hpp"
+#include "stackshot/support/privacy.hpp"
 #include "stackshot/symbols/later_symbols.hpp"
 
 namespace stackshot::cli {
@@ -30,11 +31,9 @@ int run_symbolize(const Arguments& arguments) {
     throw UsageError("-o takes the result of one recording",
                      "Without -o, each file is replaced by its result.");
   const SymbolOptions options = symbols_from(arguments);
-  if (output) {
-    check_replaceable(*output);
-    check_writable(*output);
-  }
+  if (output) check_replaceable(*output);
   for (const std::string& path : paths) {
+    const SeparateInputs inputs;
     const LaterSymbols result = add_later_symbols(load(path), options);
     for (const std::string& problem : result.problems) tell(problem);
     if (output || !result.improved.empty() || result.sources > 0)
@@ -48,8 +47,9 @@ int run_symbolize(const Arguments& arguments) {
 
 Command symbolize_command() {
   OptionGroup symbols = symbol_options();
-  // Values can be read only while the program runs.
-  std::erase_if(symbols.options, [](const Option& option) { return option.name == "args"; });
+  // Values and command lines can be read only while the program runs.
+  std::erase_if(symbols.options,
+                [](const Option& option) { return option.name == "args" || option.name == "command-lines"; });
   return {
       .name = "symbolize",
       .summary = "Add names, lines and source to a saved recording",

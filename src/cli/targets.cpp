@@ -12,7 +12,10 @@ namespace stackshot::cli {
 OptionGroup target_options() {
   return {"Target",
           {{"pid", 'p', "PID[,PID...]", "Attach to these running processes.", true},
-           {"children", 0, "", "Sample their descendants too."}}};
+           {"children", 0, "", "Sample their descendants too."},
+           {"no-stop", 0, "",
+            "Never stop a thread or write to the target. Needs perf events. A running thread's stack is cut "
+            "at 64 KiB, and its short-lived Python and R frames are unknown."}}};
 }
 
 TargetProcesses targets_from(const Arguments& arguments) {
@@ -21,7 +24,7 @@ TargetProcesses targets_from(const Arguments& arguments) {
                      "Name a running process with -p PID, and several with commas between: -p 41,42");
   }
   if (!arguments.has("pid")) throw UsageError("no process is named", "Give -p PID.");
-  TargetProcesses targets{.descendants = arguments.has("children")};
+  TargetProcesses targets{.descendants = arguments.has("children"), .no_stop = arguments.has("no-stop")};
   for (std::string list : arguments.all("pid")) {
     // As pgrep and pidof print them.
     std::ranges::replace_if(

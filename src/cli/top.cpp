@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <filesystem>
 
 #include "full_screen.hpp"
 #include "stackshot/cli/commands.hpp"
@@ -40,7 +41,7 @@ class Top {
   explicit Top(const Arguments& arguments)
       : arguments_(arguments),
         selection_(selection_from(arguments)),
-        output_(arguments.text("output").value_or("%c-%p.shot")),
+        output_(arguments.text("output").value_or(kDefaultOutput)),
         unfolded_(text_style_from(arguments).unfolded),
         sampler_(targets_from(arguments),
                  arguments.number("rate", kLeastRate, kMostRate).value_or(kUsualRate),
@@ -106,16 +107,18 @@ class Top {
   std::string save_shown() {
     if (shown_.samples.empty()) return "there is nothing to save yet";
     const Process& process = shown_.processes.front();
-    const std::string first =
-        expand_name(output_, {process.command, process.pid, process.host, process.rank});
-    std::string path = first;
-    for (unsigned number = 2; ::access(path.c_str(), F_OK) == 0; ++number) path = window_name(first, number);
+    const OutputName first = output_name(output_, {process.command, process.pid, process.host, process.rank});
+    OutputName name = first;
+    std::error_code absent;
+    for (unsigned number = 2; std::filesystem::exists(std::filesystem::symlink_status(name.path, absent));
+         ++number)
+      name = chosen_recording_name(window_name(first.path, number));
     try {
-      save(shown_, path);
+      save(shown_, name);
     } catch (const Error& error) {
       return error.what();
     }
-    return "saved " + saved_.emplace_back(path);
+    return "saved " + saved_.emplace_back(name.path);
   }
 
   std::string bottom_line() const {

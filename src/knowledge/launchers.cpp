@@ -19,15 +19,17 @@ std::optional<int> rank_named(const std::vector<std::string>& environment, std::
 }  // namespace
 
 std::optional<int> mpi_rank_in(const std::vector<std::string>& environment) {
-  for (const std::string_view name : {"OMPI_COMM_WORLD_RANK=", "PMIX_RANK=", "PMI_RANK="}) {
+  for (const std::string_view name :
+       {"OMPI_COMM_WORLD_RANK=", "PMIX_RANK=", "PMI_RANK=", "PMI_ID=", "PALS_RANKID="}) {
     if (const auto rank = rank_named(environment, name)) return rank;
   }
   return std::nullopt;
 }
 
 std::optional<int> rank_in(const std::vector<std::string>& environment) {
-  // Slurm's comes last: under mpirun in a Slurm job, it numbers the launcher's daemons, not the ranks.
-  const std::optional<int> rank = mpi_rank_in(environment);
+  // A scheduler's comes last: under mpirun in its job, it numbers the launcher's daemons, not the ranks.
+  std::optional<int> rank = mpi_rank_in(environment);
+  if (!rank) rank = rank_named(environment, "FLUX_TASK_RANK=");
   return rank ? rank : rank_named(environment, "SLURM_PROCID=");
 }
 

@@ -22,7 +22,7 @@ bool is_fortran_source(std::string_view path) {
 }
 
 bool is_interpreter(const Module& module) {
-  static const Pattern interpreter(R"(^((lib)?python[\d.]*[dmt]*(\.so.*)?|R|Rscript|libR\.so)$)");
+  static const Pattern interpreter(R"(^((lib)?(python|pypy)[\d.]*([dmt]*|-c)(\.so.*)?|R|Rscript|libR\.so)$)");
   return interpreter.matches(module.name());
 }
 

@@ -4,9 +4,10 @@
 
 namespace stackshot {
 
-bool is_mpi_call(std::string_view plain_name) {
+bool is_mpi_call(std::string_view plain_name, bool in_program) {
   static const Pattern mpi_call("(?i)^[po]?mpi_");
-  return mpi_call.matches(plain_name);
+  static const Pattern standard("^P?MPI_[A-Z][a-z_]+$");
+  return (in_program ? standard : mpi_call).matches(plain_name);
 }
 
 bool is_mpi_wait(std::string_view plain_name) {

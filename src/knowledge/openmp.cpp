@@ -15,7 +15,8 @@ OpenMpRole openmp_role(const Recording& recording, const Function& function) {
   static const Pattern system_module(R"(^(lib(c|pthread)[.-]|\[vdso\]))");
   static const Pattern system_name(R"(^_*(clone3?|start_thread|syscall)$)");
   static const Pattern fork(R"(^(GOMP_parallel(_loop\w*|_sections|_reductions|_end)?|__kmpc_fork_call)$)");
-  static const Pattern barrier(R"(barrier|^GOMP_(loop|sections)_end$|^gomp_team_end$)");
+  static const Pattern barrier(
+      R"(barrier|^GOMP_(loop|sections)_end$|^gomp_team_end$|^__kmpc_((end_)?reduce|copyprivate))");
   const std::string_view module = recording.modules[function.module].name();
   if (!is_openmp_runtime(recording, function)) {
     return system_module.matches(module) || system_name.matches(function.name) ? OpenMpRole::system

@@ -25,6 +25,7 @@ bool is_installed(std::string_view path) {
       R"(|/(include|lib|lib64)/python3[.\d]*t?/|/R/((site-)?library|include|[\w-]+-library)/|/renv/(library|cache)/)"
       R"(|^/usr/local/src/conda/|/share/julia/|/\.julia/packages/|^[^/].*\.jl$)"
       R"(|(^|/)(include/c\+\+|lib(64)?/(gcc|clang)|libstdc\+\+-v3|libgcc|libgfortran|libgomp|sysdeps)/)"
+      R"(|/fortranobject\.c$|/include/pybind11/)"
       R"(|(^|/)(Eigen/src|include/(eigen3|boost)|boost[_-][\d._]+)/)");
   return installed.matches(path) || is_stan_library_source(path) || is_script_library(path);
 }
@@ -102,8 +103,10 @@ std::vector<bool> find_own_frames(const Recording& recording, const std::vector<
                                 [&](const auto& folder) { return path.starts_with(folder); });
   };
   std::vector<bool> own_files;
+  own_files.reserve(recording.files.size());
   for (const SourceFile& file : recording.files) own_files.push_back(is_own(file.path));
   std::vector<bool> installed_modules;
+  installed_modules.reserve(recording.modules.size());
   for (const Module& module : recording.modules) {
     installed_modules.push_back(is_installed(module.path) || module.path.starts_with("/usr/bin/") ||
                                 module.path.starts_with("/usr/sbin/"));
@@ -115,7 +118,8 @@ std::vector<bool> find_own_frames(const Recording& recording, const std::vector<
     if (is_script(function.language)) {
       // R knows no file for the user's functions unless it is told to keep their source.
       if (!function.file)
-        return mine.empty() && function.language == Language::r && function.name != kUnknownFrames;
+        return mine.empty() && function.language == Language::r && function.name != kUnknownFrames &&
+               function.name != kGarbageCollector;
       return own_files[*function.file] &&
              (!mine.empty() ||
               !is_launcher_script(recording.files[*function.file].path, recording.module_of(frame)));

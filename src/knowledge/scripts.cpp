@@ -9,7 +9,8 @@
 namespace stackshot {
 
 bool is_interpreter_file(std::string_view path) {
-  static const Pattern name(R"(/((lib|platform-)?python[\d.]*[dt]*(-dbg)?|libR|exec/R)(\.so[\d.]*)?$)");
+  static const Pattern name(
+      R"(/((lib|platform-)?python[\d.]*[dt]*(-dbg)?|libpypy[\d.]*-c|libR|exec/R)(\.so[\d.]*)?$)");
   return name.matches(path);
 }
 
@@ -32,11 +33,32 @@ std::optional<std::string> python_library_module(std::string_view path) {
   return module;
 }
 
+bool is_cell_file(std::string_view path) {
+  static const Pattern cell(R"(^<ipython-input-\d+-\w+>$|/ipykernel_\d+/\d+\.py$)");
+  return cell.matches(path);
+}
+
+bool is_notebook_kernel_file(std::string_view path) {
+  static const Pattern kernel(R"(-packages/(IPython/|ipykernel/|ipykernel_launcher\.py$))");
+  return kernel.matches(path);
+}
+
+bool is_greenlet_module(std::string_view path) {
+  const std::string_view name = path.substr(path.rfind('/') + 1);
+  return name.starts_with("_greenlet.") || name.starts_with("greenlet.");
+}
+
 std::string r_namespace_file(std::string_view package) { return fmt::format("<namespace:{}>", package); }
+
+std::optional<std::string> r_package_of(std::string_view file) {
+  constexpr std::string_view kStart = "<namespace:";
+  if (!file.starts_with(kStart) || !file.ends_with('>')) return std::nullopt;
+  return std::string(file.substr(kStart.size(), file.size() - kStart.size() - 1));
+}
 
 bool is_script_library(std::string_view path) {
   // What users type in has a name in angle brackets too.
-  static const Pattern typed("^<(command|console|stdin|python-input|ipython-input)");
+  static const Pattern typed("^<(command|console|stdin|python-input|ipython-input|timed )");
   // An R package that keeps its source remembers where it was unpacked.
   static const Pattern unpacked(R"(/R\.INSTALL\w*/)");
   if (path.starts_with('<')) return !typed.matches(path);

@@ -7,6 +7,7 @@
 #include "stackshot/support/error.hpp"
 #include "stackshot/support/files.hpp"
 #include "stackshot/support/markup.hpp"
+#include "stackshot/support/writing_door.hpp"
 
 int main(int argc, char** argv) try {
   using namespace stackshot;

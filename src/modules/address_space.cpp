@@ -9,23 +9,21 @@ namespace stackshot {
 namespace {
 
 /// What the snapshot has where the region's fingerprint belongs. Empty unless that place is watched.
-std::string_view head_of(const CodeRegion& region, const Snapshot& snapshot) {
+std::string_view head_of(const CodeRegion& region, const LibraryHeads& heads) {
   const ElfFile* elf = region.placed.module->elf.get();
-  return elf == nullptr ? ""
-                        : bytes_from(snapshot.library_heads, region.placed.bias + elf->fingerprint().address);
+  return elf == nullptr ? "" : bytes_from(heads.copies, region.placed.bias + elf->fingerprint().address);
 }
 
-bool shows_another_library(const Snapshot& snapshot, const CodeRegion& region) {
-  const std::string_view seen = head_of(region, snapshot);
+bool shows_another_library(const LibraryHeads& heads, const CodeRegion& region) {
+  const std::string_view seen = head_of(region, heads);
   if (seen.empty()) return false;
   const std::string_view expected = region.placed.module->elf->fingerprint().bytes;
   return seen.size() >= expected.size() && !seen.starts_with(expected);
 }
 
-bool is_proven(const CodeRegion& region, const Snapshot& snapshot) {
-  return region.was_seen_around(snapshot.taken) && region.trial_started <= snapshot.taken &&
-         !shows_another_library(snapshot, region) &&
-         (!snapshot.heads_are_in_doubt || head_of(region, snapshot).empty());
+bool is_proven(const CodeRegion& region, Time moment, const LibraryHeads& heads) {
+  return region.was_seen_around(moment) && region.trial_started <= moment &&
+         !shows_another_library(heads, region) && (!heads.are_in_doubt || head_of(region, heads).empty());
 }
 
 }  // namespace
@@ -52,21 +50,21 @@ void AddressSpace::take_in(std::vector<Mapping> mappings, Time before, Time afte
   refreshed_ = before;
 }
 
-bool AddressSpace::confirm(const std::vector<std::shared_ptr<CodeRegion>>& regions,
-                           const Snapshot& snapshot) {
-  if (still_moment_ == snapshot.taken) return true;
-  layout_.watched.end_trials(snapshot.taken);
+bool AddressSpace::confirm(const std::vector<std::shared_ptr<CodeRegion>>& regions, Time moment,
+                           const LibraryHeads& heads) {
+  if (still_moment_ == moment) return true;
+  layout_.watched.end_trials(moment);
   // Every region is seen to, so that all that want another snapshot get the same one.
   for (const auto& region : regions) {
-    if (shows_another_library(snapshot, *region)) {
+    if (shows_another_library(heads, *region)) {
       note_swap(region->mapping);
       refresh();
       continue;
     }
     if (region->placed.module->elf && !region->trial_started) start_trial(*region);
-    if (region->last_seen < snapshot.taken) look_again(*region, snapshot.taken);
+    if (region->last_seen < moment) look_again(*region, moment);
   }
-  return std::ranges::all_of(regions, [&](const auto& region) { return is_proven(*region, snapshot); });
+  return std::ranges::all_of(regions, [&](const auto& region) { return is_proven(*region, moment, heads); });
 }
 
 void AddressSpace::note_swap(const Mapping& mapping) {

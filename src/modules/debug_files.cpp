@@ -2,10 +2,8 @@
 
 #include <fmt/format.h>
 #include <lzma.h>
-#include <unistd.h>
 
 #include <array>
-#include <cerrno>
 #include <filesystem>
 
 #include "stackshot/modules/debug_sections.hpp"
@@ -84,36 +82,41 @@ std::string fault_of(const ElfFile& file, const Wanted& wanted) {
              : "is from another build";
 }
 
+FoundElf read_elf(OpenedFile opened) {
+  FoundElf found{ElfFile::open(std::move(opened.file)), opened.refusal, opened.path, opened.is_outside};
+  if (!found.file && found.fault.empty()) found.fault = "is damaged, or is no ELF file of this machine";
+  return found;
+}
+
 /// The first file with DWARF, or else the first with symbols.
 DebugFiles find(const Wanted& wanted, const LoadedModule& module, const SymbolOptions& options) {
   DebugFiles best;
-  const auto is_final = [&](std::unique_ptr<ElfFile> file, const std::string& path, const std::string& way) {
-    if (const std::string fault = file ? fault_of(*file, wanted) : why_unopened(way); !fault.empty()) {
+  const auto is_final = [&](FoundElf found, const std::string& path) {
+    auto& file = found.file;
+    if (const std::string fault = file ? fault_of(*file, wanted) : found.fault; !fault.empty()) {
       log_decision("{}: {} {}", module.path, path, fault);
       // The host's file of a container's name is expected to be another.
-      const bool is_expected = module.root && way == path;
+      const bool is_expected = found.is_outside && file;
       if (best.problem.empty() && !is_expected) best.problem = fmt::format("{} {}", path, fault);
       return false;
     }
     if (!file || (!has_entries(*file) && (best.separate || file->section(".symtab") == nullptr)))
       return false;
     log_decision("{}: using the debug file {}", module.path, path);
-    std::error_code ignored;
-    best = {.separate = std::move(file), .path = fs::weakly_canonical(path, ignored)};
+    best = {.separate = std::move(file), .path = found.real_path};
     return has_entries(*best.separate);
   };
   for (const std::string& path : candidates(wanted, options)) {
-    for (const std::string& way : module.ways_to(path)) {
-      if (path != module.path && is_final(ElfFile::open(way), path, way)) return best;
+    if (path == module.path) continue;
+    for (FoundElf& found : open_elf_files(module.door, path)) {
+      if (is_final(std::move(found), path)) return best;
     }
   }
   if (options.debuginfod && !wanted.build_id.empty()) {
     Fetched fetched = fetch_debug_file(wanted.build_id, module.path);
     best.server_failure = fetched.failure;
-    if (fetched.file) {
-      const std::string way = fmt::format("/proc/self/fd/{}", fetched.file.get());
-      if (is_final(ElfFile::open(way), "debuginfod's file", way)) best.path = module.path;
-    }
+    if (fetched.file)
+      is_final(read_elf({.file = std::move(fetched.file), .path = module.path}), "debuginfod's file");
   }
   if (!best.separate) log_decision("{}: found no debug file {} by name or ID", module.path, wanted.name);
   return best;
@@ -177,10 +180,10 @@ bool has_dwarf(const ElfFile& file) {
   return (entries != nullptr && !entries->bytes.empty()) || file.section(".zdebug_info") != nullptr;
 }
 
-std::string why_unopened(const std::string& path) {
-  if (std::error_code ignored; !fs::is_regular_file(path, ignored)) return "";
-  if (::access(path.c_str(), R_OK) != 0) return fmt::format("cannot be opened ({})", system_message(errno));
-  return "is damaged, or is no ELF file of this machine";
+std::vector<FoundElf> open_elf_files(const ReadingDoor& door, const std::string& path) {
+  std::vector<FoundElf> files;
+  for (OpenedFile& opened : door.open_code(path)) files.push_back(read_elf(std::move(opened)));
+  return files;
 }
 
 DebugFiles find_debug_files(const LoadedModule& module, const SymbolOptions& options) {
@@ -195,17 +198,19 @@ DebugFiles find_debug_files(const LoadedModule& module, const SymbolOptions& opt
   return files;
 }
 
-DebugFiles find_by_build_id(const std::string& path, const std::string& build_id,
+DebugFiles find_by_build_id(const LoadedModule& module, const std::string& build_id,
                             const SymbolOptions& options) {
+  const std::string& path = module.path;
   const Wanted wanted{build_id, std::string(base_name(path)), std::nullopt, fs::path(path).parent_path()};
-  DebugFiles found = find(wanted, {.path = path}, options);
+  DebugFiles found = find(wanted, module, options);
   // Without the module there is no debug link to tell the file's name.
   for (const std::string& folder : options.debug_folders) {
-    std::error_code error;
-    for (fs::directory_iterator entry(folder, error), end; !found.separate && !error && entry != end;
-         entry.increment(error)) {
-      auto file = ElfFile::open(entry->path().string());
-      if (file && file->build_id() == build_id) found = {.separate = std::move(file), .path = entry->path()};
+    for (const std::string& name : module.door.list(folder, SIZE_MAX, Holding::code)) {
+      if (found.separate) break;
+      for (FoundElf& one : open_elf_files(module.door, fs::path(folder) / name)) {
+        if (one.file && one.file->build_id() == build_id)
+          found = {.separate = std::move(one.file), .path = fs::path(folder) / name};
+      }
     }
   }
   return found;

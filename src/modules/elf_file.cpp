@@ -1,6 +1,5 @@
 #include "stackshot/modules/elf_file.hpp"
 
-#include <fcntl.h>
 #include <fmt/format.h>
 #include <gelf.h>
 
@@ -31,12 +30,6 @@ std::string_view find_build_id(std::string_view notes) {
 
 }  // namespace
 
-Descriptor open_regular_file(const std::string& path) {
-  struct stat status {};
-  if (::stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return {};
-  return Descriptor(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-}
-
 std::string to_hex(std::string_view bytes) {
   std::string hex;
   for (const char byte : bytes) hex += fmt::format("{:02x}", static_cast<unsigned char>(byte));
@@ -51,8 +44,6 @@ std::unique_ptr<ElfFile> ElfFile::open(Descriptor file) {
   elf->file_ = std::move(file);
   return elf->read_headers() ? std::move(elf) : nullptr;
 }
-
-std::unique_ptr<ElfFile> ElfFile::open(const std::string& path) { return open(open_regular_file(path)); }
 
 std::unique_ptr<ElfFile> ElfFile::from_image(std::string image) {
   std::unique_ptr<ElfFile> elf(new ElfFile);

@@ -39,10 +39,11 @@ std::optional<Address> place(const ElfFile& elf, const Mapping& mapping, const P
   return is_it ? code_bias : std::nullopt;
 }
 
-PlacedModule open_module(const ProcessView& process, const Mapping& mapping,
+PlacedModule open_module(const ProcessView& process, const ReadingDoor& door, const Mapping& mapping,
                          const std::vector<Mapping>& all) {
   auto module = std::make_shared<LoadedModule>();
   module->path = mapping.path.empty() ? "[anonymous]" : mapping.path;
+  module->door = door;
   std::optional<Address> bias;
   const auto offer = [&](std::unique_ptr<ElfFile> elf, std::string_view source) {
     if (!elf) return;
@@ -58,12 +59,14 @@ PlacedModule open_module(const ProcessView& process, const Mapping& mapping,
   if (mapping.inode == 0) return {module, bias.value_or(0)};
 
   module->is_program = is_program(process, mapping, all);
-  module->root = process.foreign_root();
   for (Descriptor& file : process.files_behind(mapping)) {
-    if (!bias) offer(ElfFile::open(std::move(file)), "the file behind its mapping");
+    if (bias) break;
+    door.note_opened(file.get());
+    offer(ElfFile::open(std::move(file)), "the file behind its mapping");
   }
-  for (const std::string& way : module->ways_to(mapping.path)) {
-    if (!bias) offer(ElfFile::open(way), way);
+  for (OpenedFile& opened : bias ? std::vector<OpenedFile>() : door.open_code(mapping.path)) {
+    if (!bias)
+      offer(ElfFile::open(std::move(opened.file)), opened.is_outside ? "the host's file" : mapping.path);
   }
   if (!bias) offer(ElfFile::from_image(image_in_memory(process, file_start(mapping, all))), "memory");
   return {module, bias.value_or(mapping.range.start - mapping.offset)};
@@ -102,11 +105,6 @@ std::vector<Mapping> files_around(const Mapping& mapping, const std::vector<Mapp
 
 }  // namespace
 
-std::vector<std::string> LoadedModule::ways_to(const std::string& named) const {
-  if (root && named.starts_with('/')) return {fmt::format("/proc/self/fd/{}{}", root.get(), named), named};
-  return {named};
-}
-
 Address file_start(const Mapping& mapping, const std::vector<Mapping>& all) {
   // Small files linked by lld have several mappings at offset 0, and the first is the file's start.
   Address start = 0;
@@ -141,12 +139,13 @@ PlacedModule ModuleFinder::find(const ProcessView& process, const Mapping& mappi
 
 PlacedModule ModuleFinder::find_file(const ProcessView& process, const Mapping& mapping,
                                      const std::vector<Mapping>& all) {
-  const std::tuple key(mapping.device, mapping.inode, mapping.path);
+  const ReadingDoor door = process.door();
+  const std::tuple key(mapping.device, mapping.inode, mapping.path, door.identity());
   if (auto module = known_[key].lock(); module && module->elf && module->elf->is_intact()) {
     if (const auto bias = place(*module->elf, mapping, process)) return {std::move(module), *bias};
   }
   std::erase_if(known_, [](const auto& entry) { return entry.second.expired(); });
-  PlacedModule placed = open_module(process, mapping, all);
+  PlacedModule placed = open_module(process, door, mapping, all);
   known_[key] = placed.module;
   return placed;
 }

@@ -40,6 +40,7 @@ Id RecordingBuilder::add(const Module& module) {
   const Id id = modules_.intern(recording_.modules, {module.path, module.build_id}, [&] { return module; });
   recording_.modules[id].is_program |= module.is_program;
   recording_.modules[id].has_lines |= module.has_lines;
+  recording_.modules[id].code.insert(module.code.begin(), module.code.end());
   return id;
 }
 
@@ -86,6 +87,7 @@ void RecordingBuilder::add_note(const std::string& note) {
 }
 
 void RecordingBuilder::merge(const Recording& other) {
+  recording_.users.insert(other.users.begin(), other.users.end());
   const auto modules = renumber(other.modules, [&](const Module& module) { return add(module); });
   const auto files = renumber(other.files, [&](const SourceFile& file) { return add(file); });
   const auto syscalls = renumber(other.syscalls, [&](const std::string& name) { return add_syscall(name); });

@@ -61,7 +61,8 @@ Recording only_windows(const Recording& recording, const std::vector<bool>& kept
                  .syscalls = recording.syscalls,
                  .objects = recording.objects,
                  .arguments = recording.arguments,
-                 .notes = recording.notes};
+                 .notes = recording.notes,
+                 .users = recording.users};
   NewIds windows(kept.size());
   for (std::size_t id = 0; id < kept.size(); ++id) {
     if (!kept[id]) continue;

@@ -9,6 +9,8 @@
 #include "stackshot/recording/partial.hpp"
 #include "stackshot/recording/pending.hpp"
 #include "stackshot/support/files.hpp"
+#include "stackshot/support/privacy.hpp"
+#include "stackshot/support/reading_door.hpp"
 
 namespace stackshot {
 namespace {
@@ -27,8 +29,12 @@ Merged& RecordingReader::load(const std::string& path) {
     throw unreadable(path, "its sampler has yet to close a window",
                      "Send the sampler SIGUSR1 to open one, and SIGUSR2 to close it.");
   }
-  if (auto bytes = read_file(path, kMostBytes)) {
+  const OpenedFile opened = open_named(path, true);
+  if (auto bytes = opened ? read_all(opened.file.get(), kMostBytes) : std::nullopt) {
+    note_named_input(opened.file.get());
     Merged& merged = parse(std::move(*bytes), path);
+    if (const uid_t owner = opened.status.st_uid; owner != 0 && owner != own_rights().user)
+      merged.recording.users.insert(owner);
     if (has_newer_partial(path)) {
       tell(fmt::format("{} is from an earlier run: a later one, killed or still running, has left {}", path,
                        partial_name(path)));
@@ -38,6 +44,7 @@ Merged& RecordingReader::load(const std::string& path) {
     }
     return merged;
   }
+  if (opened.is_behind_foreign_link) throw unreadable(path, "it " + opened.refusal, "Name the file itself.");
   if (errno == EFBIG) throw unreadable(path, "it is larger than the limit of 1 GiB", kNameARecording);
   throw unreadable(path, system_message(errno),
                    errno == EACCES ? "Ask its owner for read permission." : kNameARecording);

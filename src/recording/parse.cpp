@@ -121,9 +121,28 @@ void read(Parsed row, const Recording& /*before*/, Window& window) {
   if (const auto unseen = given(row, "unseen")) window.unseen = seconds(*unseen);
   if (const auto throttled = given(row, "throttled")) window.throttled = seconds(*throttled);
   if (const auto processors = given(row, "processors")) window.processors = whole<std::uint32_t>(*processors);
+  if (const auto bracketed = given(row, "bracketed")) window.bracketed = flag(*bracketed);
+  if (const auto idle = given(row, "idle_processors")) window.idle_processors = text_in(*idle);
+  if (const auto unit = given(row, "vector_unit")) window.vector_unit = text_in(*unit);
+  if (const auto swapped = given(row, "swapped_in")) window.swapped_in = whole<std::uint64_t>(*swapped);
   if (const auto disturbed = given(row, "disturbed")) {
     for (const auto [call, stops] : simdjson::dom::object(*disturbed))
       window.disturbed[std::string(call)] = whole<std::uint32_t>(stops);
+  }
+}
+
+void read_memory(Parsed rows, const Window& window, std::vector<Resident>& memory) {
+  for (const Parsed row : list(rows)) {
+    Columns columns(row);
+    Resident resident{whole<std::uint32_t>(columns.next()), whole<std::uint64_t>(columns.next())};
+    if (resident.instant >= window.instants || (!memory.empty() && resident.instant <= memory.back().instant))
+      throw Damage("its memory's instants are out of order or outside its window");
+    while (columns.left() > 0) {
+      Columns thread(columns.next());
+      const int tid = whole<int>(thread.next());
+      resident.faults[tid] = whole<std::uint64_t>(thread.next());
+    }
+    memory.push_back(std::move(resident));
   }
 }
 
@@ -134,8 +153,16 @@ void read(Parsed row, const Recording& before, Process& process) {
   process.parent_pid = whole<int>(row["parent_pid"]);
   process.command = text_in(row["command"]);
   for (const Parsed word : list(row["arguments"])) process.arguments.emplace_back(text_in(word));
+  if (const auto screened = given(row, "screened")) process.is_screened = bool(*screened);
   process.host = text_in(row["host"]);
   process.rank = optional_whole<int>(row["rank"]);
+  if (const auto peak = given(row, "peak_memory")) process.peak_memory = whole<std::uint64_t>(*peak);
+  if (const auto swapped = given(row, "swapped")) process.swapped = whole<std::uint64_t>(*swapped);
+  if (const auto binders = given(row, "bound_by")) {
+    for (const Parsed binder : list(*binders)) process.bound_by.emplace_back(text_in(binder));
+  }
+  if (const auto memory = given(row, "memory"))
+    read_memory(*memory, before.windows[process.window], process.memory);
   if (const auto exit = given(row, "exit")) {
     process.exit = {optional_whole<int>((*exit)["status"]), optional_whole<int>((*exit)["signal"]),
                     std::string(text_in((*exit)["core"])), whole<int>((*exit)["fatal_tid"])};
@@ -149,6 +176,7 @@ void read(Parsed row, const Recording& before, Thread& thread) {
   thread.process = index(row["process"], before.processes);
   thread.tid = whole<int>(row["tid"]);
   thread.name = text_in(row["name"]);
+  if (const auto processors = given(row, "processors")) thread.processors = text_in(*processors);
   if (const auto usage = given(row, "usage")) {
     thread.usage = {seconds((*usage)["user"]), seconds((*usage)["kernel"]), seconds((*usage)["queued"]),
                     whole<std::uint64_t>((*usage)["page_faults"])};
@@ -160,6 +188,14 @@ void read(Parsed row, const Recording& /*before*/, Module& module) {
   module.build_id = text_in(row["build_id"]);
   module.is_program = flag(row["is_program"]);
   module.has_lines = flag(row["has_lines"]);
+  module.code.clear();
+  if (const auto code = given(row, "code")) {
+    for (const Parsed place : list(*code)) {
+      Columns columns(place);
+      CodeTraits& facts = module.code[address(columns.next())];
+      facts = {whole<std::uint32_t>(columns.next()), std::string(text_in(columns.next()))};
+    }
+  }
 }
 
 void read(Parsed row, KnownLines& known_lines, SourceFile& file) {
@@ -247,6 +283,9 @@ void read(Parsed row, const Recording& before, Sample& sample) {
     sample.in_page_fault = flag(columns.next());
     sample.arguments = optional_index(columns.next(), before.arguments);
   }
+  if (columns.left() > 0) sample.new_frames = whole<std::uint32_t>(columns.next());
+  if (sample.new_frames > before.stacks[sample.stack].frames.size())
+    throw Damage("it has more new frames than frames");
   if (sample.arguments && !before.arguments[*sample.arguments].empty() &&
       before.arguments[*sample.arguments].back().level >= before.stacks[sample.stack].frames.size()) {
     throw Damage("it has arguments for a frame that is not there");
@@ -297,6 +336,10 @@ void read_tables(Parsed document, int version, KnownLines& known_lines, Merged& 
     read_table(document, "arguments", recording, recording.arguments);
   }
   read_table(document, "samples", recording, recording.samples);
+  recording.users.clear();
+  if (const auto users = given(document, "users")) {
+    for (const Parsed user : list(*users)) recording.users.insert(whole<std::uint32_t>(user));
+  }
   if (recording.windows.empty()) throw Damage("it has no window");
   const auto count = [&](std::string_view key, std::size_t otherwise) -> std::size_t {
     const auto value = given(document, key);

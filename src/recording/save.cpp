@@ -1,4 +1,3 @@
-#include <fcntl.h>
 #include <fmt/format.h>
 
 #include <filesystem>
@@ -20,21 +19,26 @@ constexpr std::string_view kSignature = R"({"format":"stackshot")";
 std::string row(const std::string& text) { return text_of(text); }
 
 std::string row(const Window& window) {
-  return text_of({{"started", window.started},
-                  {"duration", window.duration},
-                  {"rate", window.rate},
-                  {"instants", window.instants},
-                  {"missed", window.missed},
-                  {"late", window.late},
-                  {"stops", window.stops},
-                  {"paused", window.paused},
-                  {"short_transfers", window.short_transfers},
-                  {"slowed", window.slowed},
-                  {"whole_run", window.whole_run},
-                  {"disturbed", window.disturbed},
-                  {"unseen", window.unseen},
-                  {"throttled", window.throttled},
-                  {"processors", window.processors}});
+  Json json = {{"started", window.started},
+               {"duration", window.duration},
+               {"rate", window.rate},
+               {"instants", window.instants},
+               {"missed", window.missed},
+               {"late", window.late},
+               {"stops", window.stops},
+               {"paused", window.paused},
+               {"short_transfers", window.short_transfers},
+               {"slowed", window.slowed},
+               {"whole_run", window.whole_run},
+               {"disturbed", window.disturbed},
+               {"unseen", window.unseen},
+               {"throttled", window.throttled},
+               {"processors", window.processors}};
+  if (window.bracketed) json["bracketed"] = true;
+  if (!window.idle_processors.empty()) json["idle_processors"] = window.idle_processors;
+  if (!window.vector_unit.empty()) json["vector_unit"] = window.vector_unit;
+  if (window.swapped_in > 0) json["swapped_in"] = window.swapped_in;
+  return text_of(json);
 }
 
 Json exit_of(const Exit& exit) {
@@ -52,28 +56,38 @@ Json usage_of(const Usage& usage) {
 }
 
 std::string row(const Process& process) {
-  return text_of({{"window", process.window},
-                  {"pid", process.pid},
-                  {"parent_pid", process.parent_pid},
-                  {"command", process.command},
-                  {"arguments", process.arguments},
-                  {"host", process.host},
-                  {"rank", or_null(process.rank)},
-                  {"exit", process.exit ? exit_of(*process.exit) : Json()}});
+  Json json = {{"window", process.window},         {"pid", process.pid},
+               {"parent_pid", process.parent_pid}, {"command", process.command},
+               {"arguments", process.arguments},   {"host", process.host},
+               {"rank", or_null(process.rank)},    {"exit", process.exit ? exit_of(*process.exit) : Json()}};
+  if (process.is_screened) json["screened"] = true;
+  if (process.peak_memory) json["peak_memory"] = *process.peak_memory;
+  if (process.swapped > 0) json["swapped"] = process.swapped;
+  if (!process.bound_by.empty()) json["bound_by"] = process.bound_by;
+  for (const Resident& resident : process.memory) {
+    Json& columns = json["memory"].emplace_back(Json::array({resident.instant, resident.bytes}));
+    for (const auto& [tid, faults] : resident.faults) columns.push_back(Json::array({tid, faults}));
+  }
+  return text_of(json);
 }
 
 std::string row(const Thread& thread) {
-  return text_of({{"process", thread.process},
-                  {"tid", thread.tid},
-                  {"name", thread.name},
-                  {"usage", thread.usage ? usage_of(*thread.usage) : Json()}});
+  Json json = {{"process", thread.process},
+               {"tid", thread.tid},
+               {"name", thread.name},
+               {"usage", thread.usage ? usage_of(*thread.usage) : Json()}};
+  if (!thread.processors.empty()) json["processors"] = thread.processors;
+  return text_of(json);
 }
 
 std::string row(const Module& module) {
-  return text_of({{"path", module.path},
-                  {"build_id", module.build_id},
-                  {"is_program", module.is_program},
-                  {"has_lines", module.has_lines}});
+  Json json = {{"path", module.path},
+               {"build_id", module.build_id},
+               {"is_program", module.is_program},
+               {"has_lines", module.has_lines}};
+  for (const auto& [address, facts] : module.code)
+    json["code"].push_back(Json::array({hex(address), facts.outside_loops, facts.slow_options}));
+  return text_of(json);
 }
 
 std::string row(const SourceFile& file) {
@@ -122,64 +136,82 @@ std::string row(const Sample& sample) {
   const std::string start =
       fmt::format(R"([{},{},{},{},{},"{}",{})", sample.instant, sample.time, sample.weight, sample.thread,
                   sample.stack, to_string(sample.state), number(sample.syscall));
-  if (!sample.object && !sample.waits_for && !sample.in_page_fault && !sample.arguments) return start + "]";
-  return fmt::format("{},{},{},{},{}]", start, number(sample.object), number(sample.waits_for),
-                     sample.in_page_fault, number(sample.arguments));
-}
-
-template <typename Entry>
-void append_table(std::string& text, std::string_view name, const std::vector<Entry>& table) {
-  text += fmt::format(",\n\"{}\":[", name);
-  for (const Entry& entry : table) {
-    text += &entry == table.data() ? "\n" : ",\n";
-    text += row(entry);
-  }
-  text += ']';
+  if (!sample.object && !sample.waits_for && !sample.in_page_fault && !sample.arguments &&
+      sample.new_frames == 0)
+    return start + "]";
+  return fmt::format("{},{},{},{},{}{}]", start, number(sample.object), number(sample.waits_for),
+                     sample.in_page_fault, number(sample.arguments),
+                     sample.new_frames == 0 ? "" : fmt::format(",{}", sample.new_frames));
 }
 
 /// `more_keys` follow the version.
-std::string json_text(const Recording& recording, std::string_view more_keys) {
+void produce_json(const Recording& recording, std::string_view more_keys, const PieceSink& write) {
+  constexpr std::size_t kPiece = std::size_t{1} << 18;
   std::string text = fmt::format(R"({},"version":{}{})", kSignature, kFormatVersion, more_keys);
-  append_table(text, "notes", recording.notes);
-  append_table(text, "windows", recording.windows);
-  append_table(text, "processes", recording.processes);
-  append_table(text, "threads", recording.threads);
-  append_table(text, "modules", recording.modules);
-  append_table(text, "files", recording.files);
-  append_table(text, "functions", recording.functions);
-  append_table(text, "frames", recording.frames);
-  append_table(text, "stacks", recording.stacks);
-  append_table(text, "syscalls", recording.syscalls);
-  append_table(text, "objects", recording.objects);
-  append_table(text, "arguments", recording.arguments);
-  append_table(text, "samples", recording.samples);
-  text += "}\n";
+  if (!recording.users.empty()) text += R"(,"users":)" + text_of(recording.users);
+  const auto append_table = [&](std::string_view name, const auto& table) {
+    text += fmt::format(",\n\"{}\":[", name);
+    for (const auto& entry : table) {
+      text += &entry == table.data() ? "\n" : ",\n";
+      text += row(entry);
+      if (text.size() < kPiece) continue;
+      write(text);
+      text.clear();
+    }
+    text += ']';
+  };
+  append_table("notes", recording.notes);
+  append_table("windows", recording.windows);
+  append_table("processes", recording.processes);
+  append_table("threads", recording.threads);
+  append_table("modules", recording.modules);
+  append_table("files", recording.files);
+  append_table("functions", recording.functions);
+  append_table("frames", recording.frames);
+  append_table("stacks", recording.stacks);
+  append_table("syscalls", recording.syscalls);
+  append_table("objects", recording.objects);
+  append_table("arguments", recording.arguments);
+  append_table("samples", recording.samples);
+  write(text + "}\n");
+}
+
+std::string json_text(const Recording& recording, std::string_view more_keys) {
+  std::string text;
+  produce_json(recording, more_keys, [&](std::string_view piece) { text += piece; });
   return text;
 }
 
-void write_recording(std::string_view text, const std::string& path) {
-  if (is_compressed_name(path)) return write_atomically(path, zstd_pack(text));
-  write_atomically(path, text);
+void write_recording(std::string_view text, const OutputName& name) {
+  if (is_compressed_name(name.path)) return write_atomically(name, zstd_pack(text));
+  write_atomically(name, text);
+}
+
+bool is_recording_or_empty(int file) {
+  constexpr std::size_t kPastFirstBlock = std::size_t{1} << 18;  // zstd unpacks only whole blocks.
+  std::string start(kPastFirstBlock, '\0');
+  if (::read(file, start.data(), start.size()) == 0) return true;
+  return (is_zstd(start) ? zstd_peek(start, kSignature.size()) : start).starts_with(kSignature);
 }
 
 }  // namespace
 
 std::string serialize(const Recording& recording) { return json_text(recording, ""); }
 
+OutputName chosen_recording_name(std::string path) { return {std::move(path), is_recording_or_empty}; }
+
 void check_replaceable(const std::string& path) {
+  check_writable(path);
   std::error_code ignored;
   if (is_recording_name(path) || !std::filesystem::is_regular_file(path, ignored)) return;
-  constexpr std::size_t kPastFirstBlock = std::size_t{1} << 18;  // zstd unpacks only whole blocks.
-  std::string start(kPastFirstBlock, '\0');
-  const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  if (::read(file.get(), start.data(), start.size()) == 0) return;
-  if ((is_zstd(start) ? zstd_peek(start, kSignature.size()) : start).starts_with(kSignature)) return;
+  if (is_recording_or_empty(open_replaced(path).get())) return;
   throw Error(fmt::format("will not replace {}: it is not a recording", path),
               "-o names the recording to write, such as run.shot.");
 }
 
-void save(const Recording& recording, const std::string& path) {
-  write_recording(serialize(recording), path);
+void save(const Recording& recording, const OutputName& name) {
+  if (is_compressed_name(name.path)) return write_recording(serialize(recording), name);
+  write_in_pieces(name, [&](const PieceSink& write) { produce_json(recording, "", write); });
 }
 
 void save(const Merged& merged, const std::string& path) {

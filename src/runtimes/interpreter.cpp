@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <climits>
 #include <iterator>
 
 #include "stackshot/knowledge/scripts.hpp"
@@ -16,21 +17,17 @@ constexpr Address kMostArguments = 64;
 /// MAX_ARG_STRLEN, in execve(2), "Limits on size of arguments and environment".
 constexpr std::size_t kLongestArgument = 32 * arch::kPageSize;
 
-Descriptor open_as_process(const LoadedModule& module, const std::string& path) {
-  for (const std::string& way : module.ways_to(path)) {
-    if (Descriptor file = open_regular_file(way)) return file;
-  }
-  return {};
-}
-
 }  // namespace
 
 bool may_be_inside(const Snapshot& snapshot, AddressRange code) {
-  if (code.contains(snapshot.registers.pc())) return true;
+  const auto is_inside = [&](Address address) { return code.contains(arch::without_signature(address)); };
+  if (is_inside(snapshot.registers.pc())) return true;
+  if (arch::kHasLinkRegister && is_inside(snapshot.registers.get(arch::kReturnRegister).value_or(0)))
+    return true;
   for (const MemoryCopy& stack : snapshot.stacks) {
     for (std::size_t at = -stack.start % sizeof(Address);
          const auto word = value_at<Address>(stack.bytes, at); at += sizeof(Address)) {
-      if (code.contains(*word)) return true;
+      if (is_inside(*word)) return true;
     }
   }
   return false;
@@ -97,20 +94,45 @@ std::vector<std::string> command_line(const ProcessView& process) {
   return arguments;
 }
 
+// The environment's list follows that of the arguments.
+std::string folder_at_start(const ProcessView& process) {
+  constexpr std::string_view kVariable = "PWD=";
+  constexpr Address kMostVariables = 4096;
+  const Address start = process.initial_sp();
+  const Address list = start + (process.value<Address>(start).value_or(0) + 2) * sizeof(Address);
+  for (Address index = 0; index < kMostVariables; ++index) {
+    const Address address = process.value<Address>(list + index * sizeof(Address)).value_or(0);
+    if (address == 0) break;
+    if (process.memory(address, kVariable.size()) != kVariable) continue;
+    std::string path(PATH_MAX, '\0');
+    return std::string(
+        ByteReader({path.data(), process.read_some(address + kVariable.size(), path)}).c_string());
+  }
+  return {};
+}
+
 std::string resolve_path(const LoadedModule& interpreter, const std::string& folder,
                          const std::string& path) {
-  if (path.starts_with('/')) return without_dots(path);
+  if (path.starts_with('/')) return interpreter.door.without_dots(path);
   const std::string joined = fmt::format("{}/{}", folder == "/" ? "" : folder, path);
-  return folder.starts_with('/') && open_as_process(interpreter, joined) ? without_dots(joined) : path;
+  return folder.starts_with('/') && interpreter.door.exists(joined) ? interpreter.door.without_dots(joined)
+                                                                    : path;
 }
 
 std::optional<std::string> read_script(const LoadedModule& interpreter, const std::string& path) {
-  const Descriptor file = path.starts_with('/') ? open_as_process(interpreter, path) : Descriptor();
-  return file ? read_all(file.get(), kMostScriptBytes) : std::nullopt;
+  return interpreter.door.read(path, kMostScriptBytes);
 }
 
 std::string name_for_text(std::string_view kind, std::string_view text) {
   return fmt::format("<{} {:08x}>", kind, checksum(text));
+}
+
+std::string keep_source(Remarks& remarks, const std::string& name, std::string_view text) {
+  for (int number = 1;; ++number) {
+    const auto kept =
+        remarks.sources.try_emplace(number == 1 ? name : fmt::format("{} ({})", name, number), text).first;
+    if (kept->second == text) return kept->first;
+  }
 }
 
 }  // namespace stackshot

@@ -89,6 +89,14 @@ Word joined_thread(const ProcessView& process, Address futex) {
   return process.value<Word>(futex).value_or(0);
 }
 
+/// From glibc 2.43 a joiner waits on the thread's `joinstate`, which lies this far after its id:
+/// nptl/descr.h.
+constexpr Address kJoinStateAfterId = 0x628 - 0x2d0;
+
+Word thread_of_join_state(const ProcessView& process, Address futex) {
+  return joined_thread(process, futex - kJoinStateAfterId);
+}
+
 /// Null for any other wait, such as an idle thread's on a condition, which then costs nothing more.
 OwnerReader reader_for(const ProcessView& process, const arch::Syscall& call) {
   const Address futex = call.arguments[0];
@@ -99,9 +107,11 @@ OwnerReader reader_for(const ProcessView& process, const arch::Syscall& call) {
   if ((operation != FUTEX_WAIT && operation != FUTEX_WAIT_BITSET) || awaited == 0) return nullptr;
   const auto memory = [&](Address address, std::size_t size) { return process.memory(address, size); };
   // The kernel wakes a joiner as if the futex were shared: set_tid_address(2).
-  if ((call.arguments[1] & FUTEX_PRIVATE_FLAG) == 0 &&
-      arch::is_thread_descriptor(futex - arch::id_in_descriptor(), memory))
-    return joined_thread;
+  if ((call.arguments[1] & FUTEX_PRIVATE_FLAG) == 0) {
+    const Address descriptor = futex - arch::id_in_descriptor();
+    if (arch::is_thread_descriptor(descriptor, memory)) return joined_thread;
+    if (arch::is_thread_descriptor(descriptor - kJoinStateAfterId, memory)) return thread_of_join_state;
+  }
   if (awaited == ReadWriteLock::kAwaited) return writing_owner;
   if (futex % alignof(Mutex) != 0) return nullptr;
   if ((awaited & FUTEX_WAITERS) != 0) return robust_owner;
@@ -156,6 +166,15 @@ class Locks final : public Runtime {
     if (!is_futex || innermost.module != &library_) return;
     const OwnerReader owner = reader_for(process_, *snapshot.call);
     if (owner == nullptr || is_anyones_futex(innermost.address)) return;
+    if (owner == joined_thread || owner == thread_of_join_state) {
+      // The thread may have ended since, and the call still has the id that it waited on.
+      const Word id = owner == joined_thread ? static_cast<Word>(snapshot.call->arguments[2])
+                                             : owner(process_, snapshot.call->arguments[0]);
+      findings.awaited = ids_->find(id);
+      if (!findings.awaited && id != 0 && process_.own_id_of(process_.pid()) == process_.pid())
+        findings.awaited = static_cast<pid_t>(id);
+      return;
+    }
     findings.holder = [owner, &process = process_, ids = ids_, futex = snapshot.call->arguments[0]] {
       return ids->find(owner(process, futex));
     };

@@ -7,10 +7,6 @@
 
 namespace stackshot {
 
-std::vector<RuntimeFinder> usual_runtime_finders() {
-  return {find_python, find_r, find_locks, find_stan_tape};
-}
-
 bool Runtimes::discover(const Walk& walk, const Snapshot& snapshot) {
   std::erase_if(found_, [](const Found& one) { return one.region.expired(); });
   const Time began = Clock::now();

@@ -7,6 +7,7 @@
 
 #include "stackshot/arch/syscalls.hpp"
 #include "stackshot/process/live/access.hpp"
+#include "stackshot/sampler/placement.hpp"
 #include "stackshot/symbols/symbolizer.hpp"
 
 namespace stackshot {
@@ -18,17 +19,18 @@ void allow_many_descriptors() {
   ::setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-Job::Job(std::vector<LiveProcess> targets, Scope scope, const Symbolizer& symbolizer, Stops stops)
+Job::Job(std::vector<LiveProcess> targets, Scope scope, const Symbolizer& symbolizer, bool no_stop)
     : shared_{.runtime_finders = symbolizer.runtime_finders(), .unwinder = Unwinder(symbolizer.options())},
       tree_(std::move(targets), scope, shared_),
-      capture_(stops) {}
+      camera_(no_stop) {}
 
 void Job::open_window() {
+  setup_.open_window();
   const auto later = [](WatchedProcess&) {};
   tree_.add_orphans(later);
   // The list grows as this goes.
   for (WatchedProcess& process : tree_.processes()) {
-    process.update_threads(std::nullopt);
+    process.add_new_threads();
     process.space().refresh();
     process.obstacle();
     tree_.add_children(process, later);
@@ -36,50 +38,79 @@ void Job::open_window() {
   if (!tree_.processes().empty()) throttle_ = ThrottleMeter(tree_.processes().front().live());
 }
 
-void Job::sample_known_threads() {
-  // The threads that were busy come first, while our own work has yet to disturb anything.
+void Job::sample_known_processes(bool may_have_grown) {
+  // The sooner a thread may move on, the sooner it is read, while our own work has yet to disturb anything.
+  std::vector<WatchedProcess*> growing;
+  std::vector<SampledThread*> cycling;
   std::vector<SampledThread*> busy;
   std::vector<SampledThread*> quiet;
   for (WatchedProcess& process : tree_.processes()) {
     if (process.obstacle()) continue;
     if (process.space().swaps_code()) process.space().refresh();
-    for (auto& [tid, thread] : process.threads()) (thread.ran() ? busy : quiet).push_back(&thread);
+    for (auto& [tid, thread] : process.threads())
+      (thread.cycle.length() ? cycling : thread.ran() ? busy : quiet).push_back(&thread);
+    if (may_have_grown || process.threads().empty()) growing.push_back(&process);
   }
-  sampler_.sample(busy);
+  std::vector<std::vector<SampledThread*>> added;
+  sampler_.sample(cycling, [&] {
+    for (WatchedProcess* process : growing) {
+      added.push_back(process->add_new_threads());
+      busy.insert(busy.begin(), added.back().begin(), added.back().end());
+    }
+    sampler_.sample(busy);
+  });
+  for (std::size_t at = 0; at < growing.size(); ++at) replace_brief_threads(*growing[at], added[at]);
   sampler_.sample(quiet);
 }
 
-RawInstant Job::take_instant() {
-  sample_known_threads();
+// A thread may not live for as long as we take to find and stop it. Where another starts such threads by
+// turns, the next stands in for it, and that other is read again, to be of the same moment.
+void Job::replace_brief_threads(WatchedProcess& process, std::vector<SampledThread*> ended) {
+  std::erase_if(ended, [](const SampledThread* thread) { return !thread->is_gone(); });
+  if (ended.empty()) return;
+  std::vector<SampledThread*> cycling;
+  for (auto& [tid, thread] : process.threads()) {
+    if (thread.last && thread.cycle.length()) cycling.push_back(&thread);
+  }
+  const Time deadline = Clock::now() + kLongestCycle;
+  while (!cycling.empty() && !ended.empty() && Clock::now() < deadline) {
+    const std::vector<SampledThread*> added = process.add_new_threads();
+    if (added.empty()) continue;
+    std::vector<SampledThread*> together = added;
+    together.insert(together.end(), cycling.begin(), cycling.end());
+    sampler_.sample_again(together);
+    for (SampledThread* thread : added) {
+      // Only what is missing from the instant counts as unseen.
+      if (thread->is_gone()) thread->outcome = SnapshotRequest::Outcome::gone;
+      if (!thread->last || ended.empty()) continue;
+      ended.back()->outcome = SnapshotRequest::Outcome::gone;
+      ended.pop_back();
+    }
+  }
+}
 
-  // A newcomer is copied before anything else is read of it.
-  std::set<const WatchedProcess*> newcomers;
-  const auto sample_newcomer = [&](WatchedProcess& process) {
-    newcomers.insert(&process);
-    sampler_.sample(process.update_threads(std::nullopt));
-  };
+// Each is copied as soon as it is found, before anything else is read of it.
+void Job::sample_new_processes() {
+  const auto sample = [&](WatchedProcess& process) { sampler_.sample(process.add_new_threads()); };
+  tree_.add_orphans(sample);
+  // The list grows as this goes.
+  for (WatchedProcess& process : tree_.processes()) tree_.add_children(process, sample);
+}
+
+RawInstant Job::take_instant() {
   const bool may_have_grown = tree_.may_have_grown();
-  if (may_have_grown) tree_.add_orphans(sample_newcomer);
+  sample_known_processes(may_have_grown);
+  if (may_have_grown) sample_new_processes();
+  awaited_.name(tree_.processes());
 
   RawInstant instant;
   cpu_set_t processors{};
   for (auto process = tree_.processes().begin(); process != tree_.processes().end();) {
-    if (may_have_grown) tree_.add_children(*process, sample_newcomer);
-    // A thread that we could stop has no other tracer.
-    const bool is_as_known =
-        !may_have_grown &&
-        std::ranges::any_of(process->threads(), [](const auto& entry) { return entry.second.was_stopped; });
-    const std::string status = is_as_known ? "" : process->live().read("status").value_or("");
     const std::size_t before = instant.samples.size();
-    if (!newcomers.contains(&*process)) {
-      const std::vector<SampledThread*> added =
-          process->update_threads(is_as_known ? process->threads().size()
-                                              : static_cast<std::size_t>(number_field(status, "Threads")));
-      if (!process->obstacle()) sampler_.sample(added);
-      if (!added.empty()) tree_.add_children(*process, sample_newcomer);
-    }
-    collect(*process, tracer_of(status) != 0, instant, processors);
-    process->drop_gone_threads();
+    collect(*process, instant, processors);
+    if (const auto use = instant.samples.size() > before ? process->memory_use() : std::nullopt)
+      instant.memory.push_back({*use, before, instant.samples.size()});
+    if (process->drop_gone_threads()) tree_.expect_change();
     if (instant.samples.size() == before && process->live().has_ended()) {
       if (const auto hidden = explain_hidden(process->live().pid())) notes_.insert(as_note(*hidden));
       process = tree_.remove(process);
@@ -91,28 +122,38 @@ RawInstant Job::take_instant() {
   for (WatchedProcess& process : tree_.processes()) {
     for (auto& [tid, thread] : process.threads()) sampler_.look_again(thread, instant.looks);
   }
-  capture_.close_unused_since(Clock::now() - std::chrono::seconds(5));
-  placement_.update(tree_);
+  keep_out_of_the_way(tree_);
   return instant;
 }
 
-void Job::collect(WatchedProcess& process, bool is_traced, RawInstant& instant, cpu_set_t& processors) {
-  const bool has_sample =
-      std::ranges::any_of(process.threads(), [](const auto& entry) { return entry.second.last.has_value(); });
-  if (!has_sample) process.doubt_obstacle();
-  if (const auto& obstacle = process.obstacle()) {
-    notes_.insert(*obstacle);
-    for (auto& [tid, thread] : process.threads()) thread.last.reset();
-    return;
-  }
-  // Under another tracer only the waiting threads can be read, and those alone would mislead.
-  const auto is_held = [&](const auto& entry) {
-    return entry.second.outcome == SnapshotRequest::Outcome::refused &&
-           tracer_of(process.live().read(fmt::format("task/{}/status", entry.first)).value_or("")) != 0;
+std::optional<std::string> Job::reason_to_leave_out(WatchedProcess& process) {
+  const auto any_thread = [&](auto holds) {
+    return std::ranges::any_of(process.threads(), holds,
+                               [](const auto& entry) -> const WatchedThread& { return entry.second; });
   };
-  if (is_traced || std::ranges::any_of(process.threads(), is_held)) {
-    notes_.insert(fmt::format("Some instants lack the samples of {} ({}), because another tracer had it.",
-                              process.live().pid(), process.identity()->command));
+  if (!any_thread([](const WatchedThread& thread) { return thread.last.has_value(); }))
+    process.doubt_obstacle();
+  if (const auto& obstacle = process.obstacle()) return obstacle;
+
+  // Under another tracer only the waiting threads can be read, and those alone would mislead. A thread that
+  // we could stop has none.
+  const auto is_traced = [&](const std::string& status) {
+    return tracer_of(process.live().read(status).value_or("")) != 0;
+  };
+  const bool has_tracer =
+      (!any_thread([](const WatchedThread& thread) { return thread.was_stopped; }) && is_traced("status")) ||
+      any_thread([&](const WatchedThread& thread) {
+        return thread.outcome == SnapshotRequest::Outcome::refused &&
+               is_traced(fmt::format("task/{}/status", thread.captured.tid));
+      });
+  if (!has_tracer) return std::nullopt;
+  return fmt::format("Some instants lack the samples of {} ({}), because another tracer had it.",
+                     process.live().pid(), process.identity()->command);
+}
+
+void Job::collect(WatchedProcess& process, RawInstant& instant, cpu_set_t& processors) {
+  if (const auto reason = reason_to_leave_out(process)) {
+    notes_.insert(*reason);
     for (auto& [tid, thread] : process.threads()) thread.last.reset();
     return;
   }
@@ -122,20 +163,25 @@ void Job::collect(WatchedProcess& process, bool is_traced, RawInstant& instant, 
       instant.lost += thread.outcome == SnapshotRequest::Outcome::lost ? 1 : 0;
       continue;
     }
-    instant.samples.push_back(*thread.last);
-    if (thread.ran()) ::sched_getaffinity(tid, sizeof thread.processors, &thread.processors);
+    if (thread.last->state == ThreadState::running) thread.cycle.note_running();
+    setup_.note(process.live(), thread);
+    if (!thread.recorded || *thread.recorded != *thread.last)
+      thread.recorded = std::make_shared<RawSample>(*thread.last);
+    instant.samples.push_back(thread.recorded);
+    instant.lasted = std::max(instant.lasted, thread.held);
     CPU_OR(&processors, &processors, &thread.processors);
   }
 }
 
 void Job::account(RawWindow& window) {
-  const PauseTotals totals = capture_.take_totals();
+  const PauseTotals totals = camera_.take_totals();
   window.facts.stops += totals.stops;
   window.facts.paused += to_seconds(totals.paused);
   window.facts.short_transfers += totals.short_transfers;
   for (const auto& [call, stops] : totals.disturbed)
     window.facts.disturbed[arch::syscall_name(call)] += stops;
   window.facts.throttled = to_seconds(throttle_.throttled());
+  setup_.account(window);
   window.remarks = shared_.remarks;
   window.remarks.notes.insert(notes_.begin(), notes_.end());
   window.mpi_ranks = mpi_ranks_;
@@ -143,8 +189,8 @@ void Job::account(RawWindow& window) {
 }
 
 void Job::close_window() {
-  for (WatchedProcess& process : tree_.processes()) process.forget_threads();
-  capture_.close_unused_since(Time::max());
+  for (WatchedProcess& process : tree_.processes()) process.threads().clear();
+  camera_.rest();
   pool_.drop_unused();
   notes_.clear();
   mpi_ranks_.clear();

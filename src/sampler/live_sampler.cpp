@@ -8,7 +8,7 @@ namespace stackshot {
 
 Recording take_one_instant(const TargetProcesses& targets, const SymbolOptions& symbols) {
   Symbolizer symbolizer(symbols);
-  Job job(open_targets(targets.pids), {targets.descendants}, symbolizer);
+  Job job(open_targets(targets.pids), {targets.descendants}, symbolizer, targets.no_stop);
   allow_many_descriptors();
   OpenWindow window(job, {.rate = kMostRate, .instants = 1});
   // Another sampler may hold a thread for a moment.
@@ -30,7 +30,7 @@ struct LiveSampler::State {
   Symbolizer symbolizer;
   Plan plan;
   std::size_t kept_instants;
-  Job job{open_targets(targets.pids), {targets.descendants}, symbolizer};
+  Job job{open_targets(targets.pids), {targets.descendants}, symbolizer, targets.no_stop};
   OpenWindow window{job, plan};
 };
 

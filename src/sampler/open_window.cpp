@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "stackshot/sampler/placement.hpp"
+
 namespace stackshot {
 namespace {
 
@@ -31,7 +33,11 @@ std::optional<Time> OpenWindow::due() const {
 void OpenWindow::advance() {
   just_taken_.reset();
   const double began = elapsed();
-  schedule_.wake(began);
+  // Another thread may have taken the last instant.
+  const Duration before = std::exchange(queued_, own_time_queued());
+  const std::clock_t worked_before = std::exchange(worked_, std::clock());
+  const double worked = static_cast<double>(worked_ - worked_before) / CLOCKS_PER_SEC;
+  schedule_.wake(began, worked + to_seconds(queued_ < before ? queued_ : queued_ - before));
   if (began < schedule_.due().value_or(began + 1)) return;
   RawInstant instant = job_->take_instant();
   if (instant.samples.empty()) {
@@ -39,13 +45,13 @@ void OpenWindow::advance() {
     if (!found_no_target_) schedule_.miss();
     return;
   }
-  const std::size_t held_before = schedule_.held().size();
-  just_taken_ = schedule_.taken(began, elapsed());
+  const std::size_t held_before = schedule_.instants();
+  just_taken_ = schedule_.taken(began, elapsed(), to_seconds(instant.lasted));
   samples_held_ += instant.samples.size();
   instants_[*just_taken_] = std::move(instant);
-  if (schedule_.held().size() > held_before) return;
+  if (schedule_.instants() > held_before) return;
   forget_if([&](std::uint64_t slot) {
-    return !std::ranges::binary_search(schedule_.held(), slot, {}, &Schedule::Tick::slot);
+    return !std::ranges::binary_search(schedule_.held(), slot, {}, &Schedule::Tick::instant);
   });
 }
 
@@ -64,21 +70,26 @@ void OpenWindow::retract() {
 void OpenWindow::keep_last(std::size_t instants) {
   if (instants_.size() <= instants) return;
   schedule_.forget_all_but(instants);
-  forget_if([&](std::uint64_t slot) { return slot < schedule_.held().front().slot; });
+  forget_if([&](std::uint64_t slot) { return slot < schedule_.held().front().instant; });
 }
 
 RawWindow OpenWindow::contents() {
   // A sampler that was suspended until now has missed the slots since.
-  if (schedule_.due()) schedule_.wake(elapsed());
+  if (schedule_.due()) schedule_.wake(elapsed(), 0);
   job_->account(account_);
   RawWindow window = account_;
   const double start = schedule_.start();
+  std::optional<std::uint64_t> previous;
   for (const Schedule::Tick& tick : schedule_.held()) {
-    const auto taken = instants_.find(tick.slot);
+    const auto taken = instants_.find(tick.instant);
     if (taken == instants_.end()) continue;
+    if (std::exchange(previous, tick.instant) == tick.instant) {
+      window.instants.back().weight += tick.weight;
+      continue;
+    }
     RawInstant& instant = window.instants.emplace_back(taken->second);
     // Microseconds are as fine as the times mean anything, and keep the file short.
-    instant.time = std::round((tick.time - start) * 1e6) / 1e6;
+    instant.time = std::round(std::max(tick.time - start, 0.0) * 1e6) / 1e6;
     instant.weight = tick.weight;
     window.facts.late += tick.late ? 1 : 0;
   }

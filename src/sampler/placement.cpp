@@ -1,27 +1,12 @@
 #include "stackshot/sampler/placement.hpp"
 
 #include <sched.h>
+#include <unistd.h>
 
 #include <cstring>
 
 namespace stackshot {
 namespace {
-
-/// A longer turn on a processor seldom ends between our waking and our first look.
-constexpr Duration kShortTurn = std::chrono::milliseconds(1);
-/// Our own stop costs a thread a turn or two.
-constexpr std::int64_t kFewestTurns = 3;
-/// A thread that runs for less of the time is nearly always found waiting, and rightly.
-constexpr int kLeastPartRunning = 10;
-
-/// The turns that a thread has had in a short cycle, or 0 if it is in none.
-std::int64_t short_turns(const ThreadCounters& before, const ThreadCounters& now, Duration between) {
-  const auto turns = static_cast<std::int64_t>(now.turns - before.turns);
-  const Duration running = now.running - before.running;
-  const bool cycles =
-      turns >= kFewestTurns && running < turns * kShortTurn && running * kLeastPartRunning >= between;
-  return cycles ? turns : 0;
-}
 
 void move_unless_among(cpu_set_t wanted) {
   cpu_set_t allowed;
@@ -33,30 +18,24 @@ void move_unless_among(cpu_set_t wanted) {
 
 }  // namespace
 
-void Placement::update(ProcessTree& tree) {
-  const Time now = Clock::now();
-  const Duration between = now - std::exchange(updated_, now);
-  const auto earlier = std::exchange(counters_, {});
-  cpu_set_t not_computing;
-  std::memset(&not_computing, 0xff, sizeof not_computing);
-  cpu_set_t of_cycle{};
-  std::int64_t most_turns = 0;
+Duration own_time_queued() {
+  static const std::optional<LiveProcess> self = LiveProcess::open(::getpid());
+  if (!self) return {};
+  thread_local ThreadProbe probe(*self, ::gettid());
+  return probe.scheduling().value_or(Scheduling()).queued;
+}
+
+void keep_out_of_the_way(ProcessTree& tree) {
+  cpu_set_t unused;
+  std::memset(&unused, 0xff, sizeof unused);
   for (WatchedProcess& process : tree.processes()) {
     for (const auto& [tid, thread] : process.threads()) {
       const int processor = thread.probe.last_processor();
       if (!thread.ran() || !thread.last || processor < 0) continue;
-      if (thread.last->state == ThreadState::running) CPU_CLR(processor, &not_computing);
-      if (!thread.last->facts || !thread.last->facts->counters) continue;
-      const ThreadCounters& counters = counters_[tid] = *thread.last->facts->counters;
-      const auto before = earlier.find(tid);
-      const std::int64_t turns = before == earlier.end() ? 0 : short_turns(before->second, counters, between);
-      if (turns <= most_turns) continue;
-      most_turns = turns;
-      CPU_ZERO(&of_cycle);
-      CPU_SET(processor, &of_cycle);
+      if (thread.last->state == ThreadState::running || thread.cycle.length()) CPU_CLR(processor, &unused);
     }
   }
-  move_unless_among(most_turns > 0 ? of_cycle : not_computing);
+  move_unless_among(unused);
 }
 
 }  // namespace stackshot

@@ -36,6 +36,7 @@ void complete_processes(Recording& recording, const RawWindow& window) {
   auto exits = window.exits;
   for (auto process = recording.processes.rbegin(); process != recording.processes.rend(); ++process) {
     if (auto exit = exits.extract(process->pid)) process->exit = std::move(exit.mapped());
+    if (window.swapped.contains(process->pid)) process->swapped = window.swapped.at(process->pid);
     if (!window.mpi_ranks.empty() && !window.mpi_ranks.contains(process->pid)) process->rank.reset();
   }
 }
@@ -67,6 +68,7 @@ Recording make_recording(const RawWindow& window, Symbolizer& symbolizer) {
     });
     recording.threads[id].name =
         thread.name;  // Threads name themselves after they start, so the last name holds.
+    if (!thread.processors.empty()) recording.threads[id].processors = thread.processors;
     return id;
   };
 
@@ -86,15 +88,26 @@ Recording make_recording(const RawWindow& window, Symbolizer& symbolizer) {
 
   std::vector<Observation> observations;
   std::unordered_map<Id, const ThreadCounters*> first_counters;
+  std::unordered_map<Id, Time> last_taken;
+  const std::function is_own_change = [&](const RawFrame& frame, const FrameChange& change) {
+    return symbolizer.is_own_change(frame, change);
+  };
+  std::size_t samples = 0;
+  for (const RawInstant& instant : window.instants) samples += instant.samples.size();
+  recording.samples.reserve(samples);
   for (const auto& target : window.targets) add_process(*target);
   for (std::uint32_t number = 0; number < window.instants.size(); ++number) {
     const RawInstant& instant = window.instants[number];
-    for (const RawSample& raw : instant.samples) {
+    for (const auto& shared : instant.samples) {
+      const RawSample& raw = *shared;
       Sample& sample = recording.samples.emplace_back(sample_of(raw));
       sample.instant = number;
       sample.time = instant.time;
       sample.weight = instant.weight;
       if (!raw.facts) continue;
+      Time& before = last_taken.try_emplace(sample.thread, Time::max()).first->second;
+      sample.new_frames = raw.facts->calls.new_frames(
+          *raw.stack, std::exchange(before, raw.facts->calls.taken), is_own_change);
       if (raw.facts->counters) {
         const ThreadCounters* first =
             first_counters.try_emplace(sample.thread, &*raw.facts->counters).first->second;
@@ -109,6 +122,7 @@ Recording make_recording(const RawWindow& window, Symbolizer& symbolizer) {
       observations.push_back({look.thread, look.stack, std::nullopt, &raw.facts->findings});
     }
   }
+  add_memory(recording, window.instants);
   complete_processes(recording, window);
   return symbolizer.finish(std::move(builder), observations, window.remarks);
 }

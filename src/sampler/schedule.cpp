@@ -42,12 +42,12 @@ std::optional<double> Schedule::due() const {
   // Slots that were missed before the rate was lowered were shorter, so the clock must agree.
   const bool gave_up = !plan_.duration && missed_ >= *plan_.instants &&
                        std::min(static_cast<double>(missed_) / rate(), due_) >= kSecondsToGiveUp;
-  return held_.size() >= *plan_.instants || gave_up ? std::nullopt : std::optional(due_);
+  return instants_ >= *plan_.instants || gave_up ? std::nullopt : std::optional(due_);
 }
 
-void Schedule::wake(double now) {
+void Schedule::wake(double now, double busy) {
   // Up to a slot's length late, an instant still stands for its slot.
-  if (now - due_ <= time_of(stride_)) return;
+  if (now - due_ <= time_of(stride_) + busy) return;
   const double passed =
       std::floor((std::min(now, plan_.duration.value_or(now)) - time_of(slot_)) * rate() + 1e-6);
   const auto slots = static_cast<std::uint64_t>(std::max(passed, 1.0));
@@ -64,18 +64,35 @@ void Schedule::miss() {
   draw();
 }
 
-std::uint64_t Schedule::taken(double began, double ended) {
+std::uint64_t Schedule::taken(double began, double ended, double lasted) {
   const std::uint64_t slot = slot_;
-  held_.push_back({slot, began, time_of(stride_), began - due_ > std::max(time_of(stride_) / 2, 1e-3)});
-  slot_ += stride_;
-  while (plan_.thin_at && held_.size() >= *plan_.thin_at) halve_rate();
-  adapt_to(ended - began);
-  draw();
+  const bool is_late = began - due_ > std::max(time_of(stride_) / 2, 1e-3);
+  const double until = std::min(began + lasted, plan_.duration.value_or(INFINITY));
+  do {
+    held_.push_back({slot_, began, time_of(stride_), is_late, slot});
+    slot_ += stride_;
+    draw();
+  } while (due_ < until);
+  ++instants_;
+  const std::uint64_t stride = stride_;
+  while (plan_.thin_at && instants_ >= *plan_.thin_at) halve_rate();
+  adapt_to(ended - began - lasted);
+  // To draw again in a slot of the same length would count its start twice.
+  if (stride_ != stride) draw();
   return slot;
 }
 
+void Schedule::count_instants() {
+  instants_ = 0;
+  for (std::size_t at = 0; at < held_.size(); ++at)
+    instants_ += at == 0 || held_[at - 1].instant != held_[at].instant ? 1 : 0;
+}
+
 void Schedule::forget_all_but(std::size_t instants) {
-  held_.erase(held_.begin(), held_.end() - static_cast<std::ptrdiff_t>(instants));
+  auto first = held_.begin();
+  for (; instants_ > instants; --instants_)
+    first = std::ranges::upper_bound(held_, first->instant, {}, &Tick::instant);
+  held_.erase(held_.begin(), first);
   first_slot_ = held_.front().slot;
   const std::uint64_t slots = (slot_ - first_slot_) / stride_;
   missed_ = slots - std::min<std::uint64_t>(slots, held_.size());
@@ -94,6 +111,7 @@ void Schedule::halve_rate() {
     }
   }
   held_ = std::move(kept);
+  count_instants();
   slot_ = (slot_ + stride_ - 1) / stride_ * stride_;
 }
 

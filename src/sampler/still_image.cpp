@@ -1,4 +1,5 @@
 #include "stackshot/sampler/still_image.hpp"
+#include "stackshot/arch/stub.hpp"
 
 #include <algorithm>
 #include <list>
@@ -42,6 +43,8 @@ class StillSource final : public SnapshotSource {
       Snapshot& snapshot = request->snapshot = thread_->snapshot;
       snapshot.taken = process_->moment();
       copy_stack(snapshot);
+      if (const auto stub = arch::stub_frame_of(snapshot.registers, snapshot.from(snapshot.registers.sp())))
+        snapshot.call = stub->work.call;
       process_->copy(thread_->tid, snapshot);
       request->outcome = SnapshotRequest::Outcome::taken;
     }
@@ -102,7 +105,7 @@ Recording record_still_processes(std::vector<StillProcess> processes, const Symb
       SampledThread thread(process, given.tid);
       SampledThread* const one = &thread;
       ThreadSampler(source, shared.unwinder, pool).sample({&one, 1});
-      window.instants[0].samples.push_back(*thread.last);
+      window.instants[0].samples.push_back(std::make_shared<RawSample>(*thread.last));
     }
   }
   window.remarks = shared.remarks;

@@ -1,8 +1,10 @@
 #include "stackshot/sampler/thread_sampler.hpp"
 
 #include <algorithm>
+#include <thread>
 
 #include "stackshot/arch/syscalls.hpp"
+#include "stackshot/sampler/call_number.hpp"
 #include "stackshot/sampler/sample_of_snapshot.hpp"
 #include "stackshot/sampler/unstopped.hpp"
 #include "stackshot/support/verbose.hpp"
@@ -13,6 +15,8 @@ namespace {
 using Outcome = SnapshotRequest::Outcome;
 
 constexpr int kMostLooks = 8;
+/// It bounds the memory for snapshots that wait for their walk.
+constexpr std::size_t kMostCopiedTogether = 512;
 
 /// Two calls of a leaf can differ in nothing but the link register. So what that showed holds only while the
 /// thread has run no more than to stop and to go back.
@@ -40,8 +44,9 @@ bool is_same_wait(SampledThread& thread, const Snapshot& snapshot, const RawSamp
   if (!thread.wait || !snapshot.waiting || !before.facts || thread.process.space().swaps_code()) return false;
   const std::uint64_t turns = snapshot.counters ? snapshot.counters->turns : 0;
   if (thread.wait->last_turn && (turns == 0 || turns > *thread.wait->last_turn)) return false;
-  // Details may rest on more than the stack.
-  if (!before.facts->findings.details.empty() && !thread.wait->was_stopped) return false;
+  // These may rest on more than the stack.
+  const Findings& findings = before.facts->findings;
+  if ((!findings.details.empty() || findings.awaited) && !thread.wait->was_stopped) return false;
   const SampledThread::Wait now = wait_of(snapshot, thread.wait->stack.end);
   return now.pc == thread.wait->pc && now.stack == thread.wait->stack && now.hash == thread.wait->hash &&
          now.call.arguments == thread.wait->call.arguments;
@@ -70,7 +75,22 @@ const char* reason_for_no_stack(Outcome outcome) {
 
 }  // namespace
 
-void ThreadSampler::sample(std::span<SampledThread* const> threads) {
+void ThreadSampler::sample(std::span<SampledThread* const> threads,
+                           const std::function<void()>& once_copied) {
+  for (; threads.size() > kMostCopiedTogether; threads = threads.subspan(kMostCopiedTogether))
+    sample(threads.first(kMostCopiedTogether));
+  std::vector<SnapshotRequest> requests = copy(threads);
+  catch_running(threads, requests);
+  if (once_copied) once_copied();
+  develop(threads, requests);
+}
+
+void ThreadSampler::sample_again(std::span<SampledThread* const> threads) {
+  std::vector<SnapshotRequest> requests = copy(threads);
+  develop(threads, requests);
+}
+
+std::vector<SnapshotRequest> ThreadSampler::copy(std::span<SampledThread* const> threads) {
   std::vector<SnapshotRequest> requests;
   std::vector<SnapshotRequest*> pointers;
   requests.reserve(threads.size());
@@ -81,11 +101,37 @@ void ThreadSampler::sample(std::span<SampledThread* const> threads) {
         &thread->captured, has_last ? SnapshotRequest::Want::changes : SnapshotRequest::Want::fresh}));
   }
   source_->take(pointers);
+  return requests;
+}
+
+void ThreadSampler::develop(std::span<SampledThread* const> threads, std::span<SnapshotRequest> requests) {
   for (std::size_t at = 0; at < threads.size(); ++at) {
     SampledThread& thread = *threads[at];
     develop(thread, requests[at]);
-    requests[at].snapshot.stacks.clear();
     if (thread.last) thread.last->waits_for = holder_for(thread);
+  }
+}
+
+void ThreadSampler::catch_running(std::span<SampledThread* const> threads,
+                                  std::span<SnapshotRequest> requests) {
+  const Time began = Clock::now();
+  for (std::size_t at = 0; at < threads.size(); ++at)
+    threads[at]->cycle.advance(began, requests[at].snapshot.counters);
+  for (int look = 0; look < kMostLooks && Clock::now() < began + kLongestCycle; ++look) {
+    std::vector<SnapshotRequest*> again;
+    Duration longest{};
+    for (std::size_t at = 0; at < threads.size(); ++at) {
+      SampledThread& thread = *threads[at];
+      SnapshotRequest& request = requests[at];
+      if (!thread.cycle.is_owed_running() || request.outcome != Outcome::taken || !request.snapshot.waiting)
+        continue;
+      again.push_back(&(request = {&thread.captured}));
+      longest = std::max(longest, *thread.cycle.length());
+    }
+    if (again.empty()) return;
+    // Our sleep sets the cycle going again, so a fixed one would always end at the same line.
+    std::this_thread::sleep_for(longest * std::uniform_real_distribution()(random_));
+    source_->take(again);
   }
 }
 
@@ -105,9 +151,8 @@ void ThreadSampler::look_again(SampledThread& thread, std::vector<RawSample>& lo
 void ThreadSampler::develop(SampledThread& thread, SnapshotRequest& request) {
   thread.outcome = request.outcome;
   thread.was_stopped = request.outcome == Outcome::taken && request.snapshot.thread_pointer.has_value();
-  if (request.outcome == Outcome::same_write)
-    thread.last->state = request.snapshot.waiting ? ThreadState::blocked : ThreadState::running;
-  if (request.outcome == Outcome::same_write || request.outcome == Outcome::unchanged) return;
+  thread.held = request.held;
+  if (request.outcome == Outcome::unchanged) return;
 
   const std::optional<RawSample> before = std::exchange(thread.last, std::nullopt);
   thread.last_still_holds = retake_until_enough(
@@ -118,6 +163,9 @@ void ThreadSampler::develop(SampledThread& thread, SnapshotRequest& request) {
   thread.outcome =
       thread.outcome == Outcome::taken && request.outcome == Outcome::gone ? Outcome::lost : request.outcome;
   if (thread.outcome == Outcome::refused) thread.last.reset();
+  if (thread.outcome == Outcome::lost || thread.outcome == Outcome::refused)
+    log_decision("thread {}: {}", thread.captured.tid,
+                 thread.is_gone() ? "ended while it was read" : "may not be stopped");
   const char* reason = reason_for_no_stack(thread.outcome);
   if (thread.last || reason == nullptr) return;
 
@@ -130,10 +178,10 @@ void ThreadSampler::develop(SampledThread& thread, SnapshotRequest& request) {
 SnapshotVerdict ThreadSampler::read(SampledThread& thread, const Snapshot& snapshot,
                                     const std::optional<RawSample>& before, bool may_ask_for_stop) {
   const pid_t tid = thread.captured.tid;
-  thread.captured.risk.note(snapshot);
   if (before && is_same_wait(thread, snapshot, *before)) {
     thread.last = make_sample(thread, snapshot, before->stack, before->facts->findings, before);
-    if (snapshot.call && arch::is_resumed_call(snapshot.call->number)) thread.last->syscall = before->syscall;
+    const bool is_named = snapshot.call && !arch::is_resumed_call(snapshot.call->number);
+    thread.last->syscall = is_named ? static_cast<int>(snapshot.call->number) : before->syscall;
     thread.wait->was_stopped = snapshot.thread_pointer.has_value();
     return SnapshotVerdict::enough;
   }
@@ -146,21 +194,21 @@ SnapshotVerdict ThreadSampler::read(SampledThread& thread, const Snapshot& snaps
   }
   const bool is_cut = walk.stack.end == StackEnd::cut;
   if (is_cut && space.refreshed() < snapshot.taken) space.refresh();
-  if (!space.confirm(walk.regions, snapshot)) {
+  if (!space.confirm(walk.regions, snapshot.taken, snapshot.library_heads)) {
     log_decision("thread {}: copied again, to be sure of its libraries", tid);
     return SnapshotVerdict::retake;
   }
+  const std::optional<int> call = call_number(snapshot, walk);
   Runtimes& runtimes = thread.process.runtimes();
   const bool found_runtime = runtimes.discover(walk, snapshot);
   const bool is_outdated = found_runtime || (is_cut && space.code_changed() > snapshot.taken);
-  if (may_ask_for_stop && !is_outdated && falls_short(snapshot, walk, runtimes))
-    return SnapshotVerdict::needs_stop;
   Findings findings = !snapshot.was_still() ? read_unstopped(runtimes, tid, snapshot, walk)
                       : found_runtime       ? Findings()
                                             : runtimes.read(tid, snapshot, walk);
-  thread.captured.spared.learn(snapshot, walk.registers);
+  thread.calls.observe(snapshot, walk, *unwinder_);
   thread.last =
       make_sample(thread, snapshot, pool_->intern(std::move(walk.stack)), std::move(findings), before);
+  thread.last->syscall = call;
   log_decision("thread {}: {}, {}, {} frames, {} {}", tid, to_string(thread.last->state), source_of(snapshot),
                thread.last->stack->frames.size(), to_string(thread.last->stack->end),
                thread.last->stack->reason);

@@ -1,10 +1,7 @@
 #include "stackshot/sampler/unstopped.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
-#include "stackshot/arch/syscalls.hpp"
 #include "stackshot/capture/perf/perf_event.hpp"
 #include "stackshot/knowledge/scripts.hpp"
 #include "stackshot/modules/code_map.hpp"
@@ -44,17 +41,6 @@ void keep_lasting_scripts(Runtimes& runtimes, pid_t tid, Snapshot snapshot, Walk
 
 }  // namespace
 
-bool falls_short(const Snapshot& snapshot, const Walk& walk, const Runtimes& runtimes) {
-  if (snapshot.care != Care::glimpsed && snapshot.care != Care::searched) return false;
-  if (walk.stack.frames.empty() || (walk.stack.end == StackEnd::cut && walk.lacked_memory)) return true;
-  // Inside a call that a stop may shorten, less will do.
-  const bool is_delicate = snapshot.care == Care::searched ||
-                           (snapshot.call && arch::shortening_of(*snapshot.call) != arch::Shortening::never);
-  if (is_delicate) return snapshot.runtime_memory != snapshot.earlier_runtime_memory;
-  return walk.lacked_register || passes_jit_code(walk) || runtimes.wants_vector_registers() ||
-         runtimes.needs_copy(snapshot);
-}
-
 bool map_untouched_pages(const ProcessView& process, const Snapshot& glimpsed, Address wanted) {
   const Address sp = glimpsed.registers.sp();
   std::string stack(PerfEvent::kStackBytes, '\0');
@@ -63,17 +49,12 @@ bool map_untouched_pages(const ProcessView& process, const Snapshot& glimpsed, A
 
 Findings read_unstopped(Runtimes& runtimes, pid_t tid, const Snapshot& snapshot, Walk& walk) {
   RawStack& stack = walk.stack;
-  const bool is_spared = snapshot.care == Care::spared || snapshot.care == Care::spared_in_doubt;
-  std::optional<Walk> earlier =
-      is_spared || snapshot.runtime_memory.empty() ? std::nullopt : std::optional(walk);
+  std::optional<Walk> earlier = snapshot.runtime_memory.empty() ? std::nullopt : std::optional(walk);
   Findings findings = runtimes.read(tid, snapshot, walk);
   if (earlier && !stack.scripts.empty())
     keep_lasting_scripts(runtimes, tid, snapshot, std::move(*earlier), stack);
 
-  if (snapshot.care == Care::spared_in_doubt) {
-    doubt(stack, fmt::format("not stopped, to spare {}, which the thread may have left",
-                             arch::syscall_name(snapshot.call->number)));
-  } else if (snapshot.care == Care::searched && stack.frames.empty()) {
+  if (snapshot.care == Care::searched && stack.frames.empty()) {
     stack.reason = "not stopped, and in the kernel at a call that its stack does not show";
   } else if (snapshot.care == Care::searched) {
     doubt(stack, "not stopped, so its call in the kernel was found from its stack");

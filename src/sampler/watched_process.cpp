@@ -2,9 +2,12 @@
 
 #include <algorithm>
 
+#include "stackshot/knowledge/binding.hpp"
+#include "stackshot/knowledge/command_lines.hpp"
 #include "stackshot/knowledge/launchers.hpp"
 #include "stackshot/modules/link_map.hpp"
 #include "stackshot/process/live/access.hpp"
+#include "stackshot/process/live/host.hpp"
 #include "stackshot/support/files.hpp"
 #include "stackshot/support/verbose.hpp"
 
@@ -12,8 +15,10 @@ namespace stackshot {
 namespace {
 
 constexpr std::size_t kLongestKernelName = 15;
-/// Reading this many takes about 100 microseconds.
-constexpr std::size_t kFewMappings = 200;
+/// Reading this many takes about a millisecond.
+constexpr std::size_t kMostMappingsInPause = 2000;
+/// Only `status` has the peak, and it takes ten times as long to read as `statm`.
+constexpr std::chrono::milliseconds kTimeBetweenPeaks{100};
 
 std::vector<std::string> strings_in(const LiveProcess& process, const char* file) {
   return parse_strings(process.read(process.shared(file)).value_or(""));
@@ -24,16 +29,17 @@ Process describe(const LiveProcess& process, const std::string& program,
   const TaskStat leader = parse_stat(process.read("stat").value_or("")).value_or(TaskStat());
   const std::string command = program == process.program_path() ? command_name(leader.name, program)
                                                                 : std::string(base_name(program));
-  return {.pid = process.pid(),
-          .parent_pid = leader.parent,
-          .command = command,
-          .arguments = strings_in(process, "cmdline"),
-          .host = host_name(),
-          // Slurm numbers its job's script too, and so whatever that starts.
-          .rank = is_launcher(command) ? mpi_rank_in(environment) : rank_in(environment)};
+  Process identity{.pid = process.pid(),
+                   .parent_pid = leader.parent,
+                   .command = command,
+                   .arguments = strings_in(process, "cmdline"),
+                   .host = host_name(),
+                   // Slurm numbers its job's script too, and so whatever that starts.
+                   .rank = is_launcher(command) ? mpi_rank_in(environment) : rank_in(environment)};
+  identity.bound_by = find_binders(environment, less_bound_ancestor(process));
+  screen_command_line(identity, process.door(), process.working_folder());
+  return identity;
 }
-
-bool is_gone(const std::pair<const pid_t, WatchedThread>& entry) { return entry.second.is_gone(); }
 
 bool holds_stack_at(const std::vector<Mapping>& mappings, Address sp) {
   const auto above =
@@ -46,8 +52,9 @@ bool holds_stack_at(const std::vector<Mapping>& mappings, Address sp) {
 
 std::string command_name(const std::string& kernel_name, const std::string& program) {
   const std::string_view file = base_name(program);
-  return kernel_name.size() == kLongestKernelName && file.starts_with(kernel_name) ? std::string(file)
-                                                                                   : kernel_name;
+  // A process that has just been reaped has no name any more.
+  const bool is_cut = kernel_name.empty() || kernel_name.size() == kLongestKernelName;
+  return is_cut && file.starts_with(kernel_name) ? std::string(file) : kernel_name;
 }
 
 Process describe_process(const LiveProcess& process) {
@@ -58,29 +65,37 @@ WatchedProcess::WatchedProcess(LiveProcess process, SharedReaders& shared)
     : SampledProcess(std::make_unique<LiveProcess>(std::move(process)), shared),
       calls_(shared.unwinder, space()) {}
 
-std::vector<SampledThread*> WatchedProcess::update_threads(std::optional<std::size_t> count) {
+std::vector<SampledThread*> WatchedProcess::add_new_threads() {
   std::vector<SampledThread*> added;
-  if (count == threads_.size() && std::ranges::none_of(threads_, is_gone)) return added;
   for (const pid_t tid : live().threads()) {
     const auto [thread, is_new] = threads_.try_emplace(tid, *this, live(), tid);
     if (is_new) added.push_back(&thread->second);
   }
-  // A new thread has a new stack. Where the mappings are few, they are read in its pause, so that it is not
-  // missed.
-  if (!added.empty() && space().layout().mappings.size() > kFewMappings) space().refresh();
   return added;
 }
 
-void WatchedProcess::drop_gone_threads() { std::erase_if(threads_, is_gone); }
-
-void WatchedProcess::forget_threads() {
-  std::erase_if(threads_,
-                [](const auto& entry) { return entry.second.captured.spared.most_disturbances() == 0; });
-  for (auto& [tid, thread] : threads_) thread.last.reset();
+std::optional<MemoryUse> WatchedProcess::memory_use() {
+  if (std::ranges::none_of(threads_, [](const auto& entry) { return entry.second.ran(); }))
+    return memory_use_;
+  if (memory_use_ && Clock::now() < peak_due_) {
+    if (const auto resident = parse_resident(statm_.read().value_or("")))
+      return memory_use_ = MemoryUse{*resident, *resident};
+  }
+  peak_due_ = Clock::now() + kTimeBetweenPeaks;
+  memory_use_ = parse_memory_use(status_.read().value_or(""));
+  // A leader that has exited no longer has the memory of the threads that go on.
+  if (!memory_use_) memory_use_ = parse_memory_use(live().read(live().shared("status")).value_or(""));
+  return memory_use_;
 }
 
+bool WatchedProcess::drop_gone_threads() {
+  return std::erase_if(threads_, [](const auto& entry) { return entry.second.is_gone(); }) > 0;
+}
+
+// A thread with a stack that we have yet to see may not live for a second copy.
 void WatchedProcess::before_copy(Address sp, Time moment) {
-  if (holds_stack_at(space().layout().mappings, sp)) return;
+  const std::vector<Mapping>& mappings = space().layout().mappings;
+  if (holds_stack_at(mappings, sp) || mappings.size() > kMostMappingsInPause) return;
   space().refresh_while_still(moment);
   follow_exec();
 }

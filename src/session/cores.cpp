@@ -9,6 +9,7 @@
 
 #include "stackshot/arch/stop.hpp"
 #include "stackshot/arch/syscalls.hpp"
+#include "stackshot/knowledge/command_lines.hpp"
 #include "stackshot/knowledge/launchers.hpp"
 #include "stackshot/process/core/core_process.hpp"
 #include "stackshot/sampler/job.hpp"
@@ -26,6 +27,8 @@ Process identify(const CoreProcess& process) {
                    .command = command_name(notes.name, process.program_path()),
                    .arguments = process.arguments(),
                    .rank = rank_in(process.environment())};
+  // The kernel leaves a core in the working folder.
+  screen_command_line(identity, process.door(), process.path().substr(0, process.path().rfind('/')));
   if (notes.fatal_signal != 0)
     identity.exit =
         Exit{.signal = notes.fatal_signal, .core = process.path(), .fatal_tid = notes.threads[0].tid};

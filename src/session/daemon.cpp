@@ -14,6 +14,7 @@
 #include "stackshot/support/error.hpp"
 #include "stackshot/support/files.hpp"
 #include "stackshot/support/text.hpp"
+#include "stackshot/support/writing_door.hpp"
 
 namespace stackshot {
 namespace {
@@ -21,6 +22,10 @@ namespace {
 constexpr std::size_t kLongestPidFile = 64;
 
 std::string pid_line(pid_t pid) { return fmt::format("{}\n", pid); }
+
+std::optional<std::string> read_pid_file(const std::string& path) {
+  return read_all(open_replaced(path).get(), kLongestPidFile);
+}
 
 }  // namespace
 
@@ -54,7 +59,7 @@ void Daemon::ready(bool has_log) {
 PidFile::PidFile(std::string path) : path_(std::move(path)), claim_(path_) {
   std::error_code error;
   const bool is_file = std::filesystem::is_regular_file(path_, error);
-  const auto old = is_file ? read_file(path_, kLongestPidFile) : "";
+  const auto old = is_file ? read_pid_file(path_) : "";
   const auto pid = parse_integer<pid_t>(trim(old.value_or("")));
   if (!pid && (!old || !trim(*old).empty())) {
     throw Error(fmt::format("{} exists, and does not hold a PID", path_),
@@ -73,15 +78,7 @@ PidFile::PidFile(std::string path) : path_(std::move(path)), claim_(path_) {
 
 PidFile::~PidFile() {
   // A later sampler may have taken the file over.
-  if (read_file(path_, kLongestPidFile) == pid_line(::getpid())) ::unlink(path_.c_str());
-}
-
-Descriptor open_log(const std::string& path) {
-  Descriptor log(::open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666));
-  if (!log)
-    throw Error(fmt::format("cannot write {}: {}", path, system_message(errno)),
-                "Give --log a path that you may write to.");
-  return log;
+  if (read_pid_file(path_) == pid_line(::getpid())) remove_output(path_);
 }
 
 }  // namespace stackshot

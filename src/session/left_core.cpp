@@ -36,11 +36,11 @@ std::vector<std::string> paths_like(const std::string& pattern) {
 
 /// The thread that got the signal, or 0 where this is some other file.
 pid_t fatal_thread_in(const std::string& path, const Crash& crash) {
-  // A file's time comes from a coarser clock.
-  if (PiecewiseFile(path).status().st_mtime + 1 < crash.started) return 0;
   try {
     const CoreFile core(path);
-    return core.notes().pid == crash.pid ? core.notes().threads[0].tid : 0;
+    // A file's time comes from a coarser clock.
+    const bool is_new = core.file().status().st_mtime + 1 >= crash.started;
+    return is_new && core.notes().pid == crash.pid ? core.notes().threads[0].tid : 0;
   } catch (const Error&) {
     return 0;
   }

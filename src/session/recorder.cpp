@@ -13,6 +13,7 @@
 #include "stackshot/session/session.hpp"
 #include "stackshot/support/files.hpp"
 #include "stackshot/support/signal_mask.hpp"
+#include "stackshot/support/writing_door.hpp"
 
 namespace stackshot {
 namespace {
@@ -60,8 +61,8 @@ Ending finish(const RecordOptions& options, const SessionResult& result, const L
 }
 
 Ending run_sampler(const RecordOptions& options) {
-  if (const auto obstacle = options.no_stop ? find_perf_obstacle() : std::nullopt) throw Error(*obstacle);
-  const Descriptor log = options.log ? open_log(*options.log) : Descriptor();
+  if (options.targets.no_stop) check_perf_access();  // Before anything is launched.
+  const Descriptor log = options.log ? open_for_appending(*options.log) : Descriptor();
   if (options.pid_file) check_writable(*options.pid_file);
   Daemon daemon;
   if (const auto status = options.daemon ? daemon.start() : std::nullopt) return {*status};
@@ -95,7 +96,7 @@ Ending run_sampler(const RecordOptions& options) {
   allow_many_descriptors();
   Job job(std::move(targets),
           {options.targets.descendants, launch ? std::optional(launch->helper()) : std::nullopt},
-          saver.symbolizer(), options.no_stop ? Stops::never : Stops::where_safe);
+          saver.symbolizer(), options.targets.no_stop);
 
   if (log) ::dup2(log.get(), STDERR_FILENO);
   if (options.daemon) daemon.ready(options.log.has_value());

@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
+#include "stackshot/recording/memory.hpp"
 #include "stackshot/sampler/open_window.hpp"
 #include "stackshot/support/error.hpp"
 #include "stackshot/support/files.hpp"
@@ -13,6 +16,8 @@ namespace {
 /// leaves time for the saving itself before the file has less than half of the window.
 constexpr double kFirstPartialSave = 0.5;
 constexpr double kGrowthBetweenSaves = 1.5;
+/// It is saved too whenever its memory has grown by this factor, since a limit may be about to kill us all.
+constexpr double kMemoryBetweenSaves = 1.25;
 
 /// One line on a terminal, which rewrites itself and goes when the window closes.
 class Progress {
@@ -47,7 +52,7 @@ class Session {
   SessionResult run() {
     for (bool again = true; again && wait_for_start();) {
       if (!wait_out_delay()) continue;
-      sample_window();
+      saver_.add(sample_window());
       again = options_.signals && !options_.once;
     }
     return {had_notes_ && !had_samples_, saved_exit_};
@@ -80,7 +85,9 @@ class Session {
   bool wait_for_start() {
     started_ = std::exchange(start_again_, false) || !options_.signals;
     stopped_ = false;
+    opens_late_ = false;
     while (!(started_ && saver_.has_room()) && !ending_) {
+      opens_late_ = started_;
       if (started_ && !std::exchange(told_of_backlog_, true))
         tell("windows come faster than they are saved, so some open late or are merged");
       note(controls_.wait(std::nullopt));
@@ -104,7 +111,7 @@ class Session {
 
   bool is_closing() const { return stopped_ || ending_; }
 
-  void sample_window() {
+  RawWindow sample_window() {
     OpenWindow window(job_, options_.plan);
     if (options_.signals) tell("window open");
     take_instants(window);
@@ -113,23 +120,30 @@ class Session {
     while (window.found_no_target() && is_launch_exiting()) note(controls_.wait(std::nullopt));
     contents.facts.whole_run =
         options_.launch != nullptr && exited_ && !options_.signals && options_.delay == 0;
+    // A window that its plan closed first, or that opened late, holds only a part of the work.
+    contents.facts.bracketed = stopped_ && window.due() && options_.delay == 0 && !opens_late_;
     saved_exit_ = options_.launch != nullptr && options_.launch->exit();
     if (saved_exit_) contents.exits[options_.launch->pid()] = *options_.launch->exit();
     had_samples_ |= !contents.instants.empty();
     had_notes_ |= !contents.remarks.notes.empty();
     job_.close_window();
-    saver_.add(std::move(contents));
+    return contents;
   }
 
   void save_if_due(OpenWindow& window) {
-    if (window.elapsed() < next_save_ || window.instants() == 0 || !saver_.wants_partial()) return;
+    const auto resident = static_cast<double>(window.resident());
+    const bool has_swollen = resident >= next_save_memory_ && window.elapsed() >= kFirstPartialSave;
+    if (window.elapsed() < next_save_ && !has_swollen) return;
+    if (window.instants() == 0 || !saver_.wants_partial()) return;
     next_save_ = window.elapsed() * kGrowthBetweenSaves;
+    next_save_memory_ = std::max(next_save_memory_, resident * kMemoryBetweenSaves);
     saver_.add_partial(window.contents());
   }
 
   void take_instants(OpenWindow& window) {
     Progress progress(options_);
     next_save_ = kFirstPartialSave;
+    next_save_memory_ = kLargeMemory;
     job_.repeat([&] {
       note(controls_.check());
       // The stop may have come before the last instant was over, and the target have moved on.
@@ -157,6 +171,7 @@ class Session {
   bool started_ = false;
   bool stopped_ = false;
   bool start_again_ = false;
+  bool opens_late_ = false;
   bool ending_ = false;
   bool exited_ = false;
   bool told_of_signals_ = false;
@@ -165,6 +180,7 @@ class Session {
   bool had_notes_ = false;
   bool saved_exit_ = false;
   double next_save_ = 0;
+  double next_save_memory_ = 0;
 };
 
 }  // namespace

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <vector>
 
-#include "stackshot/symbols/debug_info.hpp"
-#include "stackshot/symbols/demangle.hpp"
+#include "stackshot/debuginfo/debug_info.hpp"
+#include "stackshot/debuginfo/demangle.hpp"
 
 namespace stackshot {
 namespace {

@@ -7,9 +7,9 @@
 #include <filesystem>
 #include <set>
 
-#include "stackshot/symbols/machine_frames.hpp"
+#include "stackshot/debuginfo/sources.hpp"
+#include "stackshot/recording/machine_frames.hpp"
 #include "stackshot/symbols/module_symbols.hpp"
-#include "stackshot/symbols/sources.hpp"
 #include "stackshot/symbols/symbolizer.hpp"
 
 namespace stackshot {
@@ -18,10 +18,11 @@ namespace {
 using Modules = std::vector<std::shared_ptr<const LoadedModule>>;
 
 /// With the module's own file, or else its debug file, where either has its build ID.
-std::shared_ptr<const LoadedModule> open_again(const Module& saved, SymbolOptions& options,
-                                               std::vector<std::string>& problems) {
+std::shared_ptr<const LoadedModule> open_again(const Module& saved, const ReadingDoor& door,
+                                               SymbolOptions& options, std::vector<std::string>& problems) {
   auto module = std::make_shared<LoadedModule>();
   module->path = saved.path;
+  module->door = door;
   if (!saved.path.starts_with('/')) return module;
   if (saved.build_id.empty()) {
     if (!saved.has_lines) {
@@ -32,10 +33,13 @@ std::shared_ptr<const LoadedModule> open_again(const Module& saved, SymbolOption
     }
     return module;
   }
-  module->elf = ElfFile::open(saved.path);
-  if (module->elf && module->elf->build_id() == saved.build_id) return module;
-  const std::string fault = module->elf ? "was rebuilt" : why_unopened(saved.path);
-  DebugFiles found = find_by_build_id(saved.path, saved.build_id, options);
+  std::string fault;
+  for (FoundElf& own : open_elf_files(door, saved.path)) {
+    fault = own.file ? "was rebuilt" : own.fault;
+    if (own.file && own.file->build_id() == saved.build_id) module->elf = std::move(own.file);
+  }
+  if (module->elf) return module;
+  DebugFiles found = find_by_build_id(*module, saved.build_id, options);
   module->elf = std::move(found.separate);
   if (module->elf) {
     // The files that it names count from there.
@@ -224,8 +228,10 @@ std::size_t files_with_text(const Recording& recording) {
 LaterSymbols add_later_symbols(const Recording& saved, const SymbolOptions& options) {
   LaterSymbols result;
   SymbolOptions wider = options;
+  const ReadingDoor door = ReadingDoor::of_users(saved.users);
   Modules modules;
-  for (const Module& module : saved.modules) modules.push_back(open_again(module, wider, result.problems));
+  for (const Module& module : saved.modules)
+    modules.push_back(open_again(module, door, wider, result.problems));
   const Recording fresh = name_afresh(saved, modules, wider);
 
   Combiner combiner(saved, fresh, options);
@@ -245,7 +251,11 @@ LaterSymbols add_later_symbols(const Recording& saved, const SymbolOptions& opti
     result.problems.push_back(fmt::format("No debug information was found for {}.", fmt::join(bare, ", ")));
 
   const std::size_t had_text = files_with_text(result.recording);
+  std::vector<std::string>& notes = result.recording.notes;
+  if (options.source) std::erase_if(notes, is_note_on_withheld_source);
   add_sources(result.recording, by_id, {}, options);
+  if (options.source)
+    std::ranges::copy_if(notes, std::back_inserter(result.problems), is_note_on_withheld_source);
   result.sources = files_with_text(result.recording) - had_text;
 
   // A file that has just been read may be one that the recording had already.

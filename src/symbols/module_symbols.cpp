@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <set>
 
-#include "stackshot/symbols/demangle.hpp"
+#include "stackshot/debuginfo/demangle.hpp"
 
 namespace stackshot {
 namespace {
@@ -54,6 +54,7 @@ std::vector<SourceFrame> ModuleSymbols::frames_at(Address address) {
     if (frame.name == defined_as) frame.name = frames.back().name;
   }
   restore_scope(frames.back(), address);
+  for (SourceFrame& frame : frames) cython_.restore(frame);
   return frames;
 }
 
@@ -71,8 +72,7 @@ void ModuleSymbols::name_by_symbols(SourceFrame& outermost, Address address) {
   } else if (const std::string_view target = plt_target(*module_.elf, address); !target.empty()) {
     outermost.name = readable(target) + "@plt";
   } else if (!may_be_alias) {
-    if (!frame_table_) frame_table_.emplace(*module_.elf);
-    outermost.nameless_start = frame_table_->function_at(address).value_or(AddressRange{address}).start;
+    outermost.nameless_start = frame_table().function_at(address).value_or(AddressRange{address}).start;
   }
 }
 

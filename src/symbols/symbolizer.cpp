@@ -1,12 +1,11 @@
 #include "stackshot/symbols/symbolizer.hpp"
 
+#include "stackshot/debuginfo/sources.hpp"
 #include "stackshot/modules/debuginfod.hpp"
-#include "stackshot/runtimes/runtimes.hpp"
-#include "stackshot/support/files.hpp"
+#include "stackshot/stan/stan.hpp"
+#include "stackshot/symbols/code_reader.hpp"
 #include "stackshot/symbols/module_symbols.hpp"
-#include "stackshot/symbols/sources.hpp"
-#include "stackshot/symbols/stan/stan.hpp"
-#include "stackshot/symbols/values/arguments.hpp"
+#include "stackshot/values/arguments.hpp"
 
 namespace stackshot {
 
@@ -48,15 +47,23 @@ Id Symbolizer::add(const RawStack& stack, RecordingBuilder& builder) {
   return id;
 }
 
+bool Symbolizer::is_own_change(const RawFrame& frame, const FrameChange& change) {
+  CodeReader* code = modules_.at(frame.module).code.get();
+  return code != nullptr && code->is_own_change(frame.address, change);
+}
+
 void Symbolizer::open(const std::shared_ptr<const LoadedModule>& module, RecordingBuilder& builder) {
   OpenModule& open = modules_[module.get()];
   if (open.id) return;
   open.module = module;
+  if (module->path.starts_with('/')) builder.recording().users.merge(module->door.lesser_users());
   if (module->elf && !module->elf->is_intact()) {
+    open.code.reset();
     open.symbols.reset();
     builder.add_note(module->path + " was overwritten in place, so its functions have no names.");
   } else if (module->elf && !open.symbols) {
     open.symbols = std::make_unique<ModuleSymbols>(*module, options_);
+    open.code = std::make_unique<CodeReader>(*module->elf, *open.symbols);
   }
   open.id = builder.add(Module{.path = module->path,
                                .build_id = module->elf ? module->elf->build_id() : "",
@@ -100,7 +107,7 @@ std::vector<Id> Symbolizer::add_frames(const std::vector<SourceFrame>& sources, 
   const OpenModule& open = modules_.at(raw.module);
   const auto locate = [&](auto& entry, const SourceLine& source) {
     if (!source.is_known()) return;
-    entry.file = builder.add(SourceFile{.path = map_source_path(without_dots(source.file), options_)});
+    entry.file = add_file(source.file, false, *raw.module, builder);
     entry.line = source.line;
   };
 
@@ -123,7 +130,7 @@ Id Symbolizer::add_frame(const ScriptFrame& script, const LoadedModule* host, Re
   Function function{
       .name = script.function->name, .module = *modules_.at(host).id, .language = script.function->language};
   if (!script.function->file.empty()) {
-    function.file = builder.add(SourceFile{.path = map_source_path(script.function->file, options_)});
+    function.file = add_file(script.function->file, true, *host, builder);
     function.line = script.function->line;
   }
   const bool has_line = function.file && script.line != 0;
@@ -132,14 +139,32 @@ Id Symbolizer::add_frame(const ScriptFrame& script, const LoadedModule* host, Re
                            .line = has_line ? script.line : 0});
 }
 
+Id Symbolizer::add_file(const std::string& path, bool is_plain, const LoadedModule& chooser,
+                        RecordingBuilder& builder) {
+  const auto [known, is_new] = files_.try_emplace({&chooser, path});
+  if (!is_new) return known->second;
+  known->second = builder.add(
+      SourceFile{.path = map_source_path(is_plain ? path : chooser.door.without_dots(path), options_)});
+  if (const auto [door, is_first] = file_doors_.try_emplace(known->second, chooser.door); !is_first)
+    door->second = door->second.shared_with(chooser.door);
+  builder.recording().users.merge(chooser.door.lesser_users());
+  return known->second;
+}
+
 std::vector<RuntimeFinder> Symbolizer::runtime_finders() const {
-  std::vector<RuntimeFinder> finders = usual_runtime_finders();
+  const auto of_scripts = [&](auto find) -> RuntimeFinder {
+    return [find, with_arguments = options_.arguments](AddressSpace& space, const PlacedModule& module) {
+      return find(space, module, with_arguments);
+    };
+  };
+  std::vector<RuntimeFinder> finders = {of_scripts(find_python), of_scripts(find_r), find_locks,
+                                        find_stan_tape};
   if (options_.arguments) finders.push_back(argument_finder(options_));
   return finders;
 }
 
 Recording Symbolizer::finish(RecordingBuilder builder, std::span<const Observation> observations,
-                             const Remarks& remarks) {
+                             Remarks remarks) {
   for (const std::string& note : remarks.notes) builder.add_note(note);
   std::map<Id, const LoadedModule*> modules;
   for (auto& [module, open] : modules_) {
@@ -147,14 +172,21 @@ Recording Symbolizer::finish(RecordingBuilder builder, std::span<const Observati
   }
   for (const auto& [id, module] : modules) {
     const auto& symbols = modules_.at(module).symbols;
-    for (const std::string& note : symbols ? symbols->notes() : std::vector<std::string>())
-      builder.add_note(note);
+    if (!symbols) continue;
+    for (const std::string& note : symbols->notes()) builder.add_note(note);
+    for (const auto& [path, text] : symbols->cython().quoted_sources())
+      remarks.sources.try_emplace(path, text);
   }
   if (const std::string note = std::exchange(doubts_, {}).note(builder.recording()); !note.empty())
     builder.add_note(note);
   Recording recording = std::move(builder).finish();
+  add_code_traits(recording, [&](Id id) {
+    const auto module = modules.find(id);
+    return module != modules.end() ? modules_.at(module->second).code.get() : nullptr;
+  });
   add_stan_lines(recording, observations, modules, options_);
-  add_sources(recording, modules, remarks, options_);
+  add_sources(recording, modules, remarks, options_, std::exchange(file_doors_, {}));
+  files_.clear();
   if (options_.arguments)
     add_arguments(recording, observations, [&](const RawFrame& raw) { return is_folded(raw); });
   frames_.clear();

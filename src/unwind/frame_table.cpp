@@ -3,6 +3,7 @@
 #include <libunwind.h>
 
 #include <algorithm>
+#include <cstddef>
 #include <unordered_map>
 
 #include "stackshot/arch/frame_rules.hpp"

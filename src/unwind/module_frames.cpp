@@ -3,6 +3,7 @@
 #include "stackshot/modules/debug_files.hpp"
 #include "stackshot/modules/debug_sections.hpp"
 #include "stackshot/support/verbose.hpp"
+#include "stackshot/unwind/function_code.hpp"
 
 namespace stackshot {
 namespace {
@@ -27,6 +28,16 @@ ModuleFrames::ModuleFrames(const LoadedModule& module, const SymbolOptions& opti
 
 CallSites& ModuleFrames::call_sites() {
   return call_sites_ ? *call_sites_ : call_sites_.emplace(*module_->elf, *table_);
+}
+
+arch::RegisterSet ModuleFrames::registers_written_around(Address address) {
+  if (!table_) return ~arch::RegisterSet{0};
+  // Without a table the walk has followed the code, and has forgotten what that changes.
+  const auto function = table_->function_at(address);
+  if (!function) return 0;
+  const auto [known, is_new] = written_.try_emplace(function->start);
+  if (is_new) known->second = registers_written(*module_->elf, *function);
+  return known->second;
 }
 
 FrameTable* ModuleFrames::debug_table() {

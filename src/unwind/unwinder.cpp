@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "stackshot/arch/signal_frame.hpp"
-#include "stackshot/capture/stack_copier.hpp"
+#include "stackshot/arch/stub.hpp"
 #include "stackshot/support/files.hpp"
 #include "stackshot/unwind/leaf_callers.hpp"
 #include "stackshot/unwind/module_frames.hpp"
@@ -64,6 +64,10 @@ class Walker {
 
   /// Adds the frame with these registers, and gives its caller's. Nothing ends the walk.
   Caller visit(const arch::Registers& registers) {
+    // Our stub stands in for the program's own call.
+    if (const auto stub =
+            is_call_ ? std::nullopt : arch::stub_frame_of(registers, snapshot_.from(registers.sp())))
+      return arch::after_stub(*stub, {}, 0).all();
     if (walk_.stack.frames.size() == kMostFrames)
       return cut(fmt::format("deeper than {} frames", kMostFrames));
     const Place place = place_of(registers.pc() - (is_call_ ? 1 : 0));

@@ -1,5 +1,6 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(benchmark ${sources})
 stackshot_compile_by_folder(benchmark)
+target_precompile_headers(benchmark REUSE_FROM product_headers)
 target_link_libraries(benchmark PRIVATE test_harness)
 add_dependencies(benchmark stackshot test_targets)

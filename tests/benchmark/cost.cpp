@@ -7,6 +7,7 @@
 #include <set>
 #include <thread>
 
+#include "harness/scripts.hpp"
 #include "measure.hpp"
 #include "stackshot/process/live/live_process.hpp"
 #include "stackshot/recording/file.hpp"
@@ -86,15 +87,17 @@ void measure_symbols(const Words& program) {
 
 void measure_daemon() {
   const Scratch scratch;
-  const Target target({target_path("sorter")});
+  const Target target({python3(), script("starter.py")});
   Child sampler(recording(target, scratch / "w.shot", {"--signals", "-r", "1000", "-n", "5"}));
   sampler.expect_error_text("ready");
   const LiveProcess process = *LiveProcess::open(sampler.pid());
-  heading("A sampler that waits for its signal (target: no wake-ups, no growth)");
-  for (int window = 1; window <= 2000; ++window) {
+  heading(
+      "A sampler that waits for its signal, on a Python that keeps starting threads (target: no wake-ups, no "
+      "growth)");
+  for (int window = 1; window <= 1000; ++window) {
     sampler.signal(SIGUSR1);
     sampler.expect_error_text("saved");
-    if (window != 10 && window != 100 && window % 1000 != 0) continue;
+    if (window != 10 && window != 100 && window % 500 != 0) continue;
     std::this_thread::sleep_for(std::chrono::milliseconds(200));
     const long before = context_switches(process);
     std::this_thread::sleep_for(std::chrono::seconds(2));

@@ -65,7 +65,7 @@ double pause_of_tick(Subject& subject, const Words& sampler_at_1000_hz) {
 
 void measure_full_pause() {
   const Load load(1);
-  for (const auto& [depth, limit] : {std::pair(50, 1.5), std::pair(1000, 2.5)}) {
+  for (const auto& [depth, limit] : {std::pair(50, 1.3), std::pair(1000, 2.5)}) {
     Subject subject(depth);
     std::vector<double> floor;
     std::vector<double> ours;
@@ -131,7 +131,7 @@ void measure_full_launch() {
     added.push_back(with - std::stod(Target(job).verdict()));
   }
   heading("Slowdown of the same ranks in a default launch of 10 s");
-  slowdown_rows(added, own, 0.5);
+  slowdown_rows(added, own, 0.3);
 }
 
 void measure_full_bias() {

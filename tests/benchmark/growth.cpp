@@ -55,6 +55,14 @@ void measure_merging() {
   row("time of 1,000 over 100", against(many.processor_seconds / few.processor_seconds, 12));
 }
 
+void measure_many_threads() {
+  const Scratch scratch;
+  const Cost cost = cost_of(recording(Subject(50, 10'000), scratch / "a.shot", {}), 1);
+  heading("100 instants of 10,000 threads: processor time and peak memory");
+  row("stackshot", fmt::format("{}, target at most 150 MB: {}", cost_text(cost),
+                               cost.megabytes <= 150 ? "met" : "MISSED"));
+}
+
 void measure_growth() {
   const Scratch scratch;
   const std::string file = scratch / "a.shot";

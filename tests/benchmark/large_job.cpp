@@ -59,6 +59,7 @@ class ImaginedRank {
  private:
   Id next_stack(bool writes_output) {
     std::vector<Id> frames;
+    frames.reserve(kTrunkDepth);
     for (std::uint32_t level = 0; level < kTrunkDepth; ++level) frames.push_back(library_frame(level, 0));
     const auto draw = random_() % 100;
     if (draw < 15) {

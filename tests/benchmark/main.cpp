@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "comparing.hpp"
 #include "full.hpp"
 #include "measure.hpp"
 #include "ranks.hpp"
@@ -21,11 +22,13 @@ int main(int argc, char** argv) try {
       {"pause", measure_pause},
       {"scripts", measure_script_pause},
       {"slowdown", measure_slowdown},
-      {"bias", measure_bias},
+      {"shares", [&] { measure_shares(program); }},
       {"threads", measure_idle_threads},
       {"symbols", [&] { measure_symbols(program); }},
       {"daemon", measure_daemon},
       {"aftermath", measure_aftermath},
+      {"guard", measure_guard},
+      {"scale", measure_scale},
       {"merging", measure_merging},
       {"reading", measure_reading},
       {"full-pause", measure_full_pause},
@@ -34,6 +37,7 @@ int main(int argc, char** argv) try {
       {"full-bias", measure_full_bias},
       {"large-frame", measure_large_frame},
       {"no-stop", measure_no_stop},
+      {"many-threads", measure_many_threads},
       {"growth", measure_growth},
       {"ranks", measure_ranks}};
   std::size_t done = 0;

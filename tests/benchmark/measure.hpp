@@ -10,11 +10,13 @@ namespace stackshot::test {
 // Each prints a table. `program` is the command whose symbols to measure on, or empty.
 void measure_pause();
 void measure_slowdown();
-void measure_bias();
+/// `choice` names the activities, languages and users to keep to, if any, and may have --no-stop.
+void measure_shares(const Words& choice);
 void measure_idle_threads();
 void measure_symbols(const Words& program);
 void measure_daemon();
 void measure_merging();
+void measure_many_threads();
 void measure_growth();
 void measure_script_pause();
 void measure_aftermath();

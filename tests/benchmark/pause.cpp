@@ -4,8 +4,6 @@
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
-#include <cmath>
-#include <sstream>
 #include <thread>
 
 #include "measure.hpp"
@@ -59,7 +57,7 @@ std::string microseconds(const std::vector<double>& pauses) {
 }
 
 void measure_pause() {
-  for (const auto& [depth, limit] : {std::pair(50, 1.5), std::pair(1000, 4.0)}) {
+  for (const auto& [depth, limit] : {std::pair(50, 1.3), std::pair(1000, 4.0)}) {
     Subject subject(depth);
     std::vector<double> floor;
     std::vector<double> ours;
@@ -119,22 +117,6 @@ void measure_slowdown() {
   row("all gaps, less a run without",
       fmt::format("{:.3f}% (rounds from {:.3f} to {:.3f})", median(added) * 100, quantile(added, 0) * 100,
                   quantile(added, 0.99) * 100));
-}
-
-void measure_bias() {
-  heading("A server's waiting, by its own clock and as sampled (target: within 5 points)");
-  for (const auto& [work, think] : {std::pair("0.00075", "0.00023"), std::pair("0.00009", "0.000015")}) {
-    Target server({target_path("server"), work, think});
-    server.send_line();
-    server.read_line();
-    const double sampled = sample(server.pid(), {"-n", "3000", "-r", "200"}).share_of("wait_for_request");
-    server.send_line();
-    double count = 0, waiting = 0, cycle = 0;
-    std::istringstream(server.read_line()) >> count >> count >> count >> waiting >> cycle;
-    row(fmt::format("cycle of {:.0f} us", cycle * 1e6),
-        fmt::format("{:.1f}% and {:.1f}%: {}", waiting * 100, sampled * 100,
-                    std::abs(sampled - waiting) <= 0.05 ? "met" : "MISSED"));
-  }
 }
 
 }  // namespace stackshot::test

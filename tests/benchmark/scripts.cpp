@@ -58,7 +58,7 @@ void measure_script_pause() {
     row("floor", microseconds(floor));
     row("stackshot", microseconds(ours));
     row("py-spy --native", microseconds(theirs));
-    row("stackshot over the floor", against(median(ours) / median(floor), 3));
+    row("stackshot over the floor", against(median(ours) / median(floor), 2.5));
   }
 }
 

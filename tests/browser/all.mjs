@@ -2,6 +2,6 @@
 
 import { browser } from './support.mjs';
 
-for (const name of ['numbers', 'ranking', 'findings', 'pictures', 'use', 'job'])
+for (const name of ['settings', 'numbers', 'evidence', 'ranking', 'findings', 'pictures', 'use', 'job'])
   await import(`./${name}.test.mjs`);
 await browser.close();

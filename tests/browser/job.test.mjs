@@ -34,7 +34,7 @@ await scenario('a page of thousands of ranks opens on the figures of all, and ho
     await browser.texts('.job-row .measure b'),
     walls.sort((a, b) => b - a).map((wall) => `${Math.round(wall * 100)}%`),
   );
-  assert.match(await text('.job-row'), /most 100 \(rank 777\).*1 rank stands out/);
+  assert.match(await text('.job-row'), /most 100% \(rank 777\).*1 rank stands out/);
 
   await browser.click('.job-row .ranks button[title*="most 100% (rank 777)"]');
   assert.equal(await valueOf('rank'), '777');

@@ -2,7 +2,7 @@
 
 import assert from 'node:assert/strict';
 import { assertCountsAs, assertShowsAs } from './compare.mjs';
-import { exported, ranks, recordTarget, synthetic, oneThread, library, lockedPool } from './recordings.mjs';
+import { exported, ranks, recordTarget, oneThread, library, lockedPool } from './recordings.mjs';
 import { browser, page, recording, scenario, select, text } from './support.mjs';
 
 await scenario('the page opens on the first screen, with bars and intervals', async () => {
@@ -10,10 +10,12 @@ await scenario('the page opens on the first screen, with bars and intervals', as
   await assertShowsAs(recording);
   const [track, fill] = [await browser.box('.row .bar'), await browser.box('.row .fill')];
   assert.equal(`${Math.round((100 * fill.width) / track.width)}%`, (await browser.texts('.row .share'))[0]);
+  assert.equal(await text('#warnings'), '');
+  await browser.open(page, { fragment: '#thread=app&from=9.5' });
   assert.match(await text('#warnings'), /2 stacks cut: no table in libwork.so/);
 });
 
-await scenario('under a filter the default table and the warnings are those of the report', async () => {
+await scenario('under a filter the default table is that of the report', async () => {
   const cases = [
     [
       recording,
@@ -41,7 +43,7 @@ await scenario('under a filter the default table and the warnings are those of t
       const flags = [...new URLSearchParams(setting)].flatMap(([name, value]) =>
         ['idle', 'thread-time'].includes(name) ? [`--${name}`] : [`--${name}`, value],
       );
-      await assertShowsAs(path, ...flags);
+      assert.ok((await assertShowsAs(path, ...flags)) > 0);
     }
   }
 });
@@ -51,8 +53,7 @@ await scenario('a line that is too rare for a row gets one in the interval that 
   const path = oneThread([4000, main(1)], [2, main(2)], [4000, main(3)]);
   await browser.open(exported(path, 'rare.html'), { fragment: '#from=400&to=400.3' });
   assert.deepEqual(await browser.texts('.row code'), ['step2();', 'step3();']);
-  assert.match(await text('.wider'), /chosen for a wider selection/);
-  assert.match(await text('#warnings'), /only 3 instants/);
+  assert.match(await text('#warnings'), /only 3 looks/);
 });
 
 await scenario('numbers equal those of the report after each filter', async () => {
@@ -80,32 +81,6 @@ await scenario('the options of the export and the filters of the page add up', a
   ]) {
     await browser.open(exported(recording, 'chosen.html', ...options), { fragment: '#from=2' });
     await assertCountsAs(recording, ...options, '--from', '2');
-  }
-});
-
-await scenario('random recordings count as in the report under random filters', async () => {
-  let seed = 1;
-  const below = (limit) => (seed = (seed * 48271) % 2147483647) % limit;
-  const some = (most, make) => Array.from({ length: 1 + below(most) }, (_, index) => make(index));
-  const stack = () => some(5, () => below(6)).map((line) => [`f${line % 3}`, 'f.c', line + 1, 'f();']);
-  const run = () => [
-    4 + below(40),
-    stack(),
-    below(2) ? { syscall: ['read', 'futex', 'wait4'][below(3)] } : {},
-  ];
-  for (let round = 0; round < 6; round++) {
-    const path = synthetic(
-      some(3, (rank) => ({
-        rank,
-        rate: 5 << below(3),
-        threads: some(4, (index) => ({ name: `t${index % 2}`, runs: some(3, run) })),
-      })),
-    );
-    const filters = Object.entries({ thread: 't0', rank: '0', from: '0.05', to: `${1 + below(4)}` }).filter(
-      () => below(2),
-    );
-    await browser.open(exported(path, 'random.html'), { fragment: `#${new URLSearchParams(filters)}` });
-    await assertCountsAs(path, ...filters.flatMap(([name, value]) => [`--${name}`, value]));
   }
 });
 

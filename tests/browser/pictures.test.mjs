@@ -23,13 +23,19 @@ await scenario('the flame graph zooms and marks what is searched for', async () 
   assert.equal(await text('#detail h2'), 'note');
 });
 
-await scenario('a line under a recursion is one box, until the reader unfolds it', async () => {
+await scenario('a recursion is one level, until the reader unfolds it', async () => {
   const runs = Array.from({ length: 49 }, (_, depth) => [
     1,
     [['main', 'a.c', 1], ...Array(depth).fill(['walk', 'a.c', 5]), ['walk', 'a.c', 9]],
   ]);
   await browser.open(exported(oneThread(...runs), 'walk.html'), { fragment: '#view=flame' });
-  assert.deepEqual(await browser.texts('.frame'), ['All samples', 'main (a.c:1)', 'walk (a.c:9)']);
+  assert.deepEqual(await browser.texts('.frame'), [
+    'All samples',
+    'main (a.c:1)',
+    'walk (a.c:5)',
+    '',
+    'walk (a.c:9)',
+  ]);
   await browser.click('#levels');
   assert.equal((await browser.texts('.frame[title*="a.c:9"]')).length, 49);
 });
@@ -52,7 +58,7 @@ await scenario('the call graph follows the filters and opens its sites', async (
   assert.match(await text('.node'), /30%\s+mesh.cpp:21/);
   await select('thread', 'a');
   assert.match(await text('.node'), /60%\s+mesh.cpp:21/);
-  assert.deepEqual((await browser.texts('.edge:not(.absent) text')).map((label) => label.trim()).sort(), [
+  assert.deepEqual((await browser.texts('.edge title')).map((label) => label.trim()).sort(), [
     '20%',
     '28%',
     '28%',
@@ -100,6 +106,9 @@ await scenario('the call graph zooms about the choice, fits, resets and pans', a
     await browser.drag(middle, { x: middle.x + step, y: middle.y });
     assert.ok(Math.abs((await place()).x - before.x - step) < 2);
     assert.deepEqual(await browser.evaluate(() => [`${getSelection()}`, location.hash]), ['', '#view=graph']);
+    const panned = await place();
+    await browser.press('+', '-');
+    assert.ok(Math.abs((await place()).x - panned.x) < 3);
 
     await browser.click('#fit');
     assert.equal(await nodesInSight(), 24);

@@ -39,7 +39,7 @@ await scenario('a site shows its source, its neighbours and the samples behind e
 
 await scenario('a library call under a row opens the samples that it counts', async () => {
   await browser.open(page);
-  const [, share] = stackshot('report', recording).match(/cells.push_back.*\n +spent in: malloc (\d+)/);
+  const [, share] = stackshot('report', recording).match(/cells.push_back[^]*?spent in: malloc (\d+)/);
   await browser.click('.row', 'mesh.cpp:21');
   assert.match(await text('.row[aria-current]'), new RegExp(`spent in malloc ${share}%`));
   assert.deepEqual(await browser.texts('.parts .neighbour'), [`${share}%malloc`]);
@@ -69,7 +69,7 @@ await scenario('a folded row of a library opens the samples that it counts', asy
     ),
   );
   for (const [index, share] of (await browser.texts('.row .share')).entries()) {
-    await browser.click(`.row:nth-child(${index + 1})`);
+    await browser.evaluate((at) => document.querySelectorAll('.row')[at].click(), index);
     await browser.click('.figures button', 'share');
     assert.equal(await text('#position'), `1 of ${parseInt(share, 10)}`);
   }
@@ -77,7 +77,8 @@ await scenario('a folded row of a library opens the samples that it counts', asy
 
 await scenario('the samples of a row come in the order of the samples command', async () => {
   await browser.open(page);
-  await browser.click('.row', 'main.cpp:10');
+  await browser.click('#unfold');
+  await browser.click('.row .place', 'main.cpp:10');
   const printed = stackshot('samples', recording, '--site', 'main.cpp:10', '--top', '5');
   const ids = [...printed.matchAll(/^Sample (\d+)/gm)].map((match) => match[1]);
   assert.equal(ids.length, 5);
@@ -114,7 +115,7 @@ await scenario(
   async () => {
     const path = library();
     await browser.open(exported(path, 'library.html'));
-    await browser.click('.row.library', 'dgemm_');
+    await browser.click('.row.library .name', 'dgemm_');
     const listed = async () => (await browser.texts(':is(.owners, .callers, .callees) .number')).join();
     const expected = (...flags) =>
       [...stackshot('callers', 'dgemm_', path, ...flags).matchAll(/^ +(\d+%) +\d+-\d+/gm)]
@@ -128,12 +129,12 @@ await scenario(
   },
 );
 
-await scenario('a chain of callers shows its gap', async () => {
+await scenario('a row with several callers gives the share of each', async () => {
   const chain = (middle) => [['main', 'a.c', 1, 'go();'], ['enter'], ['outer'], [middle], ['inner']];
-  const path = oneThread([30, chain('left')], [30, chain('right')], [40, [['main', 'a.c', 2, 'rest();']]]);
-  assert.match(stackshot('report', path), /> \.\.\. > inner/);
-  await browser.open(exported(path, 'gap.html'));
-  assert.match(await text('.row.library'), /inner.*from \w+ › …/);
+  const path = oneThread([35, chain('left')], [25, chain('right')], [40, [['main', 'a.c', 2, 'rest();']]]);
+  assert.match(stackshot('report', path), /from: left 35%, right 25%/);
+  await browser.open(exported(path, 'forks.html'));
+  assert.match(await text('.row.library'), /inner.*from left 35%, right 25%/);
 });
 
 await scenario("the panel says why a template's line has more than its row", async () => {
@@ -175,10 +176,10 @@ await scenario('a long list keeps its length, its place and its keys', async () 
   assert.equal(await text('.row[aria-current] code'), 'step252();');
 });
 
-await scenario('search and own code narrow the rows and change no share', async () => {
+await scenario('a search and own code narrow the rows and change no share', async () => {
   await browser.open(page, { fragment: '#thread=app' });
   await browser.press('/', ...'MESH.c', 'Enter');
-  assert.deepEqual(await browser.texts('.row .share'), ['60%', '50%']);
+  assert.deepEqual(await browser.texts('.row.match .share'), ['60%', '50%']);
   assert.equal(await text('#found'), '70%');
   await browser.click('#clear');
   await browser.click('#unfold');
@@ -202,7 +203,7 @@ await scenario('the search finds whatever text the page shows, and Esc clears it
     ['  refine\tmesh.cpp:21  cells.push_back(cell);', '60%'],
     ['…fine (mesh.c…', '70%'],
     ['[missing frames]', '2%'],
-    ['refine nonsense', '0%'],
+    ['refine nonsense', 'nothing matches'],
   ]) {
     await browser.evaluate(
       (hash) => (location.hash = hash),

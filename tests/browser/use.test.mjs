@@ -89,7 +89,7 @@ await scenario('the keyboard goes into the panel of a phone, and comes back to i
 await scenario('markup in a name, a path or a source line stays text', async () => {
   const path = hostile();
   const foreign = () => browser.evaluate(() => document.querySelectorAll('img, [onerror]').length);
-  await browser.open(exported(path, 'hostile.html'));
+  await browser.open(exported(path, 'hostile.html'), { fragment: '#thread=100' });
   for (const place of ['h1', 'title', '.row code', '.line', '#detail header', '#thread', '.warning']) {
     assert.ok((await text(place)).includes(MARKUP), place);
   }
@@ -106,7 +106,8 @@ await scenario('markup in a name, a path or a source line stays text', async () 
     ['a.svg', 'svg'],
   ]) {
     await browser.open(exported(path, name, '-f', format));
-    assert.ok((await text(':root')).includes(MARKUP), format);
+    // A finding has only the start of a long name.
+    assert.ok((await text(':root')).includes(format === 'index' ? MARKUP.slice(2, 30) : MARKUP), format);
     assert.equal((await foreign()) + (await browser.texts('parsererror')).length, 0);
   }
 });
@@ -152,10 +153,10 @@ await scenario('a name that is cut has room for the mark', async () => {
       [name, 'Wide_file_name_that_goes_on.hpp', 7, 'x;'],
     ],
   ]);
-  await browser.open(exported(path, 'cut.html'), { width: 320 });
+  await browser.open(exported(path, 'cut.html'), { fragment: '#site=1&panel=samples', width: 320 });
   const cut = await browser.evaluate(() => {
     const ruler = document.createElement('canvas').getContext('2d');
-    return [...document.querySelectorAll('.row .title span')]
+    return [...document.querySelectorAll('.stack .here .title span')]
       .filter((part) => part.children.length === 0 && part.scrollWidth > part.clientWidth)
       .map((part) => {
         const style = getComputedStyle(part);
@@ -167,10 +168,10 @@ await scenario('a name that is cut has room for the mark', async () => {
       });
   });
   assert.deepEqual(cut, [true, true, true]);
-  await browser.press('2');
+  await browser.press('Escape', '2');
   assert.match((await browser.texts('.frame')).at(-1), /^…dense_assignment/);
   await browser.press('3');
-  assert.match(await text('.node'), /\.\.\.dense_assignment/);
+  assert.match(await text('.node'), /…\w*_assignment_loop/);
 });
 
 await scenario('a page with no sample and one with a very deep stack still work', async () => {

@@ -37,3 +37,8 @@ if(CHOOSE_TESTS)
   stackshot_profile_tests(DIRECTORY "chosen 100%" INCLUDE "^(Solve|Nested)$" EXCLUDE Nested
                           OPTIONS --rate 200 --samples 7)
 endif()
+if(GUARD_SPEED)
+  add_test(NAME Nap COMMAND job nap)
+  set_tests_properties(Nap PROPERTIES PASS_REGULAR_EXPRESSION rested)
+  stackshot_profile_tests(INCLUDE Nap BASELINE "earlier runs" FAIL_IF_SLOWER 100%)
+endif()

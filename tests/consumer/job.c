@@ -14,6 +14,12 @@ __attribute__((noinline)) static void solve(void) {
 int main(int argc, char** argv) {
   const char* action = argv[1];
   if (strcmp(action, "spin") == 0) solve();
+  if (strcmp(action, "nap") == 0) {
+    const char* milliseconds = getenv("JOB_MILLISECONDS");
+    const long nap = milliseconds != NULL ? atol(milliseconds) : 0;
+    nanosleep(&(struct timespec){nap / 1000, nap % 1000 * 1000000}, NULL);
+    puts("rested");
+  }
   if (strcmp(action, "exit") == 0) return atoi(argv[2]);
   if (strcmp(action, "getenv") == 0) puts(getenv(argv[2]));
   if (strcmp(action, "abort") == 0) {

@@ -32,7 +32,6 @@ class Image : public ProcessView {
   std::string auxiliary_vector() const override { return {}; }
   Address initial_sp() const override { return kStack.end; }
   std::vector<Descriptor> files_behind(const Mapping& /*mapping*/) const override { return {}; }
-  Descriptor foreign_root() const override { return {}; }
 
   std::size_t read_some(Address address, std::span<char> buffer) const override {
     const std::string_view bytes = slice(bytes_, address - kMemory, buffer.size());
@@ -51,17 +50,22 @@ std::unique_ptr<Runtime> reader_for(int choice, AddressSpace& space,
                                   choice,
                                   kCode,
                                   kCode,
+                                  0,
                                   kVariables,
                                   kVariables + 8,
                                   kVariables + 16,
                                   kVariables + 24,
-                                  {kVariables + 32, kVariables + 40}});
+                                  kVariables + 48,
+                                  kVariables + 56,
+                                  kVariables + 64,
+                                  {kVariables + 32, kVariables + 40},
+                                  true});
   }
   const auto layout = python::layout_of(0x030000f0 | static_cast<std::uint64_t>(choice) << 16,
                                         space.process().memory(kVariables, python::kPublishedBytes));
   if (!layout) return nullptr;
-  return python::make_reader(space,
-                             {std::move(module), 0, *layout, kVariables, kCodeType, kCode, kCode, {kCode}});
+  return python::make_reader(
+      space, {std::move(module), 0, *layout, kVariables, kCodeType, kCode, kCode, {kCode}}, true);
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-#include "stackshot/symbols/line_table.hpp"
+#include "stackshot/debuginfo/line_table.hpp"
 
 #include "input.hpp"
 

@@ -1,4 +1,4 @@
-#include "stackshot/symbols/package.hpp"
+#include "stackshot/debuginfo/package.hpp"
 
 #include "input.hpp"
 #include "stackshot/support/bytes.hpp"

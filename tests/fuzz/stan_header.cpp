@@ -1,6 +1,6 @@
 #include "input.hpp"
 #include "stackshot/knowledge/stan.hpp"
-#include "stackshot/symbols/stan/generated_header.hpp"
+#include "stackshot/stan/generated_header.hpp"
 
 using namespace stackshot;
 

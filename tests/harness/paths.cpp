@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 #include <filesystem>
+#include <fstream>
 #include <stdexcept>
 
 #include "stackshot/support/files.hpp"
@@ -47,7 +48,10 @@ Scratch::~Scratch() {
 std::string Scratch::write(const std::string& name, std::string_view contents) const {
   std::string file = *this / name;
   fs::create_directories(fs::path(file).parent_path());
-  write_atomically(file, contents);
+  const fs::file_status old = fs::status(file);
+  fs::remove(file);  // A program of that name may be running.
+  if (!(std::ofstream(file) << contents << std::flush)) throw std::runtime_error("cannot write " + file);
+  if (fs::is_regular_file(old)) fs::permissions(file, old.permissions());
   return file;
 }
 

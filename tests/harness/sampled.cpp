@@ -71,7 +71,17 @@ std::vector<SeenSample> Sampled::of_thread(const std::string& name) const {
 }
 
 double Sampled::share_of(const std::string& function) const {
-  return static_cast<double>(with(function).size()) / static_cast<double>(samples.size());
+  return part_of(samples, [&](const SeenSample& one) { return one.has(function); });
+}
+
+double part_of(const std::vector<SeenSample>& samples, const std::function<bool(const SeenSample&)>& holds) {
+  double part = 0;
+  double all = 0;
+  for (const SeenSample& one : samples) {
+    all += one.sample.weight;
+    if (holds(one)) part += one.sample.weight;
+  }
+  return part / all;
 }
 
 std::string Sampled::first_broken() const {

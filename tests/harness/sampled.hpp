@@ -60,6 +60,9 @@ struct Sampled {
   std::string first_broken() const;
 };
 
+/// By the time that each sample stands for.
+double part_of(const std::vector<SeenSample>& samples, const std::function<bool(const SeenSample&)>& holds);
+
 Sampled read_samples(const std::string& path);
 
 /// Attaches with these options, and throws unless that succeeds.

@@ -25,6 +25,12 @@ std::string python3() { return variable_or("STACKSHOT_TEST_PYTHON", "/usr/bin/py
 std::string rscript() { return variable_or("STACKSHOT_TEST_RSCRIPT", "/usr/bin/Rscript"); }
 std::string script(const std::string& name) { return source_path("tests/targets/scripts/" + name); }
 
+Words python_way(const std::string& name) { return {python3(), script("ways.py"), name}; }
+
+std::string python_include_flag() {
+  return run_ok({python3(), "-c", "import sysconfig; print(end='-I' + sysconfig.get_path('include'))"});
+}
+
 std::uint32_t script_line(const std::string& name, const std::string& mark) {
   return marked_line("scripts/" + name, mark);
 }
@@ -55,6 +61,26 @@ std::string shown_names(const Sampled& sampled, const SeenSample& sample) {
   return fmt::format("{}", fmt::join(names.rbegin(), names.rend(), " > "));
 }
 
+std::string source_in(const Sampled& sampled, const SeenSample& sample, const std::string& file) {
+  for (const SeenFrame& frame : sample.frames) {
+    if (base_name(frame.file) != file) continue;
+    const auto& lines = std::ranges::find(sampled.recording.files, frame.file, &SourceFile::path)->lines;
+    return lines.contains(frame.line) ? lines.at(frame.line) : "";
+  }
+  throw std::runtime_error("no frame in " + file + ": " + sample.text());
+}
+
+std::string arguments_of(const Sampled& sampled, const SeenSample& sample, const std::string& function) {
+  const auto frame = std::ranges::find_if(
+      sample.frames, [&](const SeenFrame& one) { return one.function.ends_with(function); });
+  Words words;
+  for (const Argument& argument : sampled.recording.arguments.at(sample.sample.arguments.value())) {
+    if (argument.level == frame - sample.frames.begin())
+      words.push_back(fmt::format("{}={}", argument.name, argument.value.value_or("?")));
+  }
+  return fmt::format("{}", fmt::join(words, " "));
+}
+
 std::string notes_of(const Sampled& sampled) {
   return fmt::format("{}", fmt::join(sampled.recording.notes, "\n"));
 }
@@ -75,8 +101,8 @@ double largest_error(Child& target, const std::string& name, const std::function
     double all = 0;
     for (const SeenSample& one : sampled.samples) {
       if (one.thread.tid != target.pid()) continue;
-      ++all;
-      if (std::ranges::count(one.lines_in(name), line) > 0) ++hits;
+      all += one.sample.weight;
+      if (std::ranges::count(one.lines_in(name), line) > 0) hits += one.sample.weight;
     }
     largest = std::max(largest, std::abs(hits / all - seconds.at(index++) / total));
   }

@@ -13,6 +13,9 @@ std::string python3();
 std::string rscript();
 /// A file of tests/targets/scripts.
 std::string script(const std::string& name);
+/// The command that runs a function of ways.py.
+Words python_way(const std::string& name);
+std::string python_include_flag();
 std::uint32_t script_line(const std::string& name, const std::string& mark);
 
 /// A folder with libbridge.so, for a script to run in.
@@ -28,6 +31,10 @@ Sampled sample_settled(pid_t pid);
 std::string frames_in(const SeenSample& sample, const std::string& file);
 /// The names of the frames that are not an interpreter's own, from the outside in, with " > " between them.
 std::string shown_names(const Sampled& sampled, const SeenSample& sample);
+/// The kept text of the line of the innermost frame in a file of this name.
+std::string source_in(const Sampled& sampled, const SeenSample& sample, const std::string& file);
+/// "NAME=VALUE ..." for the innermost frame whose function's name has this end.
+std::string arguments_of(const Sampled& sampled, const SeenSample& sample, const std::string& function);
 std::string notes_of(const Sampled& sampled);
 
 /// The largest difference between a script's own shares of time for its lines @first, @second and @third, and

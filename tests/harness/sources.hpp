@@ -13,10 +13,4 @@ inline Words stackshot_without_perf(const Words& arguments) {
   return Words{target_path("guarded"), "no-perf"} + stackshot(arguments);
 }
 
-inline Sampled sample_without_perf(pid_t pid, const Words& options) {
-  const Scratch scratch;
-  run_ok(stackshot_without_perf(Words{"-q", "-o", scratch / "a.shot", "-p", std::to_string(pid)} + options));
-  return read_samples(scratch / "a.shot");
-}
-
 }  // namespace stackshot::test

@@ -27,7 +27,8 @@ class StoppedWalker {
     const StackBounds bounds(space_.layout());
     copier_.prepare(bounds);
     copier_.copy(process_.pid(), kernel.all().sp(), bounds);
-    Snapshot copied = copier_.filling({.taken = Clock::now(), .registers = kernel.all()});
+    Snapshot copied{.taken = Clock::now(), .registers = kernel.all()};
+    copier_.fill(copied);
     copied.vector_registers = arch::read_vector_registers(process_.pid());
     return copied;
   }

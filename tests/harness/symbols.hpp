@@ -4,6 +4,7 @@
 
 #include "harness/chain.hpp"
 #include "stackshot/modules/elf_file.hpp"
+#include "stackshot/support/reading_door.hpp"
 
 namespace stackshot::test {
 
@@ -21,7 +22,7 @@ inline Sampled run_chain(const std::string& program, const Words& options = {},
 inline void damage(const Scratch& scratch, const std::string& section, std::size_t offset,
                    const std::string& bytes) {
   std::string image = contents_of(scratch / "chain");
-  const auto elf = ElfFile::open(scratch / "chain");
+  const auto elf = ElfFile::open(open_named(scratch / "chain", false).file);
   const auto start = static_cast<std::size_t>(elf->section(section)->bytes.data() - elf->bytes().data());
   scratch.write("chain", image.replace(start + offset, bytes.size(), bytes));
 }

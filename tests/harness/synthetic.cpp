@@ -54,9 +54,11 @@ Synthetic& Synthetic::thread(const std::string& name) {
 
 Synthetic& Synthetic::running(int count, std::string_view stack) { return add_samples(count, stack, {}, {}); }
 
-Synthetic& Synthetic::blocked(int count, std::string_view stack, const std::string& syscall) {
-  return add_samples(count, stack, {},
-                     {.state = ThreadState::blocked, .syscall = builder_.add_syscall(syscall)});
+Synthetic& Synthetic::blocked(int count, std::string_view stack, const std::string& syscall,
+                              std::optional<int> waits_for) {
+  return add_samples(
+      count, stack, {},
+      {.state = ThreadState::blocked, .syscall = builder_.add_syscall(syscall), .waits_for = waits_for});
 }
 
 Synthetic& Synthetic::ending(int count, std::string_view stack, StackEnd end, const std::string& reason) {
@@ -120,6 +122,15 @@ Synthetic& Synthetic::add_samples(int count, std::string_view frames, Stack stac
   window.instants = std::max(window.instants, next_instant_);
   window.duration = window.instants / window.rate;
   return *this;
+}
+
+Recording with_usage(Recording recording) {
+  for (const Sample& sample : recording.samples) {
+    std::optional<Usage>& usage = recording.threads[sample.thread].usage;
+    if (!usage) usage.emplace();
+    if (sample.state == ThreadState::running) usage->user += sample.weight;
+  }
+  return recording;
 }
 
 }  // namespace stackshot::test

@@ -32,7 +32,8 @@ class Synthetic {
   Synthetic& thread(const std::string& name);
 
   Synthetic& running(int count, std::string_view stack);
-  Synthetic& blocked(int count, std::string_view stack, const std::string& syscall);
+  Synthetic& blocked(int count, std::string_view stack, const std::string& syscall,
+                     std::optional<int> waits_for = std::nullopt);
   Synthetic& ending(int count, std::string_view stack, StackEnd end, const std::string& reason);
   Synthetic& source(const std::string& file, std::uint32_t line, const std::string& text);
 
@@ -47,5 +48,8 @@ class Synthetic {
   RecordingBuilder builder_;
   std::uint32_t next_instant_ = 0;
 };
+
+/// Adds the kernel's count of processor time, as the samples would have it.
+Recording with_usage(Recording recording);
 
 }  // namespace stackshot::test

@@ -50,7 +50,6 @@ class WithoutTables final : public ProcessView {
   std::size_t read_some(Address address, std::span<char> buffer) const override {
     return real_.read_some(address, buffer);
   }
-  Descriptor foreign_root() const override { return {}; }
   std::vector<Descriptor> files_behind(const Mapping& mapping) const override {
     std::vector<Descriptor> files;
     files.push_back(copy_without_tables(mapping.path));

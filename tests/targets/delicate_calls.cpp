@@ -70,6 +70,16 @@ std::function<bool()> prepare(const std::string& name) {
     setsockopt(ends[0], SOL_SOCKET, SO_RCVLOWAT, &kLowWater, sizeof kLowWater);
     return [] { return read(ends[0], buffer.data(), kLowWater) == kLowWater; };
   }
+  if (name == "recvmsg") {
+    connect_with(SOCK_STREAM, peer_writes);
+    piece.iov_len = kLarge;
+    return [] {
+      msghdr& with_control = messages[0].msg_hdr;
+      with_control.msg_control = peers_buffer.data();
+      with_control.msg_controllen = 64;
+      return recvmsg(ends[0], &with_control, MSG_WAITALL) == kLarge;
+    };
+  }
   if (name == "pread64") {
     ends[0] = open("/dev/urandom", O_RDONLY);
     return [] { return pread(ends[0], buffer.data(), kLarge, 0) == kLarge; };

@@ -37,9 +37,17 @@ NOINLINE void enter_kernel(char way, FILE* random) {
   harmed += lack != 0 ? 1 : 0;
 }
 
-NOINLINE void compute(double seconds) {
-  spin_for(seconds);
-  KEEP_FRAME();
+/// A fixed amount of work. A loop to a deadline would end at once after each wait for a processor.
+NOINLINE void compute(double steps) {
+  for (auto left = static_cast<long>(steps); left > 0; --left) asm volatile("");
+}
+
+template <typename Work>
+double processor_time_of(Work work) {
+  work();
+  const std::clock_t start = std::clock();
+  for (int round = 0; round < 10; ++round) work();
+  return static_cast<double>(std::clock() - start);
 }
 
 /// More stack than a perf event copies.
@@ -55,16 +63,16 @@ NOINLINE void under_large_frame(char way, FILE* random) {
 int main(int argc, char** argv) {
   std::atomic<bool> done{false};
   double in_kernel = 0;
+  FILE* random = fopen("/dev/urandom", "r");
+  const double steps = 1e6 * processor_time_of([&] { enter_kernel(argv[1][0], random); }) /
+                       processor_time_of([] { compute(1e6); });
   const double began = now();
   std::thread worker([&] {
     prctl(PR_SET_NAME, "worker");
-    FILE* random = fopen("/dev/urandom", "r");
-    for (double typical = 0; !done; compute(typical)) {
+    for (; !done; compute(steps)) {
       const double start = now();
       argc > 2 ? under_large_frame(argv[1][0], random) : enter_kernel(argv[1][0], random);
-      const double took = now() - start;
-      in_kernel += took;
-      typical += (took - typical) / 8;
+      in_kernel += now() - start;
     }
   });
   ready();

@@ -17,7 +17,6 @@ struct Operands {
   std::optional<std::uint64_t> bytes;
   AddressRange iovecs;
   std::optional<Address> msghdr;
-  std::optional<std::uint64_t> items;  // Messages or events.
 };
 
 Operands operands_of(const Syscall& call);

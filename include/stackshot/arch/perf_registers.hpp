@@ -12,7 +12,7 @@ namespace stackshot::arch {
 
 /// For `sample_regs_user`. A sample holds one word for each bit, the lowest first.
 std::uint64_t perf_register_mask();
-Registers registers_from_perf(std::string_view words);
+Registers registers_from_perf(std::string_view words, bool in_kernel);
 
 /// Enough code to hold all from the setting of a system call's number to the call.
 inline constexpr Address kSyscallReach = 48;
@@ -20,6 +20,8 @@ inline constexpr Address kSyscallReach = 48;
 /// The system call that `code` ends in, where the code or the registers show its number. The arguments that
 /// the registers lack are 0.
 std::optional<Syscall> syscall_ending(std::string_view code, const Registers& registers);
+/// Whether `code` ends in a call, whose first argument on the stack it has set to this constant.
+bool pushes_for_call(std::string_view code, long constant);
 /// Whether a thread in the kernel entered it by a system call, where `code` ends at its pc.
 bool entered_by_syscall(std::string_view code, const Registers& registers);
 

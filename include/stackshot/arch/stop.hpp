@@ -22,7 +22,8 @@ inline constexpr std::uint64_t kUnknownArgument = UINT64_MAX;
 struct EndingCall {
   Syscall call;  // Its first argument may be kUnknownArgument.
   long result = 0;
-  Address pc = 0;  // After the call, even where the kernel has gone back to make it again.
+  Address pc = 0;                   // After the call, even where the kernel has gone back to make it again.
+  bool may_follow_handler = false;  // A real signal may have ended it, which the registers do not show.
 };
 
 std::optional<EndingCall> ending_call(const KernelRegisters& registers, const ReadMemory& memory);
@@ -44,13 +45,12 @@ struct Tracee {
 /// Nothing unless it runs 64-bit code.
 std::optional<KernelRegisters> read_registers(pid_t tid);
 std::string read_vector_registers(pid_t tid);
+void write_registers(pid_t tid, KernelRegisters registers);
 
-/// Asks the kernel for an argument that the call's result has overwritten.
+/// Finds an argument that the call's result has overwritten, where there is proof.
 void recover_argument(const Tracee& tracee, const KernelRegisters& registers, EndingCall& ending);
 
-enum class Restart : std::uint8_t { made_again, left_to_handler, impossible };
-
 /// Has a call that failed with EINTR made again, unless a real signal has a handler to run.
-Restart restart_call(const Tracee& tracee, KernelRegisters registers, const EndingCall& ending);
+void restart_call(const Tracee& tracee, KernelRegisters registers, const EndingCall& ending);
 
 }  // namespace stackshot::arch

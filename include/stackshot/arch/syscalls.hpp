@@ -1,8 +1,5 @@
 #pragma once
 
-// What a stop does to each system call. To the kernel a stop is a signal with no handler: signal(7),
-// "Interruption of system calls and library functions by stop signals". docs/safety.md lists the outcome.
-
 #include <optional>
 #include <string>
 #include <string_view>
@@ -10,8 +7,6 @@
 #include "stackshot/arch/registers.hpp"
 
 namespace stackshot::arch {
-
-inline constexpr long kEpollPwait2 = 441;  // Newer than some systems' headers.
 
 std::string syscall_name(long number);
 
@@ -24,25 +19,6 @@ bool is_broken_wait(long result);
 
 /// The kernel resumes this wait after a stop, with its deadline, and the thread cannot tell.
 bool stop_is_invisible(const Syscall& call);
-
-/// When this call fails with EINTR it has done nothing, so it may be made again.
-bool restarts_safely(const Syscall& call);
-
-/// The kernel itself makes this call again after a stop, and its timeout starts anew.
-bool kernel_restarts_timeout(const Syscall& call);
-
-/// Making this call again loses something: the time that it had waited, or the work that it had done.
-bool restart_loses_progress(const Syscall& call);
-
-/// How a stop can make a call return with part of what it would have moved.
-enum class Shortening : std::uint8_t {
-  never,  // Or its callers must expect that anyway.
-  unless_nonblocking,
-  if_endless_or_marked,  // A read, which gives all only from an endless device or up to a socket's low-water
-                         // mark.
-};
-
-Shortening shortening_of(const Syscall& call);
 
 /// The kernel adds one to a thread's count of writes when this call returns.
 bool is_counted_write(const Syscall& call);

@@ -5,24 +5,10 @@
 #include <vector>
 
 #include "stackshot/arch/registers.hpp"
+#include "stackshot/process/memory_copy.hpp"
 #include "stackshot/support/clock.hpp"
 
 namespace stackshot {
-
-struct MemoryCopy {
-  Address start = 0;
-  std::string bytes;
-
-  Address end() const { return start + bytes.size(); }
-  bool operator==(const MemoryCopy&) const = default;
-};
-
-inline std::string_view bytes_from(const std::vector<MemoryCopy>& copies, Address address) {
-  for (const MemoryCopy& copy : copies) {
-    if (address >= copy.start && address < copy.end()) return slice(copy.bytes, address - copy.start);
-  }
-  return {};
-}
 
 /// What the kernel has counted for a thread since it began.
 struct ThreadCounters {
@@ -36,14 +22,9 @@ struct ThreadCounters {
 
 /// One thread's registers and stack bytes at one moment.
 struct Snapshot {
-  /// How the snapshot came about, where that bears on a system call.
+  /// How the snapshot came about, where the thread did not keep still for it.
   enum class Care : std::uint8_t {
     none,
-    restarted,  // Our stop broke the call, and it was made again.
-    disturbed,  // Our stop made the call return early or fail.
-    spared,     // The thread runs and was not stopped. The registers are those of the call that its stack is
-                // still at.
-    spared_in_doubt,  // The same, but it may have left the call for code that calls nothing.
     glimpsed,  // It was not stopped. The registers and the stack are of one moment, but the stack may be
                // short.
     searched,  // It ran in the kernel, and its call was sought on its stack. Without registers, none was
@@ -68,16 +49,14 @@ struct Snapshot {
   /// The stack in use and, for a handler on an alternate stack, the one that it interrupted.
   std::vector<MemoryCopy> stacks;
 
-  /// The first bytes of each library that may be swapped for another at any moment.
-  std::vector<MemoryCopy> library_heads;
-  bool heads_are_in_doubt = false;  // They were read at another moment, and may have changed.
+  LibraryHeads library_heads;
   /// What the readers of runtimes copied at the same moment.
   std::vector<MemoryCopy> runtime_memory;
   /// Where the thread was glimpsed or searched, that was copied just after the moment, and this just before.
   std::vector<MemoryCopy> earlier_runtime_memory;
 
   /// All of it is of one moment.
-  bool was_still() const { return care == Care::none || care == Care::restarted || care == Care::disturbed; }
+  bool was_still() const { return care == Care::none; }
 
   /// The stack's bytes from an address up, or none.
   std::string_view from(Address address) const { return bytes_from(stacks, address); }

@@ -1,17 +1,14 @@
 #pragma once
 
-#include <map>
 #include <memory>
 #include <span>
 
-#include "stackshot/capture/spared_calls.hpp"
 #include "stackshot/capture/stack_copier.hpp"
-#include "stackshot/capture/stop_risk.hpp"
 
 namespace stackshot {
 
-class PerfEvent;
 class ThreadProbe;
+struct PerfMemory;
 
 /// What is read beside the stack while a thread cannot run. All of it adds to a running thread's pause.
 class StillReader {
@@ -23,7 +20,7 @@ class StillReader {
   virtual bool needs_copy(const Snapshot& snapshot) const = 0;
   virtual void copy(pid_t tid, Snapshot& snapshot) = 0;
 
-  // For a thread that is not stopped.
+  // Only under --no-stop.
   /// The chance to read the mappings before its snapshot.
   virtual void expect_stack_at(Address /*sp*/) {}
   /// Gives a snapshot that has only a stack the registers of its call into the kernel: see CallSearch.
@@ -35,28 +32,13 @@ class StillReader {
   ~StillReader() = default;
 };
 
-/// What the source of perf events remembers of one thread.
-struct PerfMemory {
-  std::weak_ptr<PerfEvent> ticks;
-  std::weak_ptr<PerfEvent> faults;
-  Address initial_sp = 0;
-  Address last_sp = 0;
-  Snapshot last_tick;  // Kept only where calls have to be searched for.
-  std::uint64_t page_faults = 0;
-  std::vector<MemoryCopy> library_heads;
-  int ticks_with_those_heads = 0;
-  std::map<int, std::string> objects;  // By descriptor.
-};
-
-/// One thread, with what the sources remember of it from one snapshot to the next.
+/// One thread, as the sources know it.
 struct CapturedThread {
   pid_t tid = 0;
   StackBounds bounds;
   StillReader* reader = nullptr;
-  ThreadProbe* probe = nullptr;  // Null unless the thread is live.
-  SparedCalls spared;
-  StopRisk risk;
-  PerfMemory perf;
+  ThreadProbe* probe = nullptr;      // Null unless the thread is live.
+  std::shared_ptr<PerfMemory> perf;  // Null except under --no-stop.
 };
 
 struct SnapshotRequest {
@@ -64,32 +46,26 @@ struct SnapshotRequest {
     fresh,
     changes,        // The caller still has the last snapshot's sample.
     all_registers,  // Of a waiting thread, where a stop cannot disturb its wait.
-    still,          // Of a running thread that was not stopped, where a stop is likely to do no harm.
   };
   enum class Outcome : std::uint8_t {
     gone,
-    lost,  // It was there at the first look, and ended before it could be read.
+    lost,  // It was there at the look, and ended before it could be read.
     taken,
-    unchanged,   // It has not run since its last snapshot, which still holds.
-    same_write,  // It has run, but only inside the write of its last snapshot. Of the snapshot, `waiting` is
-                 // set.
-    refused,     // Another tracer has it, or is about to. Or it may not be stopped.
-    stuck,       // It neither waits nor stops.
-    unarmed,     // No perf event could be opened for it.
-    // From a source that takes threads in one state only:
-    running,
-    woke,  // It waited at the first look, and ran during the copy.
-    waiting,
+    unchanged,  // It has not run since its last snapshot, which still holds.
+    refused,    // Another tracer has it, or is about to. Or it may not be stopped.
+    stuck,      // It neither waits nor stops.
+    unarmed,    // No perf event could be opened for it.
+    outrun,     // It woke during the copy, or fell asleep before its tick. Only the Camera sees this.
   };
 
   CapturedThread* thread = nullptr;
   Want want = Want::fresh;
-  Duration patience{};  // How long to watch for it to run.
 
+  std::optional<Activity> look;  // What the last look found.
+  Scheduling scheduling;         // Just before that look.
   Outcome outcome = Outcome::gone;
   Snapshot snapshot;
-
-  bool needs_stop() const { return want == Want::all_registers || want == Want::still; }
+  Duration held{};  // How long the reading had to wait for the thread, which stayed where it was.
 };
 
 /// One way to come by threads' snapshots.

@@ -5,18 +5,10 @@
 #include <vector>
 
 #include "stackshot/capture/snapshot.hpp"
-#include "stackshot/capture/watched_libraries.hpp"
 #include "stackshot/process/live/procfs.hpp"
+#include "stackshot/process/memory_layout.hpp"
 
 namespace stackshot {
-
-inline constexpr Address kMostStackBytes = Address{256} << 20;
-
-/// What a copy needs to know of a process's memory.
-struct MemoryLayout {
-  std::vector<Mapping> mappings;
-  WatchedLibraries watched;
-};
 
 /// How much of one thread's stack is worth copying. A stack's mapping can run on into a heap of any size,
 /// so the copy starts modest, and learns from each walk. The inside of a huge frame is left out.
@@ -43,6 +35,7 @@ class StackBounds {
 
  private:
   AddressRange mapping_of(Address sp) const;
+  Address reach() const;
   bool extend_reach(const Snapshot& snapshot, Address wanted);
 
   const MemoryLayout* layout_;
@@ -68,10 +61,8 @@ class StackCopier {
   bool copy_around(pid_t tid, Address sp, Address below, const StackBounds& bounds);
   /// Gives the last copy to a snapshot, unless it has it already.
   void fill(Snapshot& snapshot) const;
-  Snapshot filling(Snapshot snapshot) const {
-    fill(snapshot);
-    return snapshot;
-  }
+  /// The last copy's bytes from its stack pointer up.
+  std::string_view from(Address sp) const;
 
  private:
   struct Part {

@@ -15,11 +15,15 @@ Command samples_command();
 Command callers_command();
 Command annotate_command();
 Command diff_command();
+Command scale_command();
 Command symbolize_command();
 Command merge_command();
 
 Command export_command();
 Command top_command();
+
+/// For each command that makes or exports a recording.
+Option command_lines_option();
 
 /// In the order that help lists them.
 std::vector<Command> all_commands();

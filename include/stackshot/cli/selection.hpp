@@ -31,6 +31,9 @@ TextStyle text_style_from(const Arguments& arguments);
 /// The files themselves, or with none the newest recording in the current folder, which standard error names.
 std::vector<std::string> recording_paths(const std::vector<std::string>& files);
 
+inline constexpr const char* kHowToGetSeconds =
+    "Record one job from start to end with `stackshot -- COMMAND`, or a piece of its work with --signals.";
+
 /// Reads recording_paths(files) as one. Among several, one that cannot be read is left out with a warning.
 Recording load_recordings(const std::vector<std::string>& files);
 

@@ -8,7 +8,7 @@
 
 namespace stackshot::cli {
 
-/// --pid and --children.
+/// --pid, --children and --no-stop.
 OptionGroup target_options();
 /// Throws UsageError unless --pid is given, and no operand is.
 TargetProcesses targets_from(const Arguments& arguments);

@@ -3,8 +3,9 @@
 #include <memory>
 #include <vector>
 
-#include "stackshot/capture/stack_copier.hpp"
 #include "stackshot/modules/code_map.hpp"
+#include "stackshot/process/memory_copy.hpp"
+#include "stackshot/process/memory_layout.hpp"
 
 namespace stackshot {
 
@@ -37,7 +38,8 @@ class AddressSpace {
 
   /// Looks for proof that each region lay there at the snapshot's moment, which may read the mappings again
   /// and start to watch libraries. False where there is none, so that only a later snapshot can be trusted.
-  bool confirm(const std::vector<std::shared_ptr<CodeRegion>>& regions, const Snapshot& snapshot);
+  bool confirm(const std::vector<std::shared_ptr<CodeRegion>>& regions, Time moment,
+               const LibraryHeads& heads);
 
  private:
   void take_in(std::vector<Mapping> mappings, Time before, Time after);

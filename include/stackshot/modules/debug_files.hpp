@@ -26,7 +26,7 @@ struct DebugFiles {
 DebugFiles find_debug_files(const LoadedModule& module, const SymbolOptions& options);
 
 /// For a module of which only the path and the build ID are known. The result is in `separate`.
-DebugFiles find_by_build_id(const std::string& path, const std::string& build_id,
+DebugFiles find_by_build_id(const LoadedModule& module, const std::string& build_id,
                             const SymbolOptions& options);
 
 /// The symbols that MiniDebugInfo keeps in a stripped file, or null.
@@ -34,7 +34,15 @@ std::unique_ptr<ElfFile> mini_debug_file(const ElfFile& file);
 
 bool has_dwarf(const ElfFile& file);
 
-/// Why ElfFile::open fails for a path, as the rest of a sentence about it. Empty where nothing is there.
-std::string why_unopened(const std::string& path);
+/// What is at a path in one root.
+struct FoundElf {
+  std::unique_ptr<ElfFile> file;
+  std::string fault;  // Why there is no file, as the rest of a sentence about it.
+  std::string real_path;
+  bool is_outside = false;  // It is the host's, for a process with another root.
+};
+
+/// The chooser's own root comes first. Empty where nothing is there.
+std::vector<FoundElf> open_elf_files(const ReadingDoor& door, const std::string& path);
 
 }  // namespace stackshot

@@ -48,7 +48,6 @@ class ElfFile {
  public:
   /// Each gives null unless it is such a file.
   static std::unique_ptr<ElfFile> open(Descriptor file);
-  static std::unique_ptr<ElfFile> open(const std::string& path);
   static std::unique_ptr<ElfFile> from_image(std::string image);
 
   ElfFile(const ElfFile&) = delete;
@@ -94,9 +93,6 @@ class ElfFile {
   std::string build_id_;
   Fingerprint fingerprint_;
 };
-
-/// Opens a path for reading only where it is a regular file, so that a pipe or a device cannot hold us up.
-Descriptor open_regular_file(const std::string& path);
 
 std::string to_hex(std::string_view bytes);
 

@@ -16,10 +16,7 @@ struct LoadedModule {
   std::unique_ptr<ElfFile> elf;  // Null for code that has no ELF file, such as a JIT's.
   std::string function;          // Where the module is one function that a JIT has named, that name.
   bool is_program = false;
-  Descriptor root;  // The process's root folder, where that is not ours.
-
-  /// The ways for us to reach a path that this module names, the process's own view first.
-  std::vector<std::string> ways_to(const std::string& named) const;
+  ReadingDoor door;  // To the files that it, or a script that it runs, names.
 };
 
 struct PlacedModule {
@@ -42,7 +39,8 @@ class ModuleFinder {
   PlacedModule find_file(const ProcessView& process, const Mapping& mapping, const std::vector<Mapping>& all);
 
   // A module is closed once no process maps it and no held sample is in it.
-  std::map<std::tuple<dev_t, ino_t, std::string>, std::weak_ptr<const LoadedModule>> known_;
+  // Processes with different rights share none.
+  std::map<std::tuple<dev_t, ino_t, std::string, std::string>, std::weak_ptr<const LoadedModule>> known_;
 };
 
 }  // namespace stackshot

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "stackshot/support/bytes.hpp"
-#include "stackshot/support/descriptor.hpp"
+#include "stackshot/support/reading_door.hpp"
 
 namespace stackshot {
 
@@ -68,8 +68,8 @@ class ProcessView {
   }
   /// Files that may be the one behind a mapping, beside the one at its path. The caller must check each.
   virtual std::vector<Descriptor> files_behind(const Mapping& mapping) const = 0;
-  /// The folder that the process's paths count from, where that is not our own root.
-  virtual Descriptor foreign_root() const = 0;
+  /// The way to the files that it names: in its own root, and with its own rights.
+  virtual ReadingDoor door() const { return {}; }
 
   /// Empty unless all of it can be read.
   std::string memory(Address address, std::size_t size) const {

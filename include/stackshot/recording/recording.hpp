@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -34,6 +35,11 @@ struct Window {
   double unseen = 0;             // Processor seconds of the job that its samples do not account for.
   double throttled = 0;          // Seconds for which a cgroup's limit held the job back.
   std::uint32_t processors = 0;  // Those that the job may run on, or 0 where unknown.
+  bool bracketed = false;        // One signal opened it and another closed it.
+
+  std::string idle_processors;   // The host's that were mostly idle, listed as in "0-3,8".
+  std::string vector_unit;       // The host's best: "avx", "avx2", "avx512" or "sve". Empty for a lesser one.
+  std::uint64_t swapped_in = 0;  // Bytes that the whole host read back from swap.
 };
 
 /// How a process ended: by one of the two.
@@ -42,6 +48,14 @@ struct Exit {
   std::optional<int> signal;
   std::string core;   // The core file that it left, or empty.
   int fatal_tid = 0;  // The thread that got the signal, where that is known.
+};
+
+/// A process's resident size, from an instant until the next such entry.
+struct Resident {
+  std::uint32_t instant = 0;
+  std::uint64_t bytes = 0;
+  /// Where it grew and has several threads: the page faults since the instant before, by thread id.
+  std::map<int, std::uint64_t> faults;
 };
 
 /// One program in one process: an exec starts a new entry with the same pid.
@@ -54,6 +68,12 @@ struct Process {
   std::string host;
   std::optional<int> rank;
   std::optional<Exit> exit;  // Nothing where it still ran, or its end is unknown.
+
+  std::vector<Resident> memory;              // In order of instant.
+  std::optional<std::uint64_t> peak_memory;  // The most bytes that were resident, between instants too.
+  std::uint64_t swapped = 0;                 // The most bytes in swap while a thread waited for a page.
+  std::vector<std::string> bound_by;         // Programs and variables that chose its processors.
+  bool is_screened = false;                  // Arguments that may be secret are already left out.
 };
 
 /// What the kernel counted for a thread, between the first and the last look at it.
@@ -69,14 +89,25 @@ struct Thread {
   int tid = 0;
   std::string name;
   std::optional<Usage> usage;
+  std::string processors;  // Those that it might run on at its last sample, listed as in "0-3,8", or empty.
+};
+
+/// What a module's code shows at the address of a frame.
+struct CodeTraits {
+  static constexpr std::uint32_t kNoLoop = 1'000'000;
+
+  /// For a call: how many of the functions there, from the innermost inlined one, have no loop around it.
+  std::uint32_t outside_loops = 0;
+  std::string slow_options;  // The compiler's options that slow the function, such as "-O0 --coverage".
 };
 
 /// Code outside any file has a module too, with a path in brackets such as [vdso] or [anonymous].
 struct Module {
   std::string path;
-  std::string build_id;     // In hex; empty where there is none.
-  bool is_program = false;  // Some process's main executable.
-  bool has_lines = false;   // Line information was found for it.
+  std::string build_id;                      // In hex; empty where there is none.
+  bool is_program = false;                   // Some process's main executable.
+  bool has_lines = false;                    // Line information was found for it.
+  std::map<std::uint64_t, CodeTraits> code;  // By address, where there is something to say.
 
   std::string_view name() const;
 };
@@ -164,6 +195,9 @@ struct Sample {
   std::optional<int> waits_for;  // The id of the thread of its process that holds what it waits for.
   bool in_page_fault = false;
   std::optional<Id> arguments;
+  /// So many of the innermost frames, not counting inlined ones and a reverse pass's lines, are proven to be
+  /// at calls that began after the thread's sample before this one.
+  std::uint32_t new_frames = 0;
 };
 
 struct Recording {
@@ -180,6 +214,8 @@ struct Recording {
   std::vector<std::vector<Argument>> arguments;  // Each by level, then as the function declares them.
   std::vector<Sample> samples;     // In order of window, then time. A sample's id is its index plus one.
   std::vector<std::string> notes;  // What the sampler wants every reader of the report to know.
+  /// Other users who may have chosen its paths. Nothing is opened for it that one of them may not read.
+  std::set<std::uint32_t> users;
 
   const Process& process_of(const Sample& sample) const { return processes[threads[sample.thread].process]; }
   const Module& module_of(const Frame& frame) const { return modules[functions[frame.function].module]; }

@@ -70,6 +70,9 @@ void add_script_frames(RawStack& stack, std::vector<ScriptFrame> frames, ScriptF
 /// The arguments that the process started with.
 std::vector<std::string> command_line(const ProcessView& process);
 
+/// The folder that the process was started in, if the shell that set $PWD did start it. Empty without that.
+std::string folder_at_start(const ProcessView& process);
+
 /// The absolute form of a path that counts from `folder`. A relative one stays where no file is there, since
 /// the process may have changed its folder.
 std::string resolve_path(const LoadedModule& interpreter, const std::string& folder, const std::string& path);
@@ -79,5 +82,9 @@ std::optional<std::string> read_script(const LoadedModule& interpreter, const st
 
 /// A name for source that has no file, such as "<console 1f0a77c2>". Different texts get different names.
 std::string name_for_text(std::string_view kind, std::string_view text);
+
+/// Keeps source that is in no file for the recording, and gives the file name for its functions: `name`, with
+/// a number after it where another text has that.
+std::string keep_source(Remarks& remarks, const std::string& name, std::string_view text);
 
 }  // namespace stackshot

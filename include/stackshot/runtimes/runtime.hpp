@@ -16,6 +16,8 @@ struct Findings {
   /// Who holds what the thread waits for. It is asked at every instant of the wait, since the holder can
   /// change while the thread sleeps.
   std::function<std::optional<pid_t>()> holder;
+  std::optional<pid_t> awaited;  // The thread or process whose end it waits for, which cannot change.
+  std::string thread_name;       // Where the runtime has its own for the thread.
   /// For the later step that understands it, once the stacks have names. Each reader adds a type of its own.
   std::vector<std::any> details;
 
@@ -55,9 +57,8 @@ class Runtime {
 using RuntimeFinder =
     std::function<std::unique_ptr<Runtime>(AddressSpace& space, const PlacedModule& module)>;
 
-std::unique_ptr<Runtime> find_python(AddressSpace& space, const PlacedModule& module);
-std::unique_ptr<Runtime> find_r(AddressSpace& space, const PlacedModule& module);
+std::unique_ptr<Runtime> find_python(AddressSpace& space, const PlacedModule& module, bool with_arguments);
+std::unique_ptr<Runtime> find_r(AddressSpace& space, const PlacedModule& module, bool with_arguments);
 std::unique_ptr<Runtime> find_locks(AddressSpace& space, const PlacedModule& module);
-std::unique_ptr<Runtime> find_stan_tape(AddressSpace& space, const PlacedModule& module);
 
 }  // namespace stackshot

@@ -6,9 +6,6 @@
 
 namespace stackshot {
 
-/// Those that every recording uses.
-std::vector<RuntimeFinder> usual_runtime_finders();
-
 /// The readers of one process.
 class Runtimes {
  public:

@@ -14,6 +14,7 @@ namespace stackshot {
 struct TargetProcesses {
   std::vector<pid_t> pids;
   bool descendants = false;
+  bool no_stop = false;
 };
 
 /// Every thread's stack now, as a recording of one instant.

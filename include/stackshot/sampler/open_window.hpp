@@ -1,5 +1,6 @@
 #pragma once
 
+#include <ctime>
 #include <functional>
 #include <map>
 
@@ -25,6 +26,10 @@ class OpenWindow {
   bool found_no_target() const { return found_no_target_; }
   std::size_t instants() const { return instants_.size(); }
   double elapsed() const { return to_seconds(Clock::now() - opened_); }
+  /// Of the whole job, at the last instant that is held.
+  std::uint64_t resident() const {
+    return instants_.empty() ? 0 : resident_bytes(instants_.rbegin()->second);
+  }
   double rate() const { return schedule_.rate(); }
 
   /// All that is held so far.
@@ -37,6 +42,8 @@ class OpenWindow {
   Job* job_;
   Schedule schedule_;
   Time opened_;
+  Duration queued_{};                   // Our own time without a processor, at the last waking.
+  std::clock_t worked_ = std::clock();  // And with one.
   RawWindow account_;
   std::map<std::uint64_t, RawInstant> instants_;  // By slot.
   std::size_t samples_held_ = 0;

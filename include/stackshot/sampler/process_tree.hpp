@@ -24,6 +24,8 @@ class ProcessTree {
 
   /// Call once an instant. False where no process or thread can have been born since the last search.
   bool may_have_grown();
+  /// A thread that calls exec changes its id, and none is handed out for that.
+  void expect_change() { last_pid_ = {}; }
 
   /// Each adds to the end of the list, and calls `found` at once, since the newcomer may not live long.
   using Found = std::function<void(WatchedProcess&)>;

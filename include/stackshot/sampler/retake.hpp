@@ -11,9 +11,9 @@ namespace stackshot {
 /// Enough for the copy to grow from its first size to its limit, meeting new libraries as it does.
 inline constexpr int kMostSnapshots = 8;
 
-enum class SnapshotVerdict : std::uint8_t { enough, retake, needs_registers, needs_stop };
+enum class SnapshotVerdict : std::uint8_t { enough, retake, needs_registers };
 
-/// It says the last two only where the second argument allows that.
+/// It says the last only where the second argument allows that.
 using SnapshotJudge = std::function<SnapshotVerdict(const Snapshot&, bool may_ask_for_stop)>;
 
 /// Has the request's snapshot judged, and others after it. False where none was enough: the request's outcome

@@ -5,7 +5,9 @@
 
 #include "stackshot/capture/source.hpp"
 #include "stackshot/runtimes/runtimes.hpp"
+#include "stackshot/sampler/cycle.hpp"
 #include "stackshot/sampler/raw_window.hpp"
+#include "stackshot/unwind/call_tracker.hpp"
 
 namespace stackshot {
 
@@ -53,11 +55,14 @@ struct SampledThread {
 
   SampledProcess& process;
   CapturedThread captured;
+  CallTracker calls;
+  Cycle cycle;
 
   std::optional<RawSample> last;  // Nothing where the last look gave no sample.
   SnapshotRequest::Outcome outcome = SnapshotRequest::Outcome::taken;  // Of that look.
   bool last_still_holds = false;                                       // Unless the thread runs.
   bool was_stopped = false;                                            // By us, at that look.
+  Duration held{};  // How long that look had to wait for the thread, which stayed where it was.
 
   /// The wait that `last` was read from. While it is the same, so is the stack.
   struct Wait {

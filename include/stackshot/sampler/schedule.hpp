@@ -38,6 +38,7 @@ class Schedule {
     double time = 0;
     double weight = 0;
     bool late = false;
+    std::uint64_t instant = 0;  // The slot in which it was taken: an earlier one, if that instant lasted.
   };
 
   Schedule(const Plan& plan, std::uint64_t seed);
@@ -46,15 +47,23 @@ class Schedule {
   std::optional<double> due() const;
 
   /// Call on waking. Slots that passed meanwhile are missed, never made up, so due() may move on.
-  void wake(double now);
+  ///
+  /// The time that we were `busy`, on a processor or waiting for one, is no such gap. It depends on what the
+  /// target does, so to miss that time would take it from the very phases that keep us.
+  void wake(double now, double busy);
   /// The instant that was due has been taken. Gives its slot.
-  std::uint64_t taken(double began, double ended);
+  ///
+  /// For the time `lasted` it waited for a thread that stayed where it was. It stands for every tick until
+  /// then, for the same reason.
+  std::uint64_t taken(double began, double ended, double lasted);
   void miss();
   /// Moves the window's start up to the oldest of its newest instants, of which there is at least one.
   void forget_all_but(std::size_t instants);
 
-  /// The instants to keep, in order. Thinning drops some that were taken.
+  /// The ticks to keep, in order. Thinning drops some that were taken.
   const std::vector<Tick>& held() const { return held_; }
+  /// The instants that those have.
+  std::size_t instants() const { return instants_; }
   std::uint32_t missed() const;
   double rate() const { return plan_.rate / static_cast<double>(stride_); }
   bool slowed() const { return slowed_; }
@@ -65,6 +74,7 @@ class Schedule {
  private:
   double time_of(std::uint64_t slot) const { return static_cast<double>(slot) / plan_.rate; }
   void draw();
+  void count_instants();
   void halve_rate();
   void adapt_to(double cost);
 
@@ -75,6 +85,7 @@ class Schedule {
   std::uint64_t stride_ = 1;  // First-length slots in a present one.
   double due_ = 0;
   std::vector<Tick> held_;
+  std::size_t instants_ = 0;
   std::uint64_t missed_ = 0;
   int easy_instants_ = 0;
   int overruns_ = 0;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+#include <random>
 #include <span>
 
 #include "stackshot/sampler/retake.hpp"
@@ -15,11 +17,17 @@ class ThreadSampler {
       : source_(&source), unwinder_(&unwinder), pool_(&pool) {}
 
   /// Sets each thread's `last` and `outcome`. All are copied before any is walked.
-  void sample(std::span<SampledThread* const> threads);
+  void sample(std::span<SampledThread* const> threads, const std::function<void()>& once_copied = {});
+  /// The same in place of a reading of this instant.
+  void sample_again(std::span<SampledThread* const> threads);
   /// Adds the further looks at a running thread that its runtimes ask for.
   void look_again(SampledThread& thread, std::vector<RawSample>& looks);
 
  private:
+  std::vector<SnapshotRequest> copy(std::span<SampledThread* const> threads);
+  /// Reads again each thread whose `Cycle` is owed running, until it is found so.
+  void catch_running(std::span<SampledThread* const> threads, std::span<SnapshotRequest> requests);
+  void develop(std::span<SampledThread* const> threads, std::span<SnapshotRequest> requests);
   void develop(SampledThread& thread, SnapshotRequest& request);
   /// Sets `last` where the snapshot gives a true stack, even if another would give a longer one.
   SnapshotVerdict read(SampledThread& thread, const Snapshot& snapshot,
@@ -28,6 +36,7 @@ class ThreadSampler {
   SnapshotSource* source_;
   Unwinder* unwinder_;
   StackPool* pool_;
+  std::minstd_rand random_;
 };
 
 }  // namespace stackshot

@@ -6,9 +6,6 @@
 
 namespace stackshot {
 
-/// Whether a stop would give a fuller or surer sample.
-bool falls_short(const Snapshot& snapshot, const Walk& walk, const Runtimes& runtimes);
-
 /// The kernel's copy ends at a page that the thread has never touched, as in a large buffer. To read such
 /// pages maps them. True if another tick's copy should then reach `wanted`.
 bool map_untouched_pages(const ProcessView& process, const Snapshot& glimpsed, Address wanted);

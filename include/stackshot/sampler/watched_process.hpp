@@ -25,7 +25,8 @@ struct WatchedThread : SampledThread {
   }
 
   ThreadProbe probe;
-  cpu_set_t processors{};  // Those that it may run on.
+  std::shared_ptr<const RawSample> recorded;  // `last`, as the instants hold it.
+  cpu_set_t processors{};                     // Those that it may run on.
 };
 
 /// A live process that is being sampled, with its threads and the program that it runs at present.
@@ -38,11 +39,10 @@ class WatchedProcess final : public SampledProcess {
   const LiveProcess& live() const { return static_cast<const LiveProcess&>(view()); }
   std::map<pid_t, WatchedThread>& threads() { return threads_; }
 
-  /// Gives the threads that are new. `count` is how many there are now, where known.
-  std::vector<SampledThread*> update_threads(std::optional<std::size_t> count);
-  void drop_gone_threads();
-  /// Between windows, all that is worth keeping of a thread is where a stop has disturbed it.
-  void forget_threads();
+  /// Gives those that it added.
+  std::vector<SampledThread*> add_new_threads();
+  /// True where there were any.
+  bool drop_gone_threads();
 
   /// Each of these three allows for an exec that the mappings have shown.
   const std::shared_ptr<const Process>& identity() override;
@@ -51,6 +51,8 @@ class WatchedProcess final : public SampledProcess {
   const std::optional<std::string>& obstacle();
   void doubt_obstacle() { knows_obstacle_ = false; }
   bool has_mpi_rank() const { return has_mpi_rank_; }
+  /// Read again only if a thread ran before the last look.
+  std::optional<MemoryUse> memory_use();
 
   std::string name_object(const std::string& object) override { return sockets_.name(live(), object); }
   void before_copy(Address sp, Time moment) override;
@@ -70,6 +72,10 @@ class WatchedProcess final : public SampledProcess {
   bool has_mpi_rank_ = false;
   bool knows_obstacle_ = false;
   std::optional<std::string> obstacle_;
+  WatchedFile status_{live(), "status"};
+  WatchedFile statm_{live(), "statm"};
+  std::optional<MemoryUse> memory_use_;
+  Time peak_due_;
   SocketNames sockets_;
   CallSearch calls_;
 };

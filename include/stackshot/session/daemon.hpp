@@ -32,6 +32,4 @@ class PidFile {
   NameClaim claim_;
 };
 
-Descriptor open_log(const std::string& path);
-
 }  // namespace stackshot

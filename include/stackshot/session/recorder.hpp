@@ -19,7 +19,6 @@ struct RecordOptions {
   bool once = false;
   bool daemon = false;
   bool quiet = false;
-  bool no_stop = false;
   std::string output;
   std::optional<std::string> pid_file;
   std::optional<std::string> log;

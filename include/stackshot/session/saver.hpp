@@ -28,7 +28,7 @@ class Saver {
   ~Saver();
 
   /// Throws where the first window's file could not be written.
-  /// Gives a notice for the user where another sampler has the name.
+  /// Gives a notice for the user where something else has the name.
   std::string choose_name(const NameFields& fields);
   /// Starts the thread, which calls `on_progress` whenever has_room() or is_idle() may have changed.
   void start(std::function<void()> on_progress);
@@ -49,24 +49,25 @@ class Saver {
   bool succeeded() const;
 
   const Symbolizer& symbolizer() const { return symbolizer_; }
-  const std::string& first_path() const { return first_path_; }
+  const std::string& first_path() const { return first_.path; }
   unsigned windows() const { return windows_; }
 
  private:
   void enqueue(std::function<void()> task);
   void work();
   void announce_next();
+  OutputName name_of(unsigned window) const;
 
   // These run on the saver's thread.
   Recording name_locally(const RawWindow& window);
-  void save_early(const Recording& recording, const std::string& path);
-  void save_closed(RawWindow window, const std::string& path, std::shared_ptr<PendingRecording> pending);
+  void save_early(const Recording& recording, const OutputName& name);
+  void save_closed(RawWindow window, const OutputName& usual, std::shared_ptr<PendingRecording> pending);
   void report(const Recording& recording, const std::string& path);
   template <typename Step>
   bool attempt(Step step);
 
   const RecordOptions& options_;
-  std::string first_path_;
+  OutputName first_{""};
   bool is_file_ = false;  // Not a device or a pipe, so it can be written more than once.
   std::optional<NameClaim> claim_;
   unsigned windows_ = 0;
@@ -75,8 +76,8 @@ class Saver {
   Symbolizer symbolizer_;
   std::optional<Symbolizer> without_network_;
   Symbolizer names_only_{{.source = false, .debug_info = false}};
-  std::string early_path_;            // Where the present window has been saved before its time.
-  std::optional<double> last_saved_;  // When the last window started, where it was saved.
+  std::optional<OutputName> early_name_;  // Where the present window has been saved before its time.
+  std::optional<double> last_saved_;      // When the last window started, where it was saved.
   bool failed_ = false;
   std::exception_ptr fault_;
 

@@ -17,6 +17,10 @@
 #define F_OFD_SETLK 37
 #endif
 
+#ifndef O_TMPFILE
+#define O_TMPFILE (020000000 | O_DIRECTORY)
+#endif
+
 #ifndef NT_FILE
 #define NT_FILE 0x46494c45
 #endif

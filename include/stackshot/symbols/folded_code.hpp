@@ -5,8 +5,8 @@
 #include <span>
 #include <string>
 
+#include "stackshot/debuginfo/source_frame.hpp"
 #include "stackshot/recording/recording.hpp"
-#include "stackshot/symbols/source_frame.hpp"
 
 namespace stackshot {
 

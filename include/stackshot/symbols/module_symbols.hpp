@@ -4,9 +4,10 @@
 #include <optional>
 #include <vector>
 
+#include "stackshot/debuginfo/debug_info.hpp"
 #include "stackshot/modules/debug_files.hpp"
 #include "stackshot/modules/symbol_table.hpp"
-#include "stackshot/symbols/debug_info.hpp"
+#include "stackshot/symbols/cython.hpp"
 #include "stackshot/unwind/frame_table.hpp"
 
 namespace stackshot {
@@ -33,18 +34,24 @@ class ModuleSymbols {
   /// What a reader of the report should know of the debug information that was asked for so far.
   std::vector<std::string> notes() const;
 
+  const CythonCode& cython() const { return cython_; }
+
   /// Frees what has been read of the DWARF, which grows with each unit that an address falls in.
   void forget_units() { debug_info_.reset(); }
 
- private:
+  /// Null where the module has none.
   DebugInfo* debug_info();
   const SymbolTable& symbol_table();
+  FrameTable& frame_table() { return frame_table_ ? *frame_table_ : frame_table_.emplace(*module_.elf); }
+
+ private:
   void name_by_symbols(SourceFrame& outermost, Address address);
   void restore_scope(SourceFrame& outermost, Address address);
   std::vector<std::string_view> find_sharers(Address start);
 
   const LoadedModule& module_;
   SymbolOptions options_;
+  CythonCode cython_{module_, options_};
   DebugFiles files_;
   bool linker_can_fold_;
   std::unique_ptr<ElfFile> mini_;

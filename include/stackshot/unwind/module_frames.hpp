@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <unordered_map>
 
 #include "stackshot/modules/symbol_options.hpp"
 #include "stackshot/unwind/call_sites.hpp"
@@ -25,6 +26,9 @@ class ModuleFrames {
   Inference& inference() { return inference_; }
   /// Only for a module with an ELF file.
   CallSites& call_sites();
+  /// The registers that the function around an address has an instruction to change, and may not describe in
+  /// a table. All, for code with no file.
+  arch::RegisterSet registers_written_around(Address address);
 
  private:
   const LoadedModule* module_;
@@ -34,6 +38,7 @@ class ModuleFrames {
   std::optional<GoRuntime> go_;
   Inference inference_;
   std::optional<CallSites> call_sites_;
+  std::unordered_map<Address, arch::RegisterSet> written_;  // By function.
 };
 
 }  // namespace stackshot

@@ -12,12 +12,21 @@ namespace stackshot {
 
 inline constexpr std::size_t kMostFrames = 100'000;
 
+/// How far a script frame has got. Each value is 0 where it is unknown.
+struct ScriptProgress {
+  std::uint64_t activation = 0;  // Stays the same for as long as this run of the function lasts.
+  std::uint64_t place = 0;       // Its instruction, or its call. Stays the same until that call returns.
+  std::uint64_t mark = 0;        // Anything else that cannot change until then, such as a hash of its loops.
+};
+
 struct Walk {
   RawStack stack;
   /// For each frame, as far as they are known. A frame's address (its CFA) is the next one's stack pointer.
   std::vector<arch::Registers> registers;
   std::vector<std::shared_ptr<CodeRegion>> regions;  // Those that the walk relied on.
   Address outermost_sp = 0;
+  /// One for each of `stack.scripts`, where those are all there and of one moment. Otherwise none.
+  std::vector<ScriptProgress> script_progress;
 
   // What would have made for a better walk.
   bool lacked_register = false;

@@ -5,27 +5,31 @@
 #include <set>
 #include <utility>
 
+#include "stackshot/analysis/profile/folding.hpp"
 #include "stackshot/analysis/profile/idle.hpp"
 #include "stackshot/analysis/profile/instants.hpp"
 #include "stackshot/analysis/profile/profile.hpp"
 #include "stackshot/analysis/profile/statistics.hpp"
 #include "stackshot/analysis/profile/threads.hpp"
+#include "stackshot/knowledge/scripts.hpp"
 #include "wall.hpp"
 
 namespace stackshot {
 namespace {
 
 /// The samples of the chosen threads, ranks and times.
-std::vector<Id> samples_in_scope(const Recording& recording, const Selection& selection) {
+std::vector<Id> samples_in_scope(const Profile& profile, const Selection& selection) {
+  const Recording& recording = profile.recording;
   const std::set<std::string> threads(selection.threads.begin(), selection.threads.end());
   const std::set<int> ranks(selection.ranks.begin(), selection.ranks.end());
+  const bool wants_main = threads.contains("main") || threads.contains(std::string(kPythonMainThread));
   std::vector<bool> chosen;
   for (Id id = 0; id < recording.threads.size(); ++id) {
     const Thread& thread = recording.threads[id];
     const std::optional<int> rank = recording.processes[thread.process].rank;
     chosen.push_back((threads.empty() || threads.contains(thread.name) ||
                       threads.contains(std::to_string(thread.tid)) ||
-                      (threads.contains("main") && is_main_thread(recording, id))) &&
+                      (wants_main && is_main_thread(recording, id))) &&
                      (ranks.empty() || (rank && ranks.contains(*rank))));
   }
   std::vector<Id> samples;
@@ -36,6 +40,7 @@ std::vector<Id> samples_in_scope(const Recording& recording, const Selection& se
       samples.push_back(id);
     }
   }
+  if (threads.empty() && !profile.selection.idle) leave_out_kernel(profile, samples);
   return samples;
 }
 
@@ -168,6 +173,25 @@ void forget_counts(Profile& profile) {
   profile.rank_of_thread.clear();
 }
 
+/// Threads that are nearly always blocked may still get things done.
+bool shows_progress(const Profile& profile, const std::vector<Id>& samples) {
+  const Recording& recording = profile.recording;
+  std::vector<std::size_t> lives(recording.threads.size());
+  for (const Id id : samples) {
+    ++lives[recording.samples[id].thread];
+    const Doing doing = profile.activity(id).doing;
+    // A consumer that wakes is being fed, however seldom it is seen at work.
+    const std::optional<Usage>& usage = recording.threads[recording.samples[id].thread].usage;
+    const bool has_woken = usage && usage->user + usage->kernel + usage->queued > 0;
+    const WaitCall call = profile.paths[profile.path_of_sample[id]].call;
+    if (doing == Doing::work || (has_woken && call == WaitCall::condition && profile.wall->parts[id].waits))
+      return true;
+  }
+  // Several came and went, as those that serve one request do.
+  const std::size_t longest = lives.empty() ? 0 : std::ranges::max(lives);
+  return std::ranges::count_if(lives, [&](std::size_t life) { return life > 0 && 2 * life <= longest; }) > 1;
+}
+
 /// Fills all that follows from the samples in scope and from which of them count.
 template <typename Counts>
 void count(Profile& profile, const std::vector<Id>& in_scope, Counts counts) {
@@ -241,15 +265,16 @@ Profile reselect(Profile profile, const Selection& selection) {
   profile.selection = selection;
   profile.wall.reset();
   forget_counts(profile);
-  const std::vector<Id> in_scope = samples_in_scope(recording, selection);
-  profile.idle = selection.idle ? std::vector<ThreadGroup>() : find_idle_threads(profile, in_scope);
-  std::vector<bool> aside(recording.threads.size());
-  for (const ThreadGroup& group : profile.idle) {
-    for (const Id thread : group.threads) aside[thread] = true;
-  }
+  const std::vector<Id> in_scope = samples_in_scope(profile, selection);
+  const std::vector<bool> aside = selection.idle ? std::vector<bool>(recording.threads.size())
+                                  : selection.idle_waits.empty()
+                                      ? profile.model->is_idle
+                                      : find_idle_threads(profile, selection.idle_waits);
   const auto is_aside = [&](Id id) -> bool { return aside[recording.samples[id].thread]; };
   profile.all_idle = !in_scope.empty() && std::ranges::all_of(in_scope, is_aside);
-  if (profile.all_idle) profile.idle.clear();
+  std::vector<Id> left_out;
+  if (!profile.all_idle) std::ranges::copy_if(in_scope, std::back_inserter(left_out), is_aside);
+  profile.idle = group_by_wait(profile, left_out);
   count(profile, in_scope, [&](Id id) { return profile.all_idle || !is_aside(id); });
   return profile;
 }
@@ -260,27 +285,31 @@ Profile by_wall_clock(Profile profile) {
   forget_counts(profile);
   // A thread is judged by all that it did, whatever part of the window is counted.
   std::vector<Id> in_scope =
-      samples_in_scope(recording, {.threads = profile.selection.threads, .ranks = profile.selection.ranks});
-  const JobActivity activity = activity_of(profile, in_scope);
-  const WallClock& clock = profile.wall.emplace(divide_instants(profile, activity, in_scope));
+      samples_in_scope(profile, {.threads = profile.selection.threads, .ranks = profile.selection.ranks});
+  const WallClock& clock = profile.wall.emplace(divide_instants(profile, in_scope));
   std::erase_if(in_scope,
                 [&](Id id) { return !profile.selection.includes_time(recording.samples[id].time); });
 
   std::vector<bool> is_shown(recording.threads.size());
   for (const Id id : in_scope) {
     const Id thread = recording.samples[id].thread;
-    if (clock.parts[id].seconds > 0 || (clock.is_parallel && clock.parts[id].waits)) is_shown[thread] = true;
-    const Habits& habits = activity.habits[thread];
-    // A consumer that wakes is being fed, however seldom it is seen at work.
-    const bool is_fed = activity.doing[id] == Doing::condition && clock.parts[id].waits &&
-                        recording.threads[thread].usage && !habits.never_woke;
-    profile.all_idle &= activity.doing[id] != Doing::work && !habits.is_brief && !is_fed;
+    if (clock.parts[id].seconds > 0 || (clock.is_parallel && clock.parts[id].waits) ||
+        profile.activity(id).doing == Doing::result)
+      is_shown[thread] = true;
   }
+  profile.all_idle = profile.all_idle && !shows_progress(profile, in_scope);
   std::vector<Id> others;
   std::ranges::copy_if(in_scope, std::back_inserter(others),
                        [&](Id id) { return !is_shown[recording.samples[id].thread]; });
   profile.idle = group_by_wait(profile, others);
   count(profile, in_scope, [&](Id id) { return clock.parts[id].seconds > 0; });
+  return profile;
+}
+
+Profile of_waiting(Profile profile) {
+  const std::vector<WallPart> parts = std::move(std::exchange(profile.wall, std::nullopt)->parts);
+  forget_counts(profile);
+  count(profile, samples_in_scope(profile, profile.selection), [&](Id id) { return parts[id].waits; });
   return profile;
 }
 
@@ -291,11 +320,7 @@ bool shows_wall_clock(const Selection& selection) {
 
 Profile as_shown(Profile profile) {
   if (profile.wall || !shows_wall_clock(profile.selection)) return profile;
-  const std::size_t matched = profile.matched.size();
-  Profile wall = by_wall_clock(std::move(profile));
-  if (wall.selection.focus.empty() || !is_mostly_waiting(matched, wall.matched.size())) return wall;
-  const Selection selection = wall.selection;
-  return reselect(std::move(wall), selection);
+  return by_wall_clock(std::move(profile));
 }
 
 }  // namespace stackshot

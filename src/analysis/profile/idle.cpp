@@ -1,6 +1,7 @@
 #include "stackshot/analysis/profile/idle.hpp"
 
 #include <algorithm>
+#include <numeric>
 #include <set>
 #include <tuple>
 
@@ -22,6 +23,7 @@ std::vector<Id> stack_shapes(const Recording& recording) {
   const auto by_frames = [&](Id a, Id b) { return recording.stacks[a].frames < recording.stacks[b].frames; };
   std::set<Id, decltype(by_frames)> first(by_frames);
   std::vector<Id> shapes;
+  shapes.reserve(recording.stacks.size());
   for (Id id = 0; id < recording.stacks.size(); ++id) shapes.push_back(*first.insert(id).first);
   return shapes;
 }
@@ -39,6 +41,7 @@ std::vector<bool> find_launchers(const Recording& recording) {
   std::set<std::pair<Id, int>> parents;
   for (const Process& process : recording.processes) parents.emplace(process.window, process.parent_pid);
   std::vector<bool> launchers;
+  launchers.reserve(recording.processes.size());
   for (const Process& process : recording.processes) {
     launchers.push_back(parents.contains({process.window, process.pid}) && is_launcher(process.command));
   }
@@ -69,32 +72,58 @@ IdleRule idle_rule(const Profile& profile) {
 
 namespace {
 
-/// `least_percent` gives, for a thread, how much of its samples its commonest wait must cover.
-template <typename Percent>
-std::vector<ThreadGroup> group_threads(const Profile& profile, const std::vector<Id>& samples,
-                                       Percent least_percent) {
+struct CommonestWait {
+  Id sample = 0;          // One of it, or where the thread never waits its first.
+  std::size_t waits = 0;  // The thread's samples there,
+  std::size_t all = 0;    // and anywhere.
+};
+
+/// By thread.
+std::vector<CommonestWait> commonest_waits(const Recording& recording, const IdleRule& rule,
+                                           const std::vector<Id>& samples) {
+  std::vector<CommonestWait> threads(recording.threads.size());
+  std::map<std::pair<Id, Id>, std::size_t> counts;  // By thread and wait.
+  std::vector<decltype(counts)::iterator> last(threads.size(),
+                                               counts.end());  // A thread seldom changes its wait.
+  for (const Id id : samples) {
+    const Id thread = recording.samples[id].thread;
+    CommonestWait& commonest = threads[thread];
+    if (commonest.all++ == 0) commonest.sample = id;
+    const std::optional<Id> wait = rule.wait_of_sample[id];
+    if (!wait) continue;
+    if (last[thread] == counts.end() || last[thread]->first.second != *wait)
+      last[thread] = counts.try_emplace({thread, *wait}).first;
+    if (++last[thread]->second > commonest.waits) commonest = {id, last[thread]->second, commonest.all};
+  }
+  return threads;
+}
+
+}  // namespace
+
+std::vector<bool> find_idle_threads(const Profile& profile, const std::set<std::string>& idle_elsewhere) {
+  const IdleRule rule = idle_rule(profile);
+  std::vector<Id> samples(profile.recording.samples.size());
+  std::iota(samples.begin(), samples.end(), 0);
+  std::vector<bool> is_idle;
+  for (const auto& [sample, waits, all] : commonest_waits(profile.recording, rule, samples)) {
+    std::size_t percent = rule.percent_of_thread[is_idle.size()];
+    if (waits > 0 && !idle_elsewhere.empty() && idle_elsewhere.contains(name_of_wait(profile, sample)))
+      percent = std::min(percent, kIdleElsewherePercent);
+    is_idle.push_back(waits > 0 && waits * 100 >= all * percent);
+  }
+  return is_idle;
+}
+
+std::vector<ThreadGroup> group_by_wait(const Profile& profile, const std::vector<Id>& samples) {
   if (samples.empty()) return {};
   const Recording& recording = profile.recording;
   const IdleRule rule = idle_rule(profile);
-  std::vector<std::size_t> totals(recording.threads.size());
-  std::vector<std::size_t> most(recording.threads.size());
-  std::map<std::pair<Id, Id>, std::size_t> counts;  // By thread and wait.
-  std::map<Id, Id> idle;                            // By thread, a sample of its commonest wait.
-  for (const Id id : samples) {
-    const Id thread = recording.samples[id].thread;
-    if (totals[thread]++ == 0) idle[thread] = id;
-    if (!rule.wait_of_sample[id] || ++counts[{thread, *rule.wait_of_sample[id]}] <= most[thread]) continue;
-    ++most[thread];
-    idle[thread] = id;
-  }
-  std::erase_if(idle, [&](const auto& entry) {
-    const auto [thread, sample] = entry;
-    return most[thread] * 100 < totals[thread] * least_percent(sample, rule.percent_of_thread[thread]);
-  });
-
+  const std::vector<CommonestWait> waits = commonest_waits(recording, rule, samples);
   const std::vector<Id> shapes = stack_shapes(recording);
   std::map<Id, ThreadGroup> by_shape;
-  for (const auto& [thread, sample] : idle) {
+  for (Id thread = 0; thread < waits.size(); ++thread) {
+    if (waits[thread].all == 0) continue;
+    const Id sample = waits[thread].sample;
     const Id shape = shapes[recording.samples[sample].stack];
     by_shape.try_emplace(shape, ThreadGroup{sample, {}}).first->second.threads.push_back(thread);
   }
@@ -110,20 +139,6 @@ std::vector<ThreadGroup> group_threads(const Profile& profile, const std::vector
   groups.reserve(order.size());
   for (const auto& place : order) groups.push_back(std::move(by_shape[std::get<3>(place)]));
   return groups;
-}
-
-}  // namespace
-
-std::vector<ThreadGroup> find_idle_threads(const Profile& profile, const std::vector<Id>& samples) {
-  const std::set<std::string>& idle_elsewhere = profile.selection.idle_waits;
-  return group_threads(profile, samples, [&](Id sample, std::size_t percent) {
-    const bool is_known = !idle_elsewhere.empty() && idle_elsewhere.contains(name_of_wait(profile, sample));
-    return is_known ? std::min(percent, kIdleElsewherePercent) : percent;
-  });
-}
-
-std::vector<ThreadGroup> group_by_wait(const Profile& profile, const std::vector<Id>& samples) {
-  return group_threads(profile, samples, [](Id, std::size_t) { return std::size_t{0}; });
 }
 
 std::string name_of_wait(const Profile& profile, Id id) {

@@ -4,7 +4,6 @@
 #include <map>
 #include <set>
 
-#include "stackshot/analysis/profile/holders.hpp"
 #include "stackshot/analysis/profile/instants.hpp"
 #include "stackshot/analysis/profile/threads.hpp"
 #include "stackshot/knowledge/launchers.hpp"
@@ -35,7 +34,8 @@ Window add_up(std::vector<Window> windows) {
     total.short_transfers += window.short_transfers;
     for (const auto& [call, stops] : window.disturbed) total.disturbed[call] += stops;
     total.unseen += window.unseen;
-    total.throttled = std::max(total.throttled, window.throttled);  // Ranks may share one cgroup.
+    total.throttled = std::max(total.throttled,
+                               std::min(window.throttled, window.duration));  // Ranks may share one cgroup.
     total.processors = windows.size() == 1 ? window.processors : 0;
     total.slowed |= window.slowed;
     total.whole_run &= window.whole_run;
@@ -162,6 +162,14 @@ bool is_serial(const Profile& profile, const Overview& overview) {
                        : profile.counted.size() * 100 <= profile.instants * kMostSerialPercent);
 }
 
+std::vector<Id> processes_of(const Recording& recording, const std::vector<bool>& threads) {
+  std::set<Id> processes;
+  for (Id id = 0; id < threads.size(); ++id) {
+    if (threads[id]) processes.insert(recording.threads[id].process);
+  }
+  return {processes.begin(), processes.end()};
+}
+
 /// `is_counted` is by thread.
 void add_up_usage(const Profile& profile, std::vector<bool> is_counted, Overview& overview) {
   const Recording& recording = profile.recording;
@@ -182,6 +190,7 @@ void add_up_usage(const Profile& profile, std::vector<bool> is_counted, Overview
     if (quieter <= instants * 3 / 4) overview.running = running;
     quieter += count;
   }
+  overview.taking_part = processes_of(recording, is_counted);
   for (Id id = 0; id < is_counted.size(); ++id) {
     if (!is_counted[id]) continue;
     const Usage usage = recording.threads[id].usage.value_or(Usage());
@@ -207,9 +216,10 @@ void find_ends(const Recording& recording, Overview& overview) {
 }
 
 /// Threads are read one after another, so a cycle counts only where it lasts.
-std::vector<Id> lasting_deadlock(const Recording& recording) {
+std::vector<Id> lasting_deadlock(const Profile& profile) {
+  const Recording& recording = profile.recording;
   std::map<Id, std::uint32_t> last;  // By thread.
-  const std::vector<std::vector<Id>> cycles = find_deadlocks(recording);
+  const std::vector<std::vector<Id>>& cycles = profile.model->deadlocks;
   if (cycles.empty()) return {};
   for (const Sample& sample : recording.samples) last[sample.thread] = sample.instant;
   std::set<Id> seen;
@@ -248,13 +258,8 @@ Overview overview_of(const Profile& profile) {
   Overview overview{.window = add_up(recording.windows)};
   std::vector<bool> threads(recording.threads.size());
   for (const Id sample : profile.counted) threads[recording.samples[sample].thread] = true;
-  std::set<Id> processes;
-  for (Id id = 0; id < threads.size(); ++id) {
-    if (!threads[id]) continue;
-    processes.insert(recording.threads[id].process);
-    ++overview.threads;
-  }
-  overview.processes.assign(processes.begin(), processes.end());
+  overview.threads = static_cast<std::size_t>(std::ranges::count(threads, true));
+  overview.processes = processes_of(recording, threads);
   for (const ThreadGroup& group : profile.idle) overview.idle_threads += group.threads.size();
   overview.brief_idle_threads = brief_idle_threads(profile);
   count_stack_ends(profile, overview);
@@ -268,7 +273,7 @@ Overview overview_of(const Profile& profile) {
   overview.is_serial = is_serial(profile, overview);
   add_up_usage(profile, std::move(threads), overview);
   find_ends(recording, overview);
-  overview.deadlock = lasting_deadlock(recording);
+  overview.deadlock = lasting_deadlock(profile);
   overview.waits_for_unseen_children = waits_for_unseen_children(profile, overview);
   return overview;
 }

@@ -1,12 +1,12 @@
 #include "stackshot/analysis/profile/profile.hpp"
+#include "stackshot/analysis/profile/folding.hpp"
 
 #include <algorithm>
 #include <utility>
 
-#include "stackshot/analysis/profile/openmp.hpp"
+#include "model.hpp"
+#include "stackshot/analysis/profile/idle.hpp"
 #include "stackshot/analysis/profile/sites.hpp"
-
-#include "activity.hpp"
 #include "stackshot/knowledge/libraries.hpp"
 
 namespace stackshot {
@@ -21,6 +21,7 @@ std::vector<bool> matching_frames(const Profile& profile, const std::vector<Patt
     return any_matches(patterns, path) || any_matches(patterns, path.substr(path.rfind('/') + 1));
   };
   std::vector<bool> files;
+  files.reserve(recording.files.size());
   for (const SourceFile& file : recording.files) files.push_back(path_matches(file.path));
   // A module's folder says nothing about its code, and would make a program in ~/solver/ match `solve`.
   std::vector<bool> functions;
@@ -37,24 +38,11 @@ std::vector<bool> matching_frames(const Profile& profile, const std::vector<Patt
   return frames;
 }
 
-/// A script's frames and its interpreter's tell of the same time, so only one of the two is shown.
-bool is_other_level(const Profile& profile, const Frame& frame) {
-  if (!profile.selection.interpreter_frames) return frame.role == FrameRole::interpreter;
-  return is_script(profile.recording.functions[frame.function].language);
-}
-
-void find_paths(Profile& profile) {
-  const Recording& recording = profile.recording;
-  for (Id id = 0; id < recording.stacks.size(); ++id)
-    profile.paths.push_back({id, recording.stacks[id].frames});
-  profile.path_of_sample.reserve(recording.samples.size());
-  for (const Sample& sample : recording.samples) profile.path_of_sample.push_back(sample.stack);
-}
-
 /// What --ignore and --focus say of each path. They see the frames that --hide is about to remove.
 std::vector<Verdict> judge_paths(const Profile& profile) {
   const std::vector<bool> ignored = matching_frames(profile, profile.selection.ignore);
   std::vector<std::vector<bool>> steps;
+  steps.reserve(profile.selection.focus.size());
   for (const Pattern& pattern : profile.selection.focus) steps.push_back(matching_frames(profile, {pattern}));
   std::vector<Verdict> verdicts;
   for (const Path& path : profile.paths) {
@@ -71,16 +59,16 @@ std::vector<Verdict> judge_paths(const Profile& profile) {
 }
 
 void hide_frames_and_find_sites(Profile& profile) {
-  std::vector<bool> hidden = matching_frames(profile, profile.selection.hide);
-  for (Id id = 0; id < hidden.size(); ++id) {
-    if (is_other_level(profile, profile.recording.frames[id])) hidden[id] = true;
-  }
-  const auto is_hidden = [&](Id frame) { return hidden[frame]; };
+  const std::vector<bool> hidden = matching_frames(profile, profile.selection.hide);
+  const std::vector<bool> folded = find_folded_frames(profile);
+  const auto is_hidden = [&](Id frame) { return hidden[frame] || folded[frame]; };
   for (Path& path : profile.paths) {
-    if (path.joined_at) {
-      *path.joined_at -= static_cast<std::size_t>(std::count_if(
-          path.frames.begin(), path.frames.begin() + std::ptrdiff_t(*path.joined_at), is_hidden));
-    }
+    const auto renumber = [&](std::size_t& index) {
+      index -= std::size_t(
+          std::count_if(path.frames.begin(), path.frames.begin() + std::ptrdiff_t(index), is_hidden));
+    };
+    if (path.joined_at) renumber(*path.joined_at);
+    std::ranges::for_each(path.joined_again_at, renumber);
     std::erase_if(path.frames, is_hidden);
     for (const Id frame : path.frames) path.sites.push_back(profile.site_of_frame[frame]);
   }
@@ -91,9 +79,9 @@ void hide_frames_and_find_sites(Profile& profile) {
 Profile analyze(const Recording& recording, const Selection& selection) {
   Profile profile{recording, selection, name_functions(recording)};
   find_sites(profile);
-  find_paths(profile);
-  join_openmp_workers(profile);
-  find_wait_calls(profile);
+  JobModel model = model_job(profile);
+  model.is_idle = find_idle_threads(profile, {});
+  profile.model = std::make_shared<const JobModel>(std::move(model));
   profile.verdicts = judge_paths(profile);
   hide_frames_and_find_sites(profile);
   return reselect(std::move(profile), selection);

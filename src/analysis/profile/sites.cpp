@@ -65,6 +65,7 @@ auto key_of(const Recording& recording, const Site& site, RankBy by) {
 /// a call the line of some statement nearby, but defines the region's body where the directive is.
 std::map<Id, std::uint32_t> lines_of_regions(const Recording& recording) {
   std::vector<bool> is_fork;
+  is_fork.reserve(recording.functions.size());
   for (const Function& function : recording.functions)
     is_fork.push_back(function.name.starts_with("GOMP_") &&
                       openmp_role(recording, function) == OpenMpRole::fork);

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <map>
 #include <set>
+#include <utility>
 
 #include "stackshot/analysis/profile/ranking.hpp"
 #include "wall.hpp"
@@ -100,8 +101,8 @@ double busiest_rank(const Load& load, const std::vector<double>& by_rank, double
 
 }  // namespace
 
-void share_clock_among_ranks(const Profile& profile, const JobActivity& activity,
-                             const std::vector<Id>& samples, std::vector<WallPart>& parts) {
+void share_clock_among_ranks(const Profile& profile, const std::vector<Id>& samples,
+                             std::vector<WallPart>& parts) {
   const Recording& recording = profile.recording;
   const RanksApart ranks = number_ranks(recording, samples);
   if (ranks.count < 2) return;
@@ -113,7 +114,7 @@ void share_clock_among_ranks(const Profile& profile, const JobActivity& activity
   for (const Id id : samples) {
     if (!rank_of(id) || parts[id].seconds == 0) continue;
     const Id stack = recording.samples[id].stack;
-    const bool is_wait = activity.doing[id] == Doing::mpi;
+    const bool is_wait = profile.activity(id).doing == Doing::mpi;
     if (!is_wait && load_of_stack[stack] == nullptr) load_of_stack[stack] = &loads[place_of(profile, stack)];
     Load& load = is_wait ? waits : *load_of_stack[stack];
     load.samples.push_back(id);

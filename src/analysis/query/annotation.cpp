@@ -43,4 +43,15 @@ std::vector<Annotation> annotate(const Profile& profile, const SiteGroup& target
   return annotations;
 }
 
+void add_waiting(std::vector<Annotation>& annotations, const Profile& profile,
+                 const std::vector<Annotation>& waits) {
+  for (const Annotation& wait : waits) {
+    auto same = std::ranges::find(annotations, wait.file, &Annotation::file);
+    if (same == annotations.end())
+      same = annotations.insert(same, {wait.file, wait.definition, profile.share_of(0, 0)});
+    same->waiting = wait.share;
+    for (const auto& [number, line] : wait.lines) same->lines[number].waiting = line.share;
+  }
+}
+
 }  // namespace stackshot

@@ -4,8 +4,6 @@
 #include <iterator>
 #include <map>
 #include <numeric>
-#include <optional>
-#include <unordered_map>
 #include <unordered_set>
 #include <utility>
 
@@ -13,12 +11,8 @@ namespace stackshot {
 namespace {
 
 constexpr std::size_t kWholeAtEachEnd = 100;
-/// A function that is entered just twice, as a solver is by its own fallback, reads better unfolded.
-constexpr std::size_t kLevelsOfRecursion = 3;
 constexpr std::size_t kMostFlameRows = 256;
 constexpr double kNarrowest = 0.0005;  // Of the width, which is less than a pixel.
-
-const Site& site_of(const Profile& profile, Id frame) { return profile.sites[profile.site_of_frame[frame]]; }
 
 /// `stacks` has one entry for each trace.
 std::vector<FlameNode> grow_tree(const Profile& profile, const std::vector<std::vector<Id>>& stacks,
@@ -109,53 +103,20 @@ std::vector<Id> sites_of_steps(const Profile& profile, std::vector<Id> steps) {
   return steps;
 }
 
-RecursionFolder::RecursionFolder(const Profile& profile)
-    : profile_(profile), is_recursive_(profile.recording.functions.size()) {
-  for (const Path& path : profile.paths) {
-    std::unordered_map<Id, std::size_t> levels;
-    for (const Id frame : path.frames) {
-      const std::optional<Id> function = site_of(profile, frame).function;
-      if (function && ++levels[*function] == kLevelsOfRecursion) is_recursive_[*function] = true;
-    }
-  }
-}
-
-std::vector<Id> RecursionFolder::operator()(const std::vector<Id>& steps) const {
-  const auto function_of = [&](Id step) {
-    return is_mark(step) ? std::nullopt : site_of(profile_, step).function;
-  };
-  std::vector<Id> folded;
-  std::vector<std::size_t> own_places;
-  std::unordered_map<Id, std::size_t> latest_place;  // By function. A fold may have removed it since.
-  for (const Id step : steps) {
-    const std::optional<Id> function = function_of(step);
-    const bool is_mine = function && site_of(profile_, step).mine;
-    if (function && is_recursive_[*function]) {
-      std::size_t& place = latest_place.try_emplace(*function, folded.size()).first->second;
-      // A library's way of calling back, such as std::function, must not swallow the user's frames.
-      const bool loses_own_code = !is_mine && !own_places.empty() && own_places.back() > place;
-      if (place < folded.size() && function_of(folded[place]) == function && !loses_own_code) {
-        folded.resize(place);
-        own_places.erase(std::ranges::lower_bound(own_places, place), own_places.end());
-      }
-      place = folded.size();
-    }
-    if (is_mine) own_places.push_back(folded.size());
-    folded.push_back(step);
-  }
-  return folded;
+std::vector<Id> without_repeats(std::vector<Id> sites) {
+  std::unordered_set<Id> seen;
+  std::erase_if(sites, [&](Id site) { return !seen.insert(site).second; });
+  return sites;
 }
 
 FlameTree flame_tree(const Profile& profile, Recursion recursion) {
-  const RecursionFolder fold(profile);
   FlameTree tree;
   std::vector<std::vector<Id>> stacks;
   for (const Trace& trace : profile.traces) {
-    const std::vector<Id> all = all_steps(profile, profile.path_of(trace));
-    const std::vector<Id> drawn = recursion == Recursion::folded ? fold(all) : all;
-    tree.has_folds |= drawn.size() < all.size();
+    const std::vector<Id> all = sites_of_steps(profile, all_steps(profile, profile.path_of(trace)));
+    stacks.push_back(recursion == Recursion::folded ? without_repeats(all) : all);
+    tree.has_folds |= stacks.back().size() < all.size();
     tree.weight += trace.weight;
-    stacks.push_back(sites_of_steps(profile, drawn));
   }
   // A row has at most 1 / kNarrowest nodes, so this ends at 8 rows or sooner.
   for (std::size_t rows = kMostFlameRows;; rows /= 2) {

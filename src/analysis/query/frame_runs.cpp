@@ -1,5 +1,6 @@
 #include "stackshot/analysis/query/frame_runs.hpp"
 
+#include <algorithm>
 #include <set>
 
 #include "stackshot/analysis/screen/parts.hpp"
@@ -45,7 +46,8 @@ std::vector<FrameRun> fold_path(const Profile& profile, const Path& path, const 
     const Kind kind = is_repeat && (in_recursion || !is_detail) ? Kind::recursion
                       : is_detail                               ? Kind::library
                                                                 : Kind::shown;
-    if (runs.empty() || runs.back().kind != kind || index == path.joined_at) runs.push_back({kind, index, 0});
+    const bool is_join = index == path.joined_at || std::ranges::binary_search(path.joined_again_at, index);
+    if (runs.empty() || runs.back().kind != kind || is_join) runs.push_back({kind, index, 0});
     ++runs.back().count;
   }
   for (FrameRun& run : runs) {

@@ -9,6 +9,7 @@
 #include "stackshot/analysis/profile/tally.hpp"
 #include "stackshot/support/error.hpp"
 #include "stackshot/support/files.hpp"
+#include "stackshot/support/pattern.hpp"
 #include "stackshot/support/text.hpp"
 
 namespace stackshot {
@@ -96,10 +97,14 @@ class Lookup {
         },
         qualified);
     if (!things.empty()) return things;
+    // Fortran's names may be written in capitals, and its compilers give them in small letters.
+    static const Pattern fortran(R"(\.(?i:f|for|f77|f90|f95|f03|f08)$)");
+    const std::string in_small_letters = folded_case(text_);
     return collect(
         [&](const Site& site) {
           return ends_at(plain(site), text_, "::") ||
-                 ends_at(profile_.names[*site.function].distinct, text_, "::");
+                 ends_at(profile_.names[*site.function].distinct, text_, "::") ||
+                 (ends_at(plain(site), in_small_letters, "::") && fortran.matches(home(site)));
         },
         qualified);
   }
@@ -237,6 +242,7 @@ std::string site_argument(const Profile& profile, Id site) {
 
 std::vector<Id> samples_on(const Profile& profile, const SiteGroup& target, const std::vector<Id>& samples) {
   std::vector<bool> is_on;
+  is_on.reserve(profile.paths.size());
   for (const Path& path : profile.paths) {
     is_on.push_back(std::ranges::any_of(path.sites, [&](Id site) { return target.has(site); }));
   }
@@ -244,14 +250,6 @@ std::vector<Id> samples_on(const Profile& profile, const SiteGroup& target, cons
   std::ranges::copy_if(samples, std::back_inserter(result),
                        [&](Id sample) { return is_on[profile.path_of_sample[sample]]; });
   return result;
-}
-
-Profile as_shown_for(const Profile& profile, const SiteGroup& target) {
-  Profile shown = as_shown(profile);
-  if (is_mostly_waiting(samples_on(profile, target, profile.matched).size(),
-                        samples_on(shown, target, shown.matched).size()))
-    return profile;
-  return shown;
 }
 
 }  // namespace stackshot

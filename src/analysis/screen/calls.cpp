@@ -1,5 +1,7 @@
 // What a line's time is spent in.
 
+#include <re2/re2.h>
+
 #include <algorithm>
 #include <map>
 
@@ -12,19 +14,21 @@
 namespace stackshot {
 namespace {
 
-/// An inner call is named where it has this much of its wrapper's time.
-constexpr double kMostOfWrapper = 0.4;
-
-bool is_named(const Profile& profile, const Site& site) {
-  return !profile.recording.functions[*site.function].name.empty();
-}
-
 /// Code that mostly passes a call on: a template, a script's library, or the glue between that and native
 /// code.
 bool is_wrapper(const Profile& profile, const Site& site) {
   const Module& module = profile.recording.modules[site.module];
   return is_script(site.language) || is_template_library(profile.names[*site.function].plain) ||
          is_extension_module(module) || is_interpreter(module);
+}
+
+/// The C library's function as a program calls it: memmove for __memmove_avx_unaligned_erms.
+std::string as_called(const Module& module, const std::string& name) {
+  static const RE2 inner(
+      R"(__(?:GI_+|isoc\d\d_|libc_|ieee754_)*([a-z][a-z\d]*)(?:_(?:avx|evex|s?sse|erms|fma|a?simd|sve|generic|internal|finite)\w*)?)");
+  std::string outer;
+  return name.starts_with("__") && RE2::FullMatch(name, inner, &outer) && is_runtime_module(module) ? outer
+                                                                                                    : name;
 }
 
 /// All instances of a container's method are one call to its user.
@@ -34,20 +38,22 @@ std::string call_name(const Profile& profile, const Site& site) {
     return std::string(profile.module_of(site));
   }
   const std::string& plain = profile.names[function].plain;
-  return is_template_library(plain) && !profile.selection.full_names ? plain
-                                                                     : profile.function_name(function);
+  if (profile.selection.full_names) return profile.function_name(function);
+  if (is_template_library(plain)) return plain;
+  return is_script(site.language)
+             ? plain
+             : as_called(profile.recording.modules[site.module], profile.function_name(function));
 }
 
-/// The index of the first library frame inside the innermost frame of `site`. OpenMP's runtime does not
-/// count where it only leads to a region's body.
-std::optional<std::size_t> first_library_frame(const Profile& profile, const Path& path, Id site) {
-  auto index = static_cast<std::size_t>(std::ranges::find(path.sites, site) - path.sites.begin());
+/// The index of the frame that the innermost frame of `place` calls. OpenMP's runtime does not count where it
+/// only leads to a region's body.
+std::optional<std::size_t> callee_of(const Profile& profile, const Places& places, const Path& path,
+                                     Id place) {
+  const auto frame = std::ranges::find(path.sites, place, [&](Id site) { return places.of_site(site); });
   const std::size_t depth = library_depth(profile, path);
-  while (index-- > 0) {
-    const Site& inner = profile.sites[path.sites[index]];
-    if (inner.mine) continue;
-    if (index < depth || !is_openmp_runtime(profile.recording, profile.recording.functions[*inner.function]))
-      return index;
+  for (auto index = static_cast<std::size_t>(frame - path.sites.begin()); index-- > 0;) {
+    const Function& function = profile.recording.functions[*profile.sites[path.sites[index]].function];
+    if (index < depth || !is_openmp_runtime(profile.recording, function)) return index;
   }
   return std::nullopt;
 }
@@ -71,11 +77,11 @@ std::optional<std::size_t> real_call(const Profile& profile, const Path& path, s
 }
 
 /// NumPy and others enter their script functions through native code, whose name no script has written.
-std::size_t past_dispatch(const Profile& profile, const Path& path, std::size_t first) {
+std::size_t past_dispatch(const Profile& profile, const Places& places, const Path& path, std::size_t first) {
   for (std::size_t index = first + 1; index-- > 0;) {
     const Site& site = profile.sites[path.sites[index]];
     if (site.mine || !is_wrapper(profile, site)) break;
-    if (is_script(site.language)) return index;
+    if (is_script(site.language) && places.classes()[path.sites[index]] == PlaceClass::library) return index;
   }
   return first;
 }
@@ -84,34 +90,42 @@ std::optional<Part> main_inner_call(const Profile& profile, const Tally<std::str
                                     const Share& whole) {
   const auto ranked = calls.ranked(profile);
   if (ranked.empty() || !is_seen_enough(profile, ranked[0].share) ||
-      ranked[0].share.seconds < kMostOfWrapper * whole.seconds)
+      2 * ranked[0].share.seconds < whole.seconds)
     return std::nullopt;
   return Part{ranked[0].key, ranked[0].share, ranked[0].traces};
 }
 
 }  // namespace
 
-std::vector<LibraryCall> library_calls(const Profile& profile, Id site, const std::vector<Id>& traces) {
+std::optional<NamedCall> call_on(const Profile& profile, const Places& places, const Path& path, Id place) {
+  std::optional<std::size_t> first = callee_of(profile, places, path, place);
+  if (!first) return std::nullopt;
+  const auto site_at = [&](std::size_t index) -> const Site& { return profile.sites[path.sites[index]]; };
+  if (path.wait != OpenMpWait::none && *first + 1 == library_depth(profile, path))
+    return NamedCall{"waiting in OpenMP"};
+  if (profile.recording.frames[path.frames[*first + 1]].role == FrameRole::reverse)
+    return NamedCall{reverse_call_name(profile, path, *first)};
+  if (site_at(*first).mine) return NamedCall{std::string(profile.name_of(site_at(*first)))};
+  if (is_script(profile.sites[place].language)) first = past_dispatch(profile, places, path, *first);
+  if (!is_named(profile, site_at(*first))) first = real_call(profile, path, *first).value_or(*first);
+  // Inside a stripped module, only an address can say more than the row does.
+  const bool is_stripped =
+      !is_named(profile, site_at(*first)) && site_at(0).module == profile.sites[place].module;
+  const auto inner = is_wrapper(profile, site_at(*first)) ? real_call(profile, path, *first) : std::nullopt;
+  return NamedCall{
+      is_stripped ? std::string(profile.name_of(site_at(0))) : call_name(profile, site_at(*first)),
+      inner ? call_name(profile, site_at(*inner)) : ""};
+}
+
+std::vector<LibraryCall> library_calls(const Profile& profile, const Places& places, Id place,
+                                       const std::vector<Id>& traces) {
   Tally<std::string> firsts;
   std::map<std::string, Tally<std::string>> inners;
   for (const Id trace : traces) {
-    const Path& path = profile.path_of(profile.traces[trace]);
-    std::optional<std::size_t> first = first_library_frame(profile, path, site);
-    if (!first) continue;
-    const auto site_at = [&](std::size_t index) -> const Site& { return profile.sites[path.sites[index]]; };
-    if (path.wait != OpenMpWait::none && *first + 1 == library_depth(profile, path)) {
-      firsts.add("waiting in OpenMP", trace);
-    } else if (profile.recording.frames[path.frames[*first + 1]].role == FrameRole::reverse) {
-      firsts.add(reverse_call_name(profile, path, *first), trace);
-    } else {
-      if (is_script(profile.sites[site].language)) first = past_dispatch(profile, path, *first);
-      if (!is_named(profile, site_at(*first))) first = real_call(profile, path, *first).value_or(*first);
-      const std::string name = call_name(profile, site_at(*first));
-      firsts.add(name, trace);
-      const auto inner =
-          is_wrapper(profile, site_at(*first)) ? real_call(profile, path, *first) : std::nullopt;
-      if (inner) inners[name].add(call_name(profile, site_at(*inner)), trace);
-    }
+    const std::optional<NamedCall> call =
+        call_on(profile, places, profile.path_of(profile.traces[trace]), place);
+    if (call) firsts.add(call->name, trace);
+    if (call && !call->inner.empty()) inners[call->name].add(call->inner, trace);
   }
   std::vector<LibraryCall> calls;
   for (const auto& first : firsts.ranked(profile)) {

@@ -9,36 +9,24 @@
 namespace stackshot {
 namespace {
 
-constexpr double kLarge = 0.1;
-constexpr std::size_t kManySites = 3;
-/// Where one site pays more of the cost than this, its own row tells the story.
-constexpr double kMostAtOneSite = 0.6;
-
 std::optional<ScreenRow> thin_cost(const Profile& profile, const CostKind& kind) {
-  std::vector<bool> is_of_kind;
-  for (const Site& site : profile.sites) {
-    is_of_kind.push_back(kind.functions.matches(profile.names[*site.function].plain));
-  }
-  ScreenRow row{.label = kind.label};
+  const CostFunctions cost(profile, kind);
+  std::vector<Id> traces;
   Tally<Id> payers;
   Tally<std::string> functions;
   for (Id trace = 0; trace < profile.traces.size(); ++trace) {
-    const Path& path = profile.path_of(profile.traces[trace]);
-    const std::size_t depth = library_depth(profile, path);
-    for (std::size_t index = depth; index-- > 0;) {
-      if (!is_of_kind[path.sites[index]]) continue;
-      row.traces.push_back(trace);
-      payers.add(path.sites[depth < path.sites.size() ? depth : std::min(index + 1, depth - 1)], trace);
-      functions.add(profile.names[*profile.sites[path.sites[index]].function].plain, trace);
-      break;
-    }
+    const auto payment = cost.payment_on(profile.path_of(profile.traces[trace]));
+    if (!payment) continue;
+    traces.push_back(trace);
+    payers.add(payment->payer, trace);
+    functions.add(profile.names[payment->function].plain, trace);
   }
-  row.share = profile.share_of(row.traces);
+  if (traces.empty()) return std::nullopt;
+  ScreenRow row = labelled_row(kind.label, profile.share_of(traces), traces);
   const auto sites = payers.ranked(profile);
-  if (part_of_matched(profile, row.share) < kLarge || sites.size() < kManySites ||
-      sites[0].share.seconds > kMostAtOneSite * row.share.seconds) {
+  // Where one site pays half of the cost, its own row tells the story.
+  if (part_of_matched(profile, row.share) < 1 - kNearlyAll || 2 * sites[0].share.seconds >= row.share.seconds)
     return std::nullopt;
-  }
   row.site_count = sites.size();
   for (const auto& function : functions.ranked(profile))
     row.calls.push_back({{function.key, function.share, function.traces}});
@@ -46,6 +34,22 @@ std::optional<ScreenRow> thin_cost(const Profile& profile, const CostKind& kind)
 }
 
 }  // namespace
+
+CostFunctions::CostFunctions(const Profile& profile, const CostKind& kind) : profile_(profile) {
+  for (const FunctionName& name : profile.names) is_of_kind_.push_back(kind.functions.matches(name.plain));
+  if (std::ranges::find(is_of_kind_, true) == is_of_kind_.end()) is_of_kind_.clear();
+}
+
+std::optional<CostFunctions::Payment> CostFunctions::payment_on(const Path& path) const {
+  const std::size_t depth = is_of_kind_.empty() ? 0 : library_depth(profile_, path);
+  for (std::size_t index = depth; index-- > 0;) {
+    const Id function = *profile_.sites[path.sites[index]].function;
+    if (is_of_kind_[function])
+      return Payment{path.sites[depth < path.sites.size() ? depth : std::min(index + 1, depth - 1)],
+                     function};
+  }
+  return std::nullopt;
+}
 
 std::vector<ScreenRow> cost_kinds(const Profile& profile) {
   std::vector<ScreenRow> rows;
@@ -59,9 +63,10 @@ std::vector<ScreenRow> cost_kinds(const Profile& profile) {
   }
   for (const auto& wait : waits.ranked(profile)) {
     if (is_seen_enough(profile, wait.share)) {
-      rows.push_back({.label = std::string(to_string(wait.key)), .share = wait.share, .traces = wait.traces});
+      rows.push_back(labelled_row(std::string(to_string(wait.key)), wait.share, wait.traces));
     }
   }
+  std::ranges::stable_sort(rows, {}, [](const ScreenRow& row) { return share_order(row.share); });
   return rows;
 }
 

@@ -4,7 +4,6 @@
 #include <functional>
 #include <map>
 
-#include "stackshot/analysis/profile/holders.hpp"
 #include "stackshot/analysis/profile/statistics.hpp"
 #include "stackshot/analysis/screen/parts.hpp"
 #include "stackshot/knowledge/scripts.hpp"
@@ -15,22 +14,12 @@ namespace {
 
 constexpr double kFewestThreads = 0.05;
 
-WaitRow row_for(const Profile& profile, const Path& path) {
-  if (path.wait != OpenMpWait::none) return {.label = std::string(to_string(path.wait))};
-  const bool is_gil = path.call == WaitCall::lock && std::ranges::any_of(path.frames, [&](Id frame) {
-                        return profile.names[profile.recording.frames[frame].function].plain == kGilWait;
-                      });
-  return {telling_site(profile, path),
-          is_gil ? "waiting for the GIL: threads take turns in Python, and processes would not" : ""};
-}
-
-std::optional<Id> usual_holder(const Profile& profile, const std::vector<std::optional<Id>>& holders,
-                               const std::vector<Id>& samples) {
+std::optional<Id> usual_holder(const Profile& profile, const std::vector<Id>& samples) {
   std::map<std::optional<Id>, std::size_t> counts;
   for (const Id sample : samples) {
-    if (!holders[sample] || profile.paths[profile.path_of_sample[sample]].call == WaitCall::join) continue;
-    const std::optional<Id> site =
-        telling_site(profile, profile.paths[profile.path_of_sample[*holders[sample]]]);
+    const std::optional<Id> holder = profile.activity(sample).holder;
+    if (!holder || profile.paths[profile.path_of_sample[sample]].call == WaitCall::join) continue;
+    const std::optional<Id> site = telling_site(profile, profile.paths[profile.path_of_sample[*holder]]);
     if (2 * ++counts[site] > samples.size()) return site;
   }
   return std::nullopt;
@@ -58,29 +47,37 @@ std::optional<Id> telling_site(const Profile& profile, const Path& path) {
   return entry;
 }
 
+WaitRow wait_row_of(const Profile& profile, const Path& path) {
+  if (path.wait != OpenMpWait::none) return {.label = std::string(to_string(path.wait))};
+  const bool is_gil = path.call == WaitCall::lock && std::ranges::any_of(path.frames, [&](Id frame) {
+                        return profile.names[profile.recording.frames[frame].function].plain == kGilWait;
+                      });
+  return {telling_site(profile, path),
+          is_gil ? "waiting for the GIL: threads take turns in Python, and processes would not" : ""};
+}
+
 std::vector<WaitRow> wait_rows(const Profile& profile) {
   std::vector<WaitRow> rows;
-  if (!profile.wall || !profile.wall->is_parallel || profile.total_weight == 0) return rows;
+  if (!profile.wall || !(profile.wall->is_parallel || profile.matched.empty())) return rows;
   Interner<std::pair<std::optional<Id>, std::string>> known;
   std::vector<std::optional<Id>> row_of_path(profile.paths.size());
   for (const Id sample : profile.listed) {
     if (!profile.wall->parts[sample].waits) continue;
     const Id path = profile.path_of_sample[sample];
     if (!row_of_path[path]) {
-      const WaitRow row = row_for(profile, profile.paths[path]);
+      const WaitRow row = wait_row_of(profile, profile.paths[path]);
       row_of_path[path] = known.intern(rows, {row.site, row.label}, [&] { return WaitRow(row); });
     }
     WaitRow& row = rows[*row_of_path[path]];
     row.samples.push_back(sample);
-    row.threads += profile.thread_time_of(sample) / profile.total_weight;
+    row.threads += profile.thread_time_of(sample) / profile.wall->seconds;
   }
   std::erase_if(rows, [&](const WaitRow& row) {
     return row.threads < kFewestThreads || (row.samples.size() < 2 && profile.instants >= kFewInstants) ||
            (!row.site && row.label.empty());
   });
-  const std::vector<std::optional<Id>> holders = find_holders(profile.recording);
   for (WaitRow& row : rows) {
-    row.holder = usual_holder(profile, holders, row.samples);
+    row.holder = usual_holder(profile, row.samples);
     row.spread = spread_of_samples(profile, row.samples);
   }
   std::ranges::stable_sort(rows, std::greater(), &WaitRow::threads);

@@ -4,6 +4,7 @@
 #include "stackshot/arch/instruction.hpp"
 
 #include "encoding.hpp"
+#include "stackshot/arch/address_use.hpp"
 
 namespace stackshot::arch {
 namespace {
@@ -236,6 +237,9 @@ std::optional<Instruction> decode(std::string_view code, Address address) {
   if ((group & 7) == 7) reduce_vector(instruction, one);
   return instruction;
 }
+
+// That would take the fields of every instruction that reads a register, and not only of each class.
+std::optional<AddressUse> address_use(std::string_view /*code*/) { return std::nullopt; }
 
 Instruction entering_function() {
   Instruction instruction;

@@ -7,7 +7,7 @@ namespace stackshot::arch {
 // perf numbers the registers as DWARF does.
 std::uint64_t perf_register_mask() { return bit_of(kRegisterCount) - 1; }
 
-Registers registers_from_perf(std::string_view words) {
+Registers registers_from_perf(std::string_view words, bool /*in_kernel*/) {
   Registers registers;
   ByteReader reader(words);
   for (int number = 0; number < kRegisterCount; ++number) registers.set(number, reader.read<Address>());
@@ -23,6 +23,9 @@ std::optional<Syscall> syscall_ending(std::string_view code, const Registers& re
     call.arguments.at(at++) = registers.get(argument).value_or(0);
   return call;
 }
+
+// Eight arguments have registers.
+bool pushes_for_call(std::string_view /*code*/, long /*constant*/) { return false; }
 
 bool entered_by_syscall(std::string_view code, const Registers& /*registers*/) {
   return Encoding::at(code, code.size() - kInstructionSize).is(kSupervisorCall);

@@ -12,6 +12,8 @@
 
 #include "../linux/register_sets.hpp"
 #include "encoding.hpp"
+#include "resume.hpp"
+#include "stackshot/arch/instruction.hpp"
 #include "stackshot/arch/syscalls.hpp"
 
 namespace stackshot::arch {
@@ -35,7 +37,7 @@ bool may_come_from_handler(const Tracee& tracee, const user_regs_struct& raw) {
          std::string::npos;
 }
 
-bool is_epoll_wait(long number) { return number == SYS_epoll_pwait || number == kEpollPwait2; }
+bool is_epoll_wait(long number) { return number == SYS_epoll_pwait || number == SYS_epoll_pwait2; }
 
 constexpr std::string_view kEpollName = "anon_inode:[eventpoll]";
 
@@ -51,11 +53,53 @@ std::uint64_t only_epoll_descriptor(const Tracee& tracee) {
   return found;
 }
 
+/// Most of the C library's wrappers copy the argument to x0 just before the svc, from a register that keeps
+/// it. That holds if no branch leads in between.
+std::optional<std::uint64_t> argument_kept_by_code(const Tracee& tracee, const user_regs_struct& raw) {
+  constexpr Address kReach = 1024, kMostSteps = 12 * kInstructionSize;
+  const Address start = raw.pc - kReach;
+  const std::string code = tracee.memory(start, 2 * kReach);
+  RegisterSet changed = bit_of(0);
+  Address at = kReach - kInstructionSize;
+  for (;;) {
+    at -= kInstructionSize;
+    const auto instruction = decode(slice(code, at), start + at);
+    if (!instruction || instruction->flow != Flow::next || kReach - at > kMostSteps) return std::nullopt;
+    RegisterSet written = instruction->spoiled;
+    for (const Move& move : instruction->moves())
+      written |= move.kind == Move::Kind::store ? 0 : bit_of(move.subject);
+    if ((written & bit_of(0)) != 0) break;
+    changed |= written;
+  }
+  for (Address other = 0; other < code.size(); other += kInstructionSize) {
+    const auto target = decode(slice(code, other), start + other).value_or(Instruction()).target;
+    if (target && *target > start + at && *target <= raw.pc) return std::nullopt;
+  }
+  const Encoding copy = Encoding::at(code, at);
+  const bool is_move = copy.is(0x2a00'03e0, 0x7fe0'ffff),
+             extends = copy.is(0x9340'7c00, 0xffff'fc1f);  // sxtw
+  const int source = is_move ? copy.m() : copy.n();
+  if (!(is_move || extends) || source == kStackPointer || (changed & bit_of(source)) != 0)
+    return std::nullopt;
+  return is_move && copy.bit(31) ? raw.regs[source] : static_cast<std::uint32_t>(raw.regs[source]);
+}
+
+/// An older kernel still has the argument, and procfs shows it for a thread that has a call's number. Should
+/// we die before the number is gone again, the kernel finds a result that asks for no restart, and drops it.
+std::optional<std::uint64_t> argument_kept_by_kernel(const Tracee& tracee, const user_regs_struct& raw) {
+  int number = static_cast<int>(raw.regs[kSyscallNumber]), none = -1;
+  if (!transfer_registers(PTRACE_SETREGSET, tracee.tid, NT_ARM_SYSTEM_CALL, number)) return std::nullopt;
+  const std::optional<Syscall> call = tracee.call();
+  transfer_registers(PTRACE_SETREGSET, tracee.tid, NT_ARM_SYSTEM_CALL, none);
+  // Newer kernels, Debian's 6.1 too, copy the result over the argument when they are given a number.
+  return call && call->arguments[0] != raw.regs[0] ? std::optional(call->arguments[0]) : std::nullopt;
+}
+
 /// A handler on an alternate stack leaves no frame that we can find, and any value for a first argument. So
 /// that must also be something on which the call can fail with EINTR.
 bool suits_call(const Tracee& tracee, const Syscall& call) {
   const std::uint64_t first = call.arguments[0];
-  if (call.number == SYS_rt_sigtimedwait || call.number == SYS_io_getevents)
+  if (call.number == SYS_rt_sigtimedwait || call.number == SYS_io_getevents || call.number == SYS_getrandom)
     return !tracee.memory(first, 1).empty();
   if (first > INT32_MAX) return false;
   if (call.number == SYS_semop || call.number == SYS_semtimedop) return true;
@@ -108,33 +152,29 @@ std::string read_vector_registers(pid_t tid) {
   return std::string(vector_registers_in({bytes.data(), bytes.size()}));
 }
 
-// An older kernel still has the first argument, and procfs shows it for a thread that has a call's number.
-// Should we die before the number is gone again, the kernel finds a result that asks for no restart, and
-// drops it.
 void recover_argument(const Tracee& tracee, const KernelRegisters& registers, EndingCall& ending) {
-  if (ending.pc != registers.raw.pc || may_come_from_handler(tracee, registers.raw)) return;
-  if (ending.result != -EINTR && is_broken_wait(ending.result)) return;
-  int number = static_cast<int>(ending.call.number), none = -1;
-  if (!transfer_registers(PTRACE_SETREGSET, tracee.tid, NT_ARM_SYSTEM_CALL, number)) return;
-  const std::optional<Syscall> call = tracee.call();
-  transfer_registers(PTRACE_SETREGSET, tracee.tid, NT_ARM_SYSTEM_CALL, none);
-  // Newer kernels, Debian's 6.1 too, copy the result over the argument when they are given a number.
-  if (call && call->arguments[0] != registers.raw.regs[0]) {
-    ending.call.arguments[0] = call->arguments[0];
-  } else if (ending.result == -EINTR && is_epoll_wait(ending.call.number)) {
-    ending.call.arguments[0] = only_epoll_descriptor(tracee);
-  }
+  const user_regs_struct& raw = registers.raw;
+  if (ending.pc != raw.pc || (ending.result != -EINTR && is_broken_wait(ending.result))) return;
+  ending.may_follow_handler = may_come_from_handler(tracee, raw);
+  std::uint64_t& first = ending.call.arguments[0];
+  first = argument_kept_by_code(tracee, raw).value_or(kUnknownArgument);
+  if (first != kUnknownArgument || ending.may_follow_handler) return;
+  first = argument_kept_by_kernel(tracee, raw).value_or(kUnknownArgument);
+  if (ending.result != -EINTR) return;
+  if (first == kUnknownArgument && is_epoll_wait(ending.call.number)) first = only_epoll_descriptor(tracee);
+  if (!suits_call(tracee, ending.call)) first = kUnknownArgument;
 }
 
-Restart restart_call(const Tracee& tracee, KernelRegisters registers, const EndingCall& ending) {
-  const bool is_known = suits_call(tracee, ending.call);
-  if (tracee.has_handler_to_run()) return Restart::left_to_handler;
-  if (!is_known) return Restart::impossible;
+void resume_at_call(const Tracee& tracee, const KernelRegisters& registers) {
+  if (tracee.has_handler_to_run()) return;
   end_temporary_mask(tracee.tid);
+  write_registers(tracee.tid, registers);
+}
+
+void restart_call(const Tracee& tracee, KernelRegisters registers, const EndingCall& ending) {
   registers.raw.regs[0] = ending.call.arguments[0];
-  registers.raw.pc -= kInstructionSize;
-  transfer_registers(PTRACE_SETREGSET, tracee.tid, NT_PRSTATUS, registers.raw);
-  return Restart::made_again;
+  registers.raw.pc = ending.pc - kInstructionSize;
+  resume_at_call(tracee, registers);
 }
 
 }  // namespace stackshot::arch

@@ -39,12 +39,6 @@ Operands operands_of(const Syscall& call) {
     case SYS_sendmsg:
     case SYS_recvmsg:
       return {.descriptor = descriptor, .msghdr = second};
-    case SYS_sendmmsg:
-    case SYS_recvmmsg:
-      return {.descriptor = descriptor, .items = static_cast<std::uint32_t>(third)};
-    case SYS_io_getevents:
-    case SYS_io_pgetevents:
-      return {.items = second};
     case SYS_getrandom:
       return {.bytes = second};
     case SYS_connect:
@@ -55,6 +49,8 @@ Operands operands_of(const Syscall& call) {
 #endif
     case SYS_ppoll:
       return {.lone_pollfd = second == 1 ? std::optional(first) : std::nullopt};
+    case SYS_sendmmsg:
+    case SYS_recvmmsg:
     case SYS_accept:
     case SYS_accept4:
     case SYS_fsync:

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "stackshot/arch/address_use.hpp"
+
 namespace stackshot::arch {
 namespace {
 
@@ -176,6 +178,31 @@ std::optional<Instruction> decode(std::string_view code, Address address) {
         written_by({operands.data(), decoded.operand_count}) | (instruction.is_syscall ? 1U << kResult : 0U);
   }
   return instruction;
+}
+
+std::optional<AddressUse> address_use(std::string_view code) {
+  ZydisDecodedInstruction decoded;
+  std::array<Operand, ZYDIS_MAX_OPERAND_COUNT> operands{};
+  if (!ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder(), code.data(), code.size(), &decoded, operands.data())))
+    return std::nullopt;
+  AddressUse use;
+  const auto add_value = [&](ZydisRegister name) {
+    if (const auto number = number_of(ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, name)))
+      use.values |= bit_of(*number);
+  };
+  if (decoded.mnemonic == ZYDIS_MNEMONIC_NOP) return use;
+  for (const Operand& operand : std::span(operands.data(), decoded.operand_count_visible)) {
+    const bool reads = (operand.actions & ZYDIS_OPERAND_ACTION_MASK_READ) != 0;
+    if (operand.type == ZYDIS_OPERAND_TYPE_REGISTER && reads) add_value(operand.reg.value);
+    if (operand.type != ZYDIS_OPERAND_TYPE_MEMORY) continue;
+    add_value(operand.mem.index);
+    use.base = number_of(operand.mem.base).value_or(-1);
+    use.offset = static_cast<std::int32_t>(operand.mem.disp.value);
+    use.size = operand.mem.type == ZYDIS_MEMOP_TYPE_MEM && base_of(operand) ? operand.size / 8U : 0;
+    use.reads = reads;
+    use.writes = (operand.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0;
+  }
+  return use;
 }
 
 Instruction entering_function() {

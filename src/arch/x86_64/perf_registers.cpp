@@ -3,6 +3,7 @@
 #include <asm/perf_regs.h>
 
 #include <array>
+#include <string>
 #include <utility>
 
 #include "stackshot/arch/instruction.hpp"
@@ -70,10 +71,15 @@ std::uint64_t perf_register_mask() {
   return mask;
 }
 
-Registers registers_from_perf(std::string_view words) {
+// Before Linux 5.10, a tick inside the kernel gives -1 for the registers that a callee saves.
+Registers registers_from_perf(std::string_view words, bool in_kernel) {
   Registers registers;
   ByteReader reader(words);
-  for (const auto& [bit, number] : kPerfRegisters) registers.set(number, reader.read<Address>());
+  for (const auto& [bit, number] : kPerfRegisters) {
+    const auto value = reader.read<Address>();
+    const bool is_callee_saved = bit == PERF_REG_X86_BX || bit == PERF_REG_X86_BP || bit >= PERF_REG_X86_R12;
+    if (!in_kernel || !is_callee_saved || value != ~Address{0}) registers.set(number, value);
+  }
   return registers;
 }
 
@@ -85,6 +91,17 @@ std::optional<Syscall> syscall_ending(std::string_view code, const Registers& re
   for (std::size_t at = 0; const int argument : {5, 4, 1, 10, 8, 9})  // rdi, rsi, rdx, r10, r8, r9
     call.arguments.at(at++) = registers.get(argument).value_or(0);
   return call;
+}
+
+bool pushes_for_call(std::string_view code, long constant) {
+  constexpr long kMostCallNumbers = 1024;
+  if (constant < 0 || constant >= kMostCallNumbers || code.size() < kDirectCallSize ||
+      code[code.size() - kDirectCallSize] != '\xe8')
+    return false;
+  const auto byte = [&](int shift) { return static_cast<char>(constant >> shift); };
+  const std::string push =
+      constant < 128 ? std::string{'\x6a', byte(0)} : std::string{'\x68', byte(0), byte(8), 0, 0};
+  return code.find(push) != std::string_view::npos;
 }
 
 // The instruction leaves its return address in rcx: Intel SDM volume 2, "SYSCALL".

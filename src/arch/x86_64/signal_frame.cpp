@@ -40,6 +40,9 @@ std::optional<Address> stack_left_for_handler(std::string_view stack, Address st
     // This runs while the thread is paused, so nearly every turn is one load and one comparison.
     if (stack[offset + kSegmentAt] != kUserCodeSegment || stack[offset + kSegmentAt + 1] != 0) continue;
     const std::string_view context = stack.substr(offset);
+    // Any data may look like the rest, but only a context points at the vector state just above itself.
+    const Address vectors = *value_at<Address>(context, offsetof(ucontext_t, uc_mcontext.fpregs));
+    if (vectors % 64 != 0 || vectors - (start + offset) > sizeof(ucontext_t)) continue;
     const auto bounds = *value_at<stack_t>(context, offsetof(ucontext_t, uc_stack));
     const auto base = reinterpret_cast<Address>(bounds.ss_sp);
     const AddressRange alternate{base, base + bounds.ss_size};

@@ -11,8 +11,10 @@ std::optional<EndingCall> ending_call(const KernelRegisters& registers, const Re
   const user_regs_struct& raw = registers.raw;
   const auto number = static_cast<long>(raw.orig_rax);
   if (number < 0) return std::nullopt;
-  return EndingCall{
-      {number, {raw.rdi, raw.rsi, raw.rdx, raw.r10, raw.r8, raw.r9}}, static_cast<long>(raw.rax), raw.rip};
+  // The instruction leaves its return address in rcx. Once the kernel has moved the thread away from there,
+  // to a handler or to make the call again, rax is no result.
+  const long result = raw.rip == raw.rcx ? static_cast<long>(raw.rax) : 0;
+  return EndingCall{{number, {raw.rdi, raw.rsi, raw.rdx, raw.r10, raw.r8, raw.r9}}, result, raw.rip};
 }
 
 std::string_view vector_registers_in(std::string_view floating_point) {
@@ -37,10 +39,9 @@ void recover_argument(const Tracee& /*tracee*/, const KernelRegisters& /*registe
                       EndingCall& /*ending*/) {}
 
 // The kernel looks at the result only after the stop, and then knows whether a handler runs.
-Restart restart_call(const Tracee& tracee, KernelRegisters registers, const EndingCall& /*ending*/) {
+void restart_call(const Tracee& tracee, KernelRegisters registers, const EndingCall& /*ending*/) {
   registers.raw.rax = static_cast<Address>(kRestartUnlessHandled);
-  transfer_registers(PTRACE_SETREGSET, tracee.tid, NT_PRSTATUS, registers.raw);
-  return Restart::made_again;
+  write_registers(tracee.tid, registers);
 }
 
 }  // namespace stackshot::arch

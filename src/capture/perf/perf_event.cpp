@@ -13,6 +13,7 @@
 #include <random>
 
 #include "stackshot/arch/perf_registers.hpp"
+#include "stackshot/support/error.hpp"
 #include "stackshot/support/files.hpp"
 #include "stackshot/support/text.hpp"
 
@@ -21,6 +22,8 @@ namespace {
 
 constexpr std::size_t kRingBytes = std::size_t{64} << 10;
 constexpr std::size_t kMostEvents = 128;
+
+bool kernel_drops_ticks() { return perf_access() == PerfAccess::user_only; }
 
 std::size_t ring_header_size() { return static_cast<std::size_t>(::getpagesize()); }
 
@@ -58,29 +61,32 @@ PerfAccess perf_access() {
   return access;
 }
 
-std::optional<Error> find_perf_obstacle() {
+void check_perf_access() {
   const auto refusal = [](const std::string& cause, const std::string& remedy) {
     return Error("--no-stop needs perf events, and " + cause,
                  remedy + "\nWithout --no-stop, a running thread is stopped for some microseconds.");
   };
-  if (PerfEvent::open(0, PerfEvent::Kind::ticks)) return std::nullopt;
+  if (PerfEvent::open(0, PerfEvent::Kind::ticks)) return;
   const int failure = errno;
   if (perf_access() != PerfAccess::none) {
-    return refusal("their buffer cannot be mapped: " + system_message(failure),
-                   "Raise `ulimit -l` or kernel.perf_event_mlock_kb, or end your other perf sessions.");
+    throw refusal("their buffer cannot be mapped: " + system_message(failure),
+                  "Raise `ulimit -l` or kernel.perf_event_mlock_kb, or end your other perf sessions.");
   }
   const auto paranoid =
       parse_integer<int>(trim(read_file("/proc/sys/kernel/perf_event_paranoid", 64).value_or("")));
-  if (failure == EACCES && paranoid > 2) {
-    return refusal(fmt::format("kernel.perf_event_paranoid is {}, which forbids them", *paranoid),
-                   "Ask for `sysctl kernel.perf_event_paranoid=2`, or run stackshot with sudo.");
+  // Above 2, Debian's and Ubuntu's kernels ask for CAP_SYS_ADMIN, and CAP_PERFMON is no help.
+  if ((failure == EACCES || failure == EPERM) && paranoid > 2) {
+    throw refusal(
+        fmt::format("kernel.perf_event_paranoid is {}, which forbids them", *paranoid),
+        "Ask for `sysctl kernel.perf_event_paranoid=2`, or run stackshot with sudo. In a container, "
+        "that takes --cap-add SYS_ADMIN.");
   }
   if (failure == EACCES || failure == EPERM) {
-    return refusal("a seccomp filter or a security policy forbids them, as in a container",
-                   "Start the container with --cap-add PERFMON, or run stackshot on the host.");
+    throw refusal("a seccomp filter or a security policy forbids them, as in a container",
+                  "Start the container with --cap-add PERFMON, or run stackshot on the host.");
   }
-  return refusal("this kernel refuses them: " + system_message(failure),
-                 "Use a kernel that is built with CONFIG_PERF_EVENTS.");
+  throw refusal("this kernel refuses them: " + system_message(failure),
+                "Use a kernel that is built with CONFIG_PERF_EVENTS.");
 }
 
 std::shared_ptr<PerfEvent> PerfEvent::open(pid_t tid, Kind kind) {
@@ -145,10 +151,10 @@ std::optional<Glimpse> PerfEvent::read_sample(std::uint64_t position, std::uint1
   };
   const auto next_word = [&] { return *value_at<std::uint64_t>(next(sizeof(std::uint64_t)), 0); };
   Glimpse glimpse{.in_kernel = (flags & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL,
-                  .follows_dropped_tick = Duration(next_word()) >= 2 * period_ && can_drop_ticks()};
+                  .follows_dropped_tick = Duration(next_word()) >= 2 * period_ && kernel_drops_ticks()};
   if (next_word() != PERF_SAMPLE_REGS_ABI_64) return std::nullopt;
   const auto registers = static_cast<std::size_t>(std::popcount(arch::perf_register_mask()));
-  glimpse.registers = arch::registers_from_perf(next(registers * sizeof(std::uint64_t)));
+  glimpse.registers = arch::registers_from_perf(next(registers * sizeof(std::uint64_t)), glimpse.in_kernel);
   // The room for the stack comes first, and after it how much of that is filled.
   const std::uint64_t room = next_word();
   const std::uint64_t stack = std::exchange(position, position + room);
@@ -166,11 +172,7 @@ std::string PerfEvent::ring_bytes(std::uint64_t position, std::size_t size) cons
 }
 
 bool PerfEvent::has_dropped_tick() const {
-  return can_drop_ticks() && !has_record() && time_run() >= 2 * period_;
-}
-
-bool PerfEvent::can_drop_ticks() const {
-  return kind_ == Kind::ticks && perf_access() == PerfAccess::user_only;
+  return kernel_drops_ticks() && !has_record() && time_run() >= 2 * period_;
 }
 
 Duration PerfEvent::time_run() const {

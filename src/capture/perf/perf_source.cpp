@@ -5,15 +5,33 @@
 #include <sys/syscall.h>
 
 #include <algorithm>
+#include <map>
+#include <set>
 #include <thread>
 
 #include "stackshot/arch/perf_registers.hpp"
 #include "stackshot/arch/syscalls.hpp"
+#include "stackshot/capture/look.hpp"
 #include "stackshot/capture/still_copy.hpp"
 #include "stackshot/capture/waiting/thread_probe.hpp"
 #include "stackshot/process/live/calls.hpp"
 
 namespace stackshot {
+
+/// What is remembered of one thread from one tick to the next.
+struct PerfMemory {
+  std::weak_ptr<PerfEvent> ticks;
+  std::weak_ptr<PerfEvent> faults;
+  Address initial_sp = 0;
+  Address last_sp = 0;
+  Snapshot last_tick;    // Kept only where calls have to be searched for.
+  std::set<long> waits;  // The calls that it has been seen waiting in.
+  std::uint64_t page_faults = 0;
+  std::vector<MemoryCopy> library_heads;
+  int ticks_with_those_heads = 0;
+  std::map<int, std::string> objects;  // By descriptor.
+};
+
 namespace {
 
 using namespace std::chrono_literals;
@@ -24,7 +42,7 @@ using Care = Snapshot::Care;
 constexpr Duration kFirstNap = 2 * PerfEvent::kLongestPeriod + 10us;
 constexpr Duration kLongestNap = 2ms;
 /// A thread that falls asleep before its tick may be in a short cycle.
-constexpr Duration kLeastPatience = 500us;
+constexpr Duration kLongestSleep = 500us;
 /// One that is ready to run gets its tick once it has a processor, which on a crowded machine takes a while.
 constexpr Duration kLongestWatch = 2s;
 /// Enough to clear a huge page.
@@ -40,6 +58,7 @@ constexpr int kCalmTicks = 3;
 /// In a longer run between two readings, a script may well go round its loop and back to the same line.
 constexpr Duration kLongestRunBetweenReadings = 500us;
 constexpr int kMostRearmings = 3;
+constexpr Duration kLifeOfUnusedEvent = 5s;
 
 /// glibc gives the kernel a list head that lies just above each thread's stack: get_robust_list(2).
 Address top_of_stack(const ThreadProbe& probe, const TaskStat& stat) {
@@ -75,23 +94,27 @@ void name_lasting_object(CapturedThread& thread, Snapshot& snapshot) {
   const auto descriptor = arch::operands_of(*snapshot.call).descriptor;
   if (!descriptor) return;
   std::string object = CallInspector(thread.probe->process(), thread.tid, *snapshot.call).object();
-  if (thread.perf.objects.size() > kMostObjects) thread.perf.objects.clear();
-  if (std::exchange(thread.perf.objects[*descriptor], object) != object || object.empty()) return;
+  if (thread.perf->objects.size() > kMostObjects) thread.perf->objects.clear();
+  if (std::exchange(thread.perf->objects[*descriptor], object) != object || object.empty()) return;
   snapshot.object = std::move(object);
   snapshot.bytes_asked = arch::operands_of(*snapshot.call).bytes;
 }
 
 bool find_call(const CapturedThread& thread, Snapshot& snapshot, bool is_long) {
-  return thread.reader->find_call(snapshot, is_long, thread.perf.last_tick);
+  return thread.reader->find_call(snapshot, is_long, thread.perf->last_tick);
 }
 
-/// The last resort, where the stack has no call that can be told by its code.
-void place_at_mark(const CapturedThread& thread, Snapshot& snapshot) {
-  const std::vector<CallMark>& marks = thread.spared.marks();
-  const auto mark = std::ranges::find_if(marks, [&](const CallMark& one) { return one.is_on(snapshot); });
-  if (mark == marks.end()) return;
-  snapshot.registers = mark->registers;
-  snapshot.call = mark->call;
+/// Whether an address of code in the earlier copy of a stack has been overwritten by the later.
+bool has_made_another_call(const Snapshot& earlier, const MemoryCopy& later, const MemoryLayout& layout) {
+  const std::string_view then = earlier.from(later.start);
+  for (std::size_t at = 0; const auto word = value_at<Address>(then, at); at += sizeof(Address)) {
+    if (value_at<Address>(later.bytes, at).value_or(*word) == *word) continue;
+    const auto mapping = std::ranges::upper_bound(layout.mappings, *word, {},
+                                                  [](const Mapping& one) { return one.range.end; });
+    if (mapping != layout.mappings.end() && mapping->executable && mapping->range.contains(*word))
+      return true;
+  }
+  return false;
 }
 
 void poll_for(std::span<pollfd> events, Duration time) {
@@ -107,25 +130,25 @@ struct PerfSource::Watch {
   TaskStat stat;
   ThreadCounters counters;
   std::optional<long> transfers;
-  std::optional<Snapshot> before;    // What lay beside the stack just before the tick.
+  std::optional<Snapshot> before;    // What lay beside the stack just before the snapshot's moment,
+  std::optional<Snapshot> after;     // and just after it.
   std::optional<Snapshot> waking;    // Its stack, where it had no processor at the arming.
-  std::uint64_t process_faults = 0;  // As of `before`.
+  std::uint64_t process_faults = 0;  // These two are as of `before`.
+  Duration queued{};
+  bool ran_long_between = false;
   Time armed;
   int rearmings = 0;
 
   CapturedThread& thread() const { return *request->thread; }
   std::uint64_t page_faults_now() const { return thread().probe->stat().value_or(stat).page_faults; }
 
-  bool has_run_long_since_before() const {
-    const Duration queued = thread().probe->scheduling().queued - counters.queued;
-    return Clock::now() - before->taken - queued > kLongestRunBetweenReadings;
-  }
+  Duration queued_now() const { return thread().probe->scheduling().value_or(Scheduling()).queued; }
 
   /// Whether the watched libraries were in place at the tick. One can be swapped and swapped back between
   /// two readings, but not without a page fault. Nor is that likely where many readings have shown no swap.
   bool has_kept(const std::vector<MemoryCopy>& heads) const {
-    PerfMemory& memory = thread().perf;
-    const bool is_same = heads == before->library_heads;
+    PerfMemory& memory = *thread().perf;
+    const bool is_same = heads == before->library_heads.copies;
     const bool is_as_last_time = std::exchange(memory.library_heads, heads) == heads;
     memory.ticks_with_those_heads = is_same && is_as_last_time ? memory.ticks_with_those_heads + 1 : 0;
     const bool is_calm =
@@ -135,15 +158,16 @@ struct PerfSource::Watch {
 };
 
 void PerfSource::take(std::span<SnapshotRequest* const> requests) {
+  events_.close_unused_since(Clock::now() - kLifeOfUnusedEvent);
   std::vector<Watch> watches;
   for (SnapshotRequest* request : requests) {
     // What is read before and after a tick must be read close to it.
     const bool goes_alone = needs_more_than_stack(*request->thread);
     if (goes_alone) await(watches);
-    auto watch = arm(*request);
+    auto watch = start(*request);
     if (request->outcome == Outcome::unarmed && !watches.empty()) {
       await(watches);  // That frees their buffers.
-      watch = arm(*request);
+      watch = start(*request);
     }
     if (watch) watches.push_back(std::move(*watch));
     if (goes_alone) await(watches);
@@ -151,48 +175,45 @@ void PerfSource::take(std::span<SnapshotRequest* const> requests) {
   await(watches);
 }
 
-std::optional<PerfSource::Watch> PerfSource::arm(SnapshotRequest& request) {
-  CapturedThread& thread = *request.thread;
-  ThreadProbe& probe = *thread.probe;
-  request.outcome = Outcome::gone;
-  probe.forget_last_copy();
-  auto ticks = events_.get(thread.perf.ticks, thread.tid, PerfEvent::Kind::ticks);
-  auto stat = probe.recent_stat();
-  if (!stat || stat->is_dying) return std::nullopt;
-  request.outcome = ticks ? Outcome::stuck : Outcome::unarmed;
-  if (!ticks) return std::nullopt;
-
-  // After an exec the stack is elsewhere.
-  if (std::exchange(thread.perf.initial_sp, stat->initial_sp) != stat->initial_sp || thread.perf.last_sp == 0)
-    thread.perf.last_sp = top_of_stack(probe, *stat);
-  thread.reader->expect_stack_at(thread.perf.last_sp);
-
-  Watch watch{&request, std::move(ticks), *stat, probe.counters(*stat)};
-  if (!arm_while_running(watch)) return std::nullopt;
-  // With ticks in the kernel and stops for most threads, few waits are lost, and every stack can be certain.
-  const bool searches = is_only_source_ || perf_access() == PerfAccess::user_only;
-  if (searches && thread.risk.has_waited() && thread.risk.is_ever_in_kernel() && watch.ticks->has_not_run())
-    watch.waking = copy_around(thread);
-  return watch;
+bool PerfSource::look(SnapshotRequest& request) {
+  if (look_finds_running(*copier_, request)) return true;
+  if (request.look && request.look->call) request.thread->perf->waits.insert(request.look->call->number);
+  return false;
 }
 
-// Armed in its sleep, a thread would always be seen just after it wakes. So it is looked at now and then.
-bool PerfSource::arm_while_running(Watch& watch) {
+std::optional<PerfSource::Watch> PerfSource::start(SnapshotRequest& request) {
+  CapturedThread& thread = *request.thread;
+  request.outcome = Outcome::refused;
+  if (request.want == SnapshotRequest::Want::all_registers) return std::nullopt;
+  if (!thread.perf) thread.perf = std::make_shared<PerfMemory>();
+  PerfMemory& memory = *thread.perf;
+  // A thread that only ever waits gets no event.
+  if (memory.ticks.expired() && !look(request)) return std::nullopt;
+
+  auto ticks = events_.get(memory.ticks, thread.tid, PerfEvent::Kind::ticks);
+  auto stat = thread.probe->stat();
+  request.outcome = !stat || stat->is_dying ? Outcome::gone : Outcome::unarmed;
+  if (request.outcome == Outcome::gone || !ticks) return std::nullopt;
+  // After an exec the stack is elsewhere.
+  if (std::exchange(memory.initial_sp, stat->initial_sp) != stat->initial_sp || memory.last_sp == 0)
+    memory.last_sp = top_of_stack(*thread.probe, *stat);
+  thread.reader->expect_stack_at(memory.last_sp);
+
+  Watch watch{&request, std::move(ticks), std::move(*stat)};
+  return arm(watch) ? std::optional(std::move(watch)) : std::nullopt;
+}
+
+bool PerfSource::arm(Watch& watch) {
   const CapturedThread& thread = watch.thread();
   watch.ticks->prepare();
-  for (const Time deadline = Clock::now() + watch.request->patience;;
-       std::this_thread::sleep_for(PerfEvent::kShortestPeriod)) {
-    if (perf_access() == PerfAccess::kernel_too) watch.transfers = thread.probe->transfers_finished();
-    if (!thread.bounds.layout().watched.places().empty()) watch.process_faults = faults_of_process(thread);
-    if (needs_more_than_stack(thread)) watch.before = copy_beside_stack(thread);
-    const auto activity = thread.probe->activity();
-    if (activity && activity->running) break;
-    if (activity && Clock::now() < deadline) continue;
-    watch.request->outcome = activity ? Outcome::waiting : Outcome::gone;
-    return false;
-  }
+  if (perf_access() == PerfAccess::kernel_too) watch.transfers = thread.probe->transfers_finished();
+  read_before(watch);
+  if (!look(*watch.request)) return false;
   watch.ticks->arm();
   watch.armed = Clock::now();
+  watch.counters = counters_of(watch.stat, watch.request->scheduling);
+  watch.waking.reset();
+  if (!thread.perf->waits.empty() && watch.ticks->has_not_run()) watch.waking = copy_around(thread);
   return true;
 }
 
@@ -201,8 +222,8 @@ bool PerfSource::arm_while_running(Watch& watch) {
 std::optional<Snapshot> PerfSource::in_waking_call(Watch& watch) {
   auto snapshot = std::exchange(watch.waking, std::nullopt);
   if (!snapshot || !find_call(watch.thread(), *snapshot, /*is_long=*/false)) return std::nullopt;
-  return !snapshot->call || watch.thread().risk.has_waited_in(snapshot->call->number) ? snapshot
-                                                                                      : std::nullopt;
+  return !snapshot->call || watch.thread().perf->waits.contains(snapshot->call->number) ? snapshot
+                                                                                        : std::nullopt;
 }
 
 void PerfSource::await(std::vector<Watch>& watches) {
@@ -227,13 +248,15 @@ bool PerfSource::settle(Watch& watch) {
   std::optional<Snapshot> snapshot;
   if (watch.ticks->has_dropped_tick()) snapshot = without_tick(watch);
   if (auto glimpse = snapshot ? std::nullopt : watch.ticks->take()) {
+    read_after(watch);
     if (watch.waking || perf_access() == PerfAccess::user_only)
-      watch.thread().perf.last_tick = snapshot_of(*glimpse);
+      watch.thread().perf->last_tick = snapshot_of(*glimpse);
     // A tick inside the kernel shows the call for certain.
     auto waking = glimpse->in_kernel ? std::nullopt : in_waking_call(watch);
     // One that is then found above that call may have left it long ago, for a loop that calls nothing.
     const bool was_in_call =
-        waking && (glimpse->registers.sp() <= waking->registers.sp() || glimpse->follows_dropped_tick);
+        waking && (glimpse->registers.sp() <= waking->registers.sp() || glimpse->follows_dropped_tick ||
+                   has_made_another_call(*waking, glimpse->stack, watch.thread().bounds.layout()));
     snapshot = was_in_call ? std::move(waking) : after_tick(watch, std::move(*glimpse));
   }
   const auto activity = snapshot ? std::nullopt : watch.thread().probe->activity();
@@ -244,21 +267,19 @@ bool PerfSource::settle(Watch& watch) {
   if (snapshot) return finish(watch, std::move(*snapshot));
 
   const Duration waited = Clock::now() - watch.armed;
-  if (activity &&
-      waited < (activity->running ? kLongestWatch : std::max(watch.request->patience, kLeastPatience)))
-    return false;
+  if (activity && waited < (activity->running ? kLongestWatch : kLongestSleep)) return false;
   watch.ticks->disarm();
-  watch.request->outcome = !activity ? Outcome::gone : activity->running ? Outcome::stuck : Outcome::waiting;
+  watch.request->outcome = !activity ? Outcome::gone : activity->running ? Outcome::stuck : Outcome::outrun;
   return true;
 }
 
-Snapshot PerfSource::after_tick(const Watch& watch, Glimpse glimpse) {
+Snapshot PerfSource::after_tick(Watch& watch, Glimpse glimpse) {
   CapturedThread& thread = watch.thread();
   const bool in_kernel = glimpse.in_kernel;
-  // A tick can also be late, which must not be blamed on a call that a thread made long ago.
-  const bool was_in_kernel = glimpse.follows_dropped_tick && thread.risk.is_ever_in_kernel();
+  // A tick can also be late, which must not be blamed on a thread that has no time in the kernel.
+  const bool was_in_kernel = glimpse.follows_dropped_tick && watch.stat.kernel_ticks > 0;
   Snapshot snapshot = snapshot_of(std::move(glimpse));
-  thread.perf.last_sp = snapshot.registers.sp();
+  thread.perf->last_sp = snapshot.registers.sp();
   if (was_in_kernel) {
     // After a fault the thread goes on where it was.
     snapshot.in_page_fault = watch.page_faults_now() > watch.stat.page_faults;
@@ -291,24 +312,24 @@ std::optional<Snapshot> PerfSource::in_same_transfer(const Watch& watch, const S
   return first_words(snapshot) == first_words(glimpsed) ? std::optional(std::move(snapshot)) : std::nullopt;
 }
 
-std::optional<Snapshot> PerfSource::without_tick(const Watch& watch) {
+std::optional<Snapshot> PerfSource::without_tick(Watch& watch) {
   CapturedThread& thread = watch.thread();
   Snapshot snapshot = copy_around(thread);
   if (watch.ticks->has_record()) return std::nullopt;
+  read_after(watch);
   watch.ticks->disarm();
   const std::uint64_t faults = watch.page_faults_now();
-  if (std::exchange(thread.perf.page_faults, faults) != faults) {
+  if (std::exchange(thread.perf->page_faults, faults) != faults) {
     if (auto fault = at_next_fault(watch)) return fault;
   }
   if (find_call(thread, snapshot, /*is_long=*/true)) return snapshot;
-  place_at_mark(thread, snapshot);
-  auto next = snapshot.call ? std::nullopt : in_next_call(watch);
+  auto next = in_next_call(watch);
   return next ? std::move(next) : std::move(snapshot);
 }
 
-std::optional<Snapshot> PerfSource::at_next_fault(const Watch& watch) {
+std::optional<Snapshot> PerfSource::at_next_fault(Watch& watch) {
   CapturedThread& thread = watch.thread();
-  const auto faults = events_.get(thread.perf.faults, thread.tid, PerfEvent::Kind::faults);
+  const auto faults = events_.get(thread.perf->faults, thread.tid, PerfEvent::Kind::faults);
   if (!faults) return std::nullopt;
   faults->prepare();
   faults->arm();
@@ -317,17 +338,24 @@ std::optional<Snapshot> PerfSource::at_next_fault(const Watch& watch) {
   faults->disarm();
   auto glimpse = faults->take();
   if (!glimpse) return std::nullopt;
+  read_after(watch);
   Snapshot snapshot = snapshot_of(std::move(*glimpse));
   snapshot.in_page_fault = true;
   return snapshot;
 }
 
-std::optional<Snapshot> PerfSource::in_next_call(const Watch& watch) {
+std::optional<Snapshot> PerfSource::in_next_call(Watch& watch) {
   const Time deadline = Clock::now() + kLongestSearch;
   for (int search = 0; search < kMostSearches && (search < kFewestSearches || Clock::now() < deadline);
        ++search) {
+    Watch later = watch;
+    read_before(later);
     Snapshot snapshot = copy_around(watch.thread());
-    if (find_call(watch.thread(), snapshot, /*is_long=*/false)) return snapshot;
+    read_after(later);
+    if (find_call(watch.thread(), snapshot, /*is_long=*/false)) {
+      watch = std::move(later);
+      return snapshot;
+    }
     // The thread may need our processor to get anywhere.
     std::this_thread::sleep_for(PerfEvent::kShortestPeriod);
   }
@@ -337,7 +365,7 @@ std::optional<Snapshot> PerfSource::in_next_call(const Watch& watch) {
 Snapshot PerfSource::copy_around(const CapturedThread& thread) {
   Snapshot snapshot{.taken = Clock::now(), .care = Care::searched};
   copier_->prepare(thread.bounds);
-  if (copier_->copy_around(thread.tid, thread.perf.last_sp, kBelowLastStack, thread.bounds))
+  if (copier_->copy_around(thread.tid, thread.perf->last_sp, kBelowLastStack, thread.bounds))
     copier_->fill(snapshot);
   return snapshot;
 }
@@ -348,16 +376,35 @@ Snapshot PerfSource::copy_beside_stack(const CapturedThread& thread) {
   return snapshot;
 }
 
+void PerfSource::read_before(Watch& watch) {
+  const CapturedThread& thread = watch.thread();
+  if (!needs_more_than_stack(thread)) return;
+  if (!thread.bounds.layout().watched.places().empty()) watch.process_faults = faults_of_process(thread);
+  watch.queued = watch.queued_now();
+  watch.before = copy_beside_stack(thread);
+  watch.after.reset();
+}
+
+// It comes before any search, so that the time between the readings is the same wherever the thread is.
+void PerfSource::read_after(Watch& watch) {
+  if (!watch.before) return;
+  watch.after = copy_beside_stack(watch.thread());
+  const Duration between = watch.after->taken - watch.before->taken;
+  watch.ran_long_between = between - (watch.queued_now() - watch.queued) > kLongestRunBetweenReadings;
+}
+
 bool PerfSource::finish(Watch& watch, Snapshot snapshot) {
+  // A thread that has no processor stays where it is. The kernel counts that time only as it ends.
+  watch.request->held =
+      std::clamp(watch.queued_now() - watch.counters.queued, Duration(), Clock::now() - watch.armed);
   if (watch.before && !snapshot.was_still()) {
-    Snapshot after = copy_beside_stack(watch.thread());
-    if (!after.runtime_memory.empty() && watch.has_run_long_since_before() &&
-        watch.rearmings++ < kMostRearmings) {
-      watch.counters = watch.thread().probe->counters(watch.stat);
-      return !arm_while_running(watch);
-    }
-    snapshot.heads_are_in_doubt = !after.library_heads.empty() && !watch.has_kept(after.library_heads);
-    snapshot.library_heads = std::move(after.library_heads);
+    if (!watch.after) read_after(watch);
+    Snapshot& after = *watch.after;
+    if (!after.runtime_memory.empty() && watch.ran_long_between && watch.rearmings++ < kMostRearmings)
+      return !arm(watch);
+    std::vector<MemoryCopy>& heads = after.library_heads.copies;
+    const bool are_in_doubt = !heads.empty() && !watch.has_kept(heads);
+    snapshot.library_heads = {std::move(heads), are_in_doubt};
     snapshot.runtime_memory = std::move(after.runtime_memory);
     snapshot.earlier_runtime_memory = std::move(watch.before->runtime_memory);
   }

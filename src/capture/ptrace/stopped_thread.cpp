@@ -3,11 +3,8 @@
 #include <fmt/format.h>
 #include <sys/ptrace.h>
 
-#include <cerrno>
-
 #include "stackshot/arch/stop.hpp"
 #include "stackshot/arch/syscalls.hpp"
-#include "stackshot/process/live/calls.hpp"
 #include "stackshot/process/live/procfs.hpp"
 #include "stackshot/support/text.hpp"
 
@@ -48,7 +45,7 @@ arch::Tracee tracee_of(const LiveProcess& process, const WaitStatus& stop) {
 
 }  // namespace
 
-std::optional<Snapshot> StoppedThread::read(const LiveProcess& process) {
+std::optional<Snapshot> StoppedThread::read(const LiveProcess& process, Mender& mender) {
   const auto kernel = arch::read_registers(stop_.tid);
   if (!kernel || kernel->all().sp() == 0) return std::nullopt;
   const arch::Tracee tracee = tracee_of(process, stop_);
@@ -61,22 +58,12 @@ std::optional<Snapshot> StoppedThread::read(const LiveProcess& process) {
                     .thread_pointer = kernel->thread_pointer()};
   if (!ending) return snapshot;
   arch::recover_argument(tracee, *kernel, *ending);
-  const auto& [call, result, pc] = *ending;
-  snapshot.call = call;
-  snapshot.registers.set(arch::kProgramCounter, pc);
-  if (stopped) return snapshot;
-
-  const auto restart = result == -EINTR && arch::restarts_safely(call)
-                           ? arch::restart_call(tracee, *kernel, *ending)
-                           : arch::Restart::impossible;
-  if (restart != arch::Restart::impossible) {
-    if (restart == arch::Restart::made_again) snapshot.care = Snapshot::Care::restarted;
-  } else if (snapshot.waiting && result != -EINTR) {
-    if (arch::kernel_restarts_timeout(call)) snapshot.care = Snapshot::Care::restarted;
-  } else if (stop_.kind == WaitStatus::Kind::interrupted &&
-             (result == -EINTR || CallInspector(process, stop_.tid, call).was_cut_short(result))) {
-    snapshot.care = Snapshot::Care::disturbed;
-  }
+  snapshot.call = ending->call;
+  snapshot.registers.set(arch::kProgramCounter, ending->pc);
+  if (!stopped) mending_ = mender.mend(process, tracee, *kernel, *ending);
+  // What a real signal did is not ours to count.
+  if (mending_ == Mender::Outcome::disturbed && stop_.kind != WaitStatus::Kind::interrupted)
+    mending_ = Mender::Outcome::unharmed;
   return snapshot;
 }
 

@@ -9,7 +9,9 @@
 #include <map>
 
 #include "stackshot/arch/syscalls.hpp"
+#include "stackshot/capture/look.hpp"
 #include "stackshot/capture/ptrace/leak_check.hpp"
+#include "stackshot/capture/ptrace/rest_of_call.hpp"
 #include "stackshot/capture/ptrace/stopped_thread.hpp"
 #include "stackshot/capture/still_copy.hpp"
 #include "stackshot/support/verbose.hpp"
@@ -28,22 +30,11 @@ constexpr Duration kLongestSpin = 150us;
 /// A thread that is ready to run stops once it gets a processor, which on a crowded machine takes a while.
 constexpr Duration kLongestWait = 2s;
 
-/// Looks once more at the last moment, since every microsecond between the look and the stop is a chance to
-/// break a call that the thread has entered meanwhile. With no request, any stop that does no harm will do.
-bool may_stop_now(ThreadProbe& probe, const SnapshotRequest* request, const TaskStat& stat) {
-  const Time deadline = Clock::now() + (request != nullptr ? request->patience : Duration());
-  while (const auto activity = probe.activity()) {
-    const bool waits_harmlessly =
-        (activity->call && arch::stop_is_invisible(*activity->call)) || stat.state == 'T';
-    if (request == nullptr) return activity->running || waits_harmlessly;
-    if (request->want == SnapshotRequest::Want::all_registers) return waits_harmlessly;
-    if (activity->running) return true;
-    // A thread that wakes from a transfer is likely to be still inside it.
-    const bool transfers =
-        activity->call && arch::shortening_of(*activity->call) == arch::Shortening::unless_nonblocking;
-    if (transfers || Clock::now() >= deadline) break;
-  }
-  return false;
+/// The stop that is on its way will cut it, even if we are no longer there to mend that.
+bool is_in_transfer(const ThreadProbe& probe, const Activity& activity) {
+  std::optional<arch::StubWork> unused;
+  return activity.call &&
+         plan_rest(probe.process(), probe.tid(), {*activity.call, 1}, unused) == Remedy::stub;
 }
 
 void set_outcome(SnapshotRequest* request, Outcome outcome) {
@@ -55,23 +46,24 @@ void set_outcome(SnapshotRequest* request, Outcome outcome) {
 bool Stopper::stop_each(std::span<SnapshotRequest* const> requests) {
   awaited_.reserve(requests.size());
   all_released_ = true;
-  std::vector<Stop> stops;
-  std::map<pid_t, std::vector<Stop>> leak_checked;
-  for (SnapshotRequest* request : requests) {
-    ThreadProbe& probe = *request->thread->probe;
-    if (auto stop = prepare(probe, request)) {
-      (may_check_for_leaks(stop->stat) ? leak_checked[probe.process().pid()] : stops)
-          .push_back(std::move(*stop));
-    }
-  }
   // A thread that shares our processor may take it from us once it is released, for a whole time slice. No
   // other must be held by then.
-  const auto beside_us = std::stable_partition(
-      stops.begin(), stops.end(),
-      [ours = ::sched_getcpu()](const Stop& stop) { return stop.stat.processor != ours; });
-  for (const std::span<Stop> group :
-       {std::span(stops.begin(), beside_us), std::span(beside_us, stops.end())}) {
-    for (const Stop& stop : group) stop_promptly(stop);
+  std::vector<SnapshotRequest*> in_order(requests.begin(), requests.end());
+  const auto beside_us = std::stable_partition(in_order.begin(), in_order.end(),
+                                               [ours = ::sched_getcpu()](const SnapshotRequest* request) {
+                                                 return request->thread->probe->last_processor() != ours;
+                                               });
+  std::map<pid_t, std::vector<Stop>> leak_checked;
+  for (const std::span<SnapshotRequest*> group :
+       {std::span(in_order.begin(), beside_us), std::span(beside_us, in_order.end())}) {
+    for (SnapshotRequest* request : group) {
+      auto stop = prepare(*request->thread->probe, request);
+      if (stop && !may_check_for_leaks(stop->stat)) {
+        stop_promptly(*stop);
+      } else if (stop && is_to_be_stopped(*stop)) {
+        leak_checked[stop->probe->process().pid()].push_back(std::move(*stop));
+      }
+    }
     serve_awaited();
   }
   for (auto& [pid, of_process] : leak_checked) stop_behind_leader(std::move(of_process));
@@ -80,12 +72,9 @@ bool Stopper::stop_each(std::span<SnapshotRequest* const> requests) {
 
 std::optional<Stopper::Stop> Stopper::prepare(ThreadProbe& probe, SnapshotRequest* request) {
   set_outcome(request, Outcome::gone);
-  probe.forget_last_copy();
-  auto stat = probe.recent_stat();
+  auto stat = probe.stat();
   if (!stat || stat->is_dying) return std::nullopt;
-  if (request != nullptr) copier_->prepare(request->thread->bounds);
-  const ThreadCounters counters = probe.counters(*stat);
-  return Stop{&probe, request, std::move(*stat), counters};
+  return Stop{&probe, request, std::move(*stat)};
 }
 
 // One at a time, as long as they stop promptly. One that first needs a processor does not hold up the rest.
@@ -94,6 +83,7 @@ void Stopper::stop_promptly(const Stop& stop) {
   // One that shares our processor waits for us already, and can stop only once we leave it.
   const bool is_alone = awaited_.empty();
   const bool is_elsewhere = stop.stat.processor != ::sched_getcpu();
+  copier_->prepare(stop.request->thread->bounds);
   if (is_alone && is_elsewhere) copier_->copy_likely(stop.probe->tid(), stop.request->thread->bounds);
   interrupt(stop);
   const Time move_on = Clock::now() + (!is_elsewhere ? Duration() : is_alone ? kLongestSpin : kPromptStop);
@@ -112,10 +102,7 @@ void Stopper::stop_behind_leader(std::vector<Stop> stops) {
   std::vector<pid_t> others(stops.size());
   std::ranges::transform(stops, others.begin(), [](const Stop& stop) { return stop.probe->tid(); });
 
-  // Patience would put time between the check and the stop.
-  for (const Stop& stop : stops) stop.request->patience = {};
-  if (leader && leader->request != nullptr) leader->request->patience = {};
-  // A fresh time slice makes it unlikely that we lose the processor between those two.
+  // A fresh time slice makes it unlikely that we lose the processor between the check and the stop.
   const timespec moment{0, 1};
   ::nanosleep(&moment, nullptr);
   if (is_leak_check_near(leader ? *leader->probe : leader_probe, others)) {
@@ -132,11 +119,24 @@ void Stopper::stop_behind_leader(std::vector<Stop> stops) {
   serve_awaited();
 }
 
+bool Stopper::is_to_be_stopped(const Stop& stop) {
+  if (stop.request != nullptr && stop.request->want != SnapshotRequest::Want::all_registers)
+    return look_finds_running(*copier_, *stop.request);
+  set_outcome(stop.request, Outcome::refused);
+  stop.probe->forget_last_copy();
+  if (stop.request != nullptr) stop.request->scheduling = stop.probe->scheduling().value_or(Scheduling());
+  const auto activity = stop.probe->activity();
+  if (!activity || activity->running) return activity && stop.request == nullptr;
+  return (activity->call && arch::stop_is_invisible(*activity->call)) || stop.stat.state == 'T';
+}
+
 void Stopper::interrupt(Stop stop) {
   const pid_t tid = stop.probe->tid();
-  if (!may_stop_now(*stop.probe, stop.request, stop.stat)) return set_outcome(stop.request, Outcome::waiting);
+  if (!is_to_be_stopped(stop)) return;
+  set_outcome(stop.request, Outcome::gone);
   if (::ptrace(PTRACE_SEIZE, tid, 0, 0) != 0)
     return set_outcome(stop.request, errno == EPERM ? Outcome::refused : Outcome::gone);
+  on_seize_(*stop.probe);
   // An interrupt ends a core dump, and a seize does not. From here on a fatal signal stops the thread first.
   if (stop.probe->stat().value_or(TaskStat()).is_dying) {
     all_released_ = false;
@@ -145,6 +145,7 @@ void Stopper::interrupt(Stop stop) {
   stop.interrupted = Clock::now();
   ::ptrace(PTRACE_INTERRUPT, tid, 0, 0);
   set_outcome(stop.request, Outcome::stuck);
+  if (stop.request != nullptr) stop.counters = counters_of(stop.stat, stop.request->scheduling);
   awaited_.push_back(std::move(stop));
 }
 
@@ -153,7 +154,13 @@ void Stopper::serve_awaited() {
   }
   // With no tracee left, they have died, or taken another id in an exec.
   const Outcome outcome = errno == ECHILD ? Outcome::gone : Outcome::stuck;
-  for (const Stop& stop : awaited_) set_outcome(stop.request, outcome);
+  for (const Stop& stop : awaited_) {
+    set_outcome(stop.request, outcome);
+    if (stop.request != nullptr) stop.request->held = Clock::now() - stop.interrupted;
+    const Activity activity = stop.probe->activity().value_or(Activity());
+    if (activity.call && is_in_transfer(*stop.probe, activity))
+      note_mending(stop.probe->tid(), Mender::Outcome::disturbed, activity.call->number, true);
+  }
   all_released_ &= awaited_.empty();
   awaited_.clear();
 }
@@ -178,7 +185,11 @@ bool Stopper::serve_one(bool may_sleep) {
   const auto found =
       std::ranges::find(awaited_, status->tid, [](const Stop& stop) { return stop.probe->tid(); });
   // One that we had given up on, or that called exec and now goes by its leader's id.
-  if (found == awaited_.end()) return StoppedThread(*status).release();
+  if (found == awaited_.end()) {
+    StoppedThread held(*status);
+    if (const auto process = LiveProcess::open(status->tid)) held.read(*process, mender_);
+    return held.release();
+  }
   copy_and_release(*status, *found);
   awaited_.erase(found);
   return true;
@@ -191,7 +202,7 @@ void Stopper::copy_and_release(const WaitStatus& status, const Stop& stop) {
   // The kernel gives the registers only once the thread has left its processor, which takes as long as a
   // copy.
   if (thread != nullptr) copier_->copy_likely(status.tid, thread->bounds);
-  std::optional<Snapshot> snapshot = held.read(stop.probe->process());
+  std::optional<Snapshot> snapshot = held.read(stop.probe->process(), mender_);
   bool copied = false;
   if (snapshot && thread != nullptr) {
     snapshot->taken = stopped;
@@ -202,34 +213,36 @@ void Stopper::copy_and_release(const WaitStatus& status, const Stop& stop) {
   const Time released = Clock::now();
 
   Duration pause = released - stop.interrupted;
-  if (stopped - stop.interrupted > kPromptStop)
-    pause -= stop.probe->scheduling().queued - stop.counters.queued;
+  if (const auto after = stopped - stop.interrupted > kPromptStop ? stop.probe->scheduling() : std::nullopt)
+    pause -= after->queued - stop.counters.queued;
   totals_.stops += 1;
   totals_.paused += std::clamp(pause, released - stopped, released - stop.interrupted);
   if (copied) copier_->fill(*snapshot);
-  if (snapshot) count_disturbance(*snapshot, stop);
+  if (snapshot && snapshot->call)
+    note_mending(status.tid, held.mending(), snapshot->call->number, !snapshot->waiting);
   if (!copied) return;
   snapshot->thread_name = stop.stat.name;
   snapshot->counters = stop.counters;
   stop.request->snapshot = std::move(*snapshot);
+  stop.request->held = released - stop.interrupted;
   stop.request->outcome = Outcome::taken;
 }
 
-void Stopper::count_disturbance(const Snapshot& snapshot, const Stop& stop) {
-  const bool lost_progress = snapshot.care == Snapshot::Care::restarted && stop.request != nullptr &&
-                             stop.request->thread->spared.note_restart(snapshot);
-  if (snapshot.care != Snapshot::Care::disturbed && !lost_progress) return;
-  log_decision("thread {}: the stop disturbed {}", stop.probe->tid(),
-               arch::syscall_name(snapshot.call->number));
-  totals_.disturbed[snapshot.call->number] += 1;
-  totals_.short_transfers += snapshot.waiting ? 0 : 1;
+void Stopper::note_mending(pid_t tid, Mender::Outcome outcome, long call, bool was_short) {
+  if (outcome == Mender::Outcome::unharmed) return;
+  const bool is_mended = outcome == Mender::Outcome::mended;
+  log_decision("thread {}: {} {}", tid, is_mended ? "mended" : "could not mend", arch::syscall_name(call));
+  if (is_mended) return;
+  totals_.disturbed[call] += 1;
+  totals_.short_transfers += was_short ? 1 : 0;
 }
 
 bool Stopper::any_may_still_stop() {
   // One that waits is in a sleep that nothing interrupts, such as a vfork parent's, or has stopped just now.
   const auto may_stop = [](const Stop& stop) {
     const auto activity = stop.probe->activity();
-    return activity && activity->running && Clock::now() - stop.interrupted < kLongestWait;
+    return activity && (activity->running || is_in_transfer(*stop.probe, *activity)) &&
+           Clock::now() - stop.interrupted < kLongestWait;
   };
   return std::ranges::any_of(awaited_, may_stop) || serve_one(false);
 }

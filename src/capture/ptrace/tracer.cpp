@@ -52,7 +52,8 @@ void prefer_prompt_wakeups() {
 }  // namespace
 
 Tracer::Tracer(StackCopier& copier)
-    : stopper_(copier), watchdog_(::timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC)) {
+    : stopper_(copier, [this](const ThreadProbe& thread) { note_seized(thread); }),
+      watchdog_(::timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC)) {
   ask_for_no_stop_signals();
   if (!watchdog_) throw Error("cannot make a timer: " + system_message(errno), "Check `ulimit -n`.");
 }
@@ -96,20 +97,18 @@ bool Tracer::work(const std::function<bool()>& step) {
 
 void Tracer::take(std::span<SnapshotRequest* const> requests) {
   if (requests.empty()) return;
-  {
-    // A leader holds up nothing, and if we launched it, its exit status is still needed.
-    const std::lock_guard lock(mutex_);
-    if (!worker_is_spent_) reapable_.clear();
-    for (const SnapshotRequest* request : requests) {
-      if (!request->thread->probe->is_leader()) reapable_.push_back(request->thread->tid);
-    }
-  }
+  if (const std::lock_guard lock(mutex_); !worker_is_spent_) reapable_.clear();
   // A sampler that is suspended while it holds a thread would keep that thread stopped.
   block_signals(kJobControlSignals);
   set_watchdog(kNudgeInterval);
   worker_is_spent_ |= !stopper_.stop_each(requests);
   set_watchdog({});
   if (!worker_is_spent_) ::pthread_sigmask(SIG_SETMASK, &resting_mask_, nullptr);
+}
+
+void Tracer::note_seized(const ThreadProbe& thread) {
+  // A leader holds up nothing, and if we launched it, its exit status is still needed.
+  if (const std::lock_guard lock(mutex_); !thread.is_leader()) reapable_.push_back(thread.tid());
 }
 
 void Tracer::set_watchdog(Duration interval) const {

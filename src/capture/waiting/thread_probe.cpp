@@ -6,7 +6,6 @@
 #include <array>
 #include <thread>
 
-#include "stackshot/arch/syscalls.hpp"
 #include "stackshot/process/live/call_stack_pointer.hpp"
 #include "stackshot/support/files.hpp"
 #include "stackshot/support/text.hpp"
@@ -27,6 +26,8 @@ bool kernel_counts_runs() {
   return counts;
 }
 
+std::string file_of_thread(pid_t tid, const char* name) { return fmt::format("task/{}/{}", tid, name); }
+
 }  // namespace
 
 std::optional<std::string> WatchedFile::read() {
@@ -41,13 +42,21 @@ std::optional<std::string> WatchedFile::read() {
 
 void WatchedFile::close() { kept_.reset(); }
 
+ThreadCounters counters_of(const TaskStat& stat, const Scheduling& scheduling) {
+  return {from_ticks(stat.user_ticks),
+          from_ticks(stat.kernel_ticks),
+          scheduling.queued,
+          scheduling.running,
+          scheduling.turns,
+          stat.page_faults};
+}
+
 ThreadProbe::ThreadProbe(const LiveProcess& process, pid_t tid)
     : process_(&process),
       tid_(tid),
-      folder_(fmt::format("task/{}/", tid)),
-      syscall_(process, folder_ + "syscall"),
-      runs_(process, folder_ + (kernel_counts_runs() ? "schedstat" : "status")),
-      stat_(process, folder_ + "stat") {}
+      syscall_(process, file_of_thread(tid, "syscall")),
+      runs_(process, file_of_thread(tid, kernel_counts_runs() ? "schedstat" : "status")),
+      stat_(process, file_of_thread(tid, "stat")) {}
 
 std::optional<Activity> ThreadProbe::activity() {
   auto activity = parse_activity(syscall_.read().value_or(""));
@@ -62,68 +71,38 @@ std::optional<Activity> ThreadProbe::activity() {
 }
 
 std::optional<TaskStat> ThreadProbe::stat() {
-  stat_read_ = Clock::now();
-  return last_stat_ = parse_stat(stat_.read().value_or(""));
+  auto stat = parse_stat(stat_.read().value_or(""));
+  last_processor_ = stat ? stat->processor : -1;
+  return stat;
 }
 
-std::optional<TaskStat> ThreadProbe::recent_stat() {
-  return Clock::now() - stat_read_ < std::chrono::microseconds(200) ? last_stat_ : stat();
-}
-
-Scheduling ThreadProbe::scheduling() {
-  return parse_scheduling(kernel_counts_runs() ? runs_.read().value_or("") : "").value_or(Scheduling());
-}
-
-ThreadCounters ThreadProbe::counters(const TaskStat& stat) {
-  const Scheduling scheduled = scheduling();
-  return {from_ticks(stat.user_ticks),
-          from_ticks(stat.kernel_ticks),
-          scheduled.queued,
-          scheduled.running,
-          scheduled.turns,
-          stat.page_faults};
-}
-
-std::optional<std::string> ThreadProbe::run_mark() {
-  auto text = runs_.read();
-  if (!text || kernel_counts_runs()) return text;
-  return fmt::format("{} {} {}", field(*text, "State"), field(*text, "voluntary_ctxt_switches"),
-                     field(*text, "nonvoluntary_ctxt_switches"));
+std::optional<Scheduling> ThreadProbe::scheduling() {
+  const auto text = runs_.read();
+  if (!text || kernel_counts_runs()) return text ? parse_scheduling(*text) : std::nullopt;
+  // These count a turn only as it ends.
+  const long turns = number_field(*text, "voluntary_ctxt_switches") +
+                     number_field(*text, "nonvoluntary_ctxt_switches") +
+                     (field(*text, "State").starts_with('R') ? 1 : 0);
+  return Scheduling{.turns = static_cast<std::uint64_t>(turns)};
 }
 
 std::optional<long> ThreadProbe::transfers_finished() const {
-  const auto counts = process_->read(folder_ + "io");
+  const auto counts = process_->read(file_of_thread(tid_, "io"));
   if (!counts) return std::nullopt;
   return number_field(*counts, "syscr") + number_field(*counts, "syscw");
 }
 
-long ThreadProbe::writes_finished() const {
-  return parse_integer<long>(field(process_->read(folder_ + "io").value_or(""), "syscw")).value_or(-1);
-}
-
-bool ThreadProbe::keep_copy(const std::string& mark, const Activity& wait) {
-  const long writes = wait.call && arch::is_counted_write(*wait.call) ? writes_finished() : -1;
-  if (run_mark() != mark) return false;
-  if (writes >= 0) writes_at_copy_ = writes;
-  mark_at_copy_ = mark;
-  return true;
+bool ThreadProbe::keep_copy(const Scheduling& before) {
+  if (scheduling() == before) at_copy_ = before;
+  return at_copy_.has_value();
 }
 
 bool ThreadProbe::has_not_run() {
-  if (!mark_at_copy_ || run_mark() != mark_at_copy_) return false;
+  if (!at_copy_ || scheduling() != at_copy_) return false;
   // An idle thread needs only one descriptor.
   syscall_.close();
   stat_.close();
   return true;
-}
-
-bool ThreadProbe::is_in_same_write() const {
-  return writes_at_copy_ && writes_finished() == *writes_at_copy_;
-}
-
-void ThreadProbe::forget_last_copy() {
-  mark_at_copy_.reset();
-  writes_at_copy_.reset();
 }
 
 bool ThreadProbe::waits_in(const arch::Syscall& call, Address sp, Duration patience) {

@@ -1,6 +1,5 @@
 #include "stackshot/modules/jit/perf_map.hpp"
 
-#include <fcntl.h>
 #include <fmt/format.h>
 #include <unistd.h>
 
@@ -45,8 +44,8 @@ std::optional<PerfMapLine> parse_perf_map_line(std::string_view line) {
 PerfMap::PerfMap(const ProcessView& process, Remarks& remarks)
     : process_(&process),
       remarks_(&remarks),
-      root_(process.foreign_root()),
-      name_(fmt::format("perf-{}.map", process.own_id_of(process.pid()))),
+      door_(process.door()),
+      path_(fmt::format("/tmp/perf-{}.map", process.own_id_of(process.pid()))),
       owner_(process.owner()),
       started_(process.started()) {}
 
@@ -66,8 +65,8 @@ std::shared_ptr<CodeRegion> PerfMap::region_at(Address address, Time moment) {
     return nullptr;
   }
   if (!function.region) {
-    const auto module =
-        std::make_shared<const LoadedModule>(LoadedModule{.path = kJitPath, .function = function.name});
+    const auto module = std::make_shared<const LoadedModule>(
+        LoadedModule{.path = kJitPath, .function = function.name, .door = door_});
     function.region = std::make_shared<CodeRegion>(
         CodeRegion{.mapping = {.range = {start, function.end}, .executable = true},
                    .placed = {module, start},
@@ -78,22 +77,19 @@ std::shared_ptr<CodeRegion> PerfMap::region_at(Address address, Time moment) {
 }
 
 Descriptor PerfMap::open_file(struct stat& status) const {
-  // A link in another root would be followed in ours.
-  const Descriptor folder(root_ ? ::openat(root_.get(), "tmp", O_PATH | O_NOFOLLOW | O_CLOEXEC)
-                                : ::open("/tmp", O_PATH | O_CLOEXEC));
-  if (::fstatat(folder.get(), name_.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0) return {};
+  OpenedFile opened = door_.open_unlinked(path_);
+  status = opened.status;
   const auto refuse = [&](std::string_view reason) {
-    remarks_->notes.insert(fmt::format("/tmp/{} {}, so it gives no names to JIT code.", name_, reason));
+    remarks_->notes.insert(fmt::format("{} {}, so it gives no names to JIT code.", path_, reason));
     return Descriptor();
   };
-  if (!S_ISREG(status.st_mode)) return refuse("is not a regular file");
-  Descriptor file(::openat(folder.get(), name_.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
-  if (::fstat(file.get(), &status) != 0) return refuse("cannot be read");
+  if (!opened.refusal.empty()) return refuse(opened.refusal);
+  if (!opened) return status.st_mode == 0 ? Descriptor() : refuse("is not a regular file");
   if (status.st_uid != owner_) return refuse("belongs to another user than the process");
   if (written(status) + kTicks < *started_) return refuse("is older than the process");
   if (static_cast<std::size_t>(status.st_size) > kMostBytes)
     return refuse(fmt::format("is larger than {} MiB", kMostBytes >> 20));
-  return file;
+  return std::move(opened.file);
 }
 
 void PerfMap::catch_up() {
@@ -111,7 +107,7 @@ void PerfMap::catch_up() {
   };
   std::string text = is_same_file ? read_from(bytes_read_ - last_bytes_.size()) : "";
   if (!is_same_file || !text.starts_with(last_bytes_)) {
-    if (file) log_decision("process {}: reading /tmp/{} from its start", process_->pid(), name_);
+    if (file) log_decision("process {}: reading {} from its start", process_->pid(), path_);
     functions_.clear();
     bytes_read_ = 0;
     last_bytes_.clear();

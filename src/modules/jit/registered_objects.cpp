@@ -62,8 +62,8 @@ std::shared_ptr<CodeRegion> RegisteredObjects::known_region_at(Address address, 
     if (!object.module) {
       std::string image =
           link_object(process_->memory(object.place.start, object.place.end - object.place.start), *process_);
-      object.module =
-          std::make_shared<const LoadedModule>(LoadedModule{kJitPath, ElfFile::from_image(std::move(image))});
+      object.module = std::make_shared<const LoadedModule>(LoadedModule{
+          .path = kJitPath, .elf = ElfFile::from_image(std::move(image)), .door = process_->door()});
       log_decision("process {}: the code at {:#x} is read from an object that a JIT registered",
                    process_->pid(), start);
     }

@@ -1,12 +1,12 @@
 #include "stackshot/process/core/core_file.hpp"
 
-#include <fcntl.h>
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
 
+#include "stackshot/process/core/unpack.hpp"
 #include "stackshot/support/error.hpp"
 #include "stackshot/support/ranges.hpp"
 
@@ -22,23 +22,18 @@ Error unreadable(const std::string& path, const std::string& cause, const std::s
   return {fmt::format("cannot read the core {}: {}", path, cause), remedy};
 }
 
-std::string_view packer_of(std::string_view start) {
-  if (start.starts_with("\x28\xb5\x2f\xfd")) return "zstd";
-  if (start.starts_with("\x04\x22\x4d\x18")) return "lz4";
-  if (start.starts_with("\x1f\x8b")) return "gzip";
-  return start.starts_with("\xfd\x37zXZ") ? "xz" : "";
+OpenedFile open_core(const std::string& path) {
+  OpenedFile opened = open_named(path, false);
+  const int error = errno;
+  if (opened) return opened;
+  if (opened.is_behind_foreign_link) throw unreadable(path, "it " + opened.refusal, "Name the file itself.");
+  if (opened.status.st_mode != 0) throw unreadable(path, "it is not a regular file", kNameACore);
+  throw unreadable(path, system_message(error),
+                   error == EACCES ? "Ask its owner for read permission." : kNameACore);
 }
 
 void check_is_core(const PiecewiseFile& file, const std::string& path) {
-  if (!file && ::access(path.c_str(), R_OK) != 0) {
-    const int error = errno;
-    throw unreadable(path, system_message(error),
-                     error == EACCES ? "Ask its owner for read permission." : kNameACore);
-  }
-  if (!file) throw unreadable(path, "it is not a regular file", kNameACore);
   if (file.size() == 0) throw unreadable(path, "it is empty", kGetAWholeCore);
-  if (const std::string_view packer = packer_of(file.read(0, 8)); !packer.empty())
-    throw unreadable(path, "it is compressed", fmt::format("Unpack it first, with `{} -d`.", packer));
   const auto header = file.elf_header();
   if (!header) throw unreadable(path, "it is not a core file", kNameACore);
   if (header->e_type != ET_CORE)
@@ -49,14 +44,14 @@ void check_is_core(const PiecewiseFile& file, const std::string& path) {
 
 }  // namespace
 
-PiecewiseFile::PiecewiseFile(const std::string& path) {
-  // A process may have mapped a device, and to open one can have effects.
-  if (::stat(path.c_str(), &status_) == 0 && S_ISREG(status_.st_mode))
-    file_ = Descriptor(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+void PiecewiseFile::unpack(const std::string& path) {
+  unpacked_ = unpack_core(file_.get(), path);
+  if (unpacked_) status_.st_size = ::lseek(unpacked_.get(), 0, SEEK_END);
 }
 
 std::size_t PiecewiseFile::read_some(std::uint64_t offset, std::span<char> buffer) const {
-  const ssize_t size = ::pread(file_.get(), buffer.data(), buffer.size(), static_cast<off_t>(offset));
+  const ssize_t size = ::pread((unpacked_ ? unpacked_ : file_).get(), buffer.data(), buffer.size(),
+                               static_cast<off_t>(offset));
   return size < 0 ? 0 : static_cast<std::size_t>(size);
 }
 
@@ -86,7 +81,8 @@ std::vector<Elf64_Phdr> PiecewiseFile::program_headers() const {
   return headers;
 }
 
-CoreFile::CoreFile(const std::string& path) : file_(path) {
+CoreFile::CoreFile(const std::string& path) : file_(open_core(path)) {
+  file_.unpack(path);
   check_is_core(file_, path);
   std::string notes;
   for (const Elf64_Phdr& header : file_.program_headers()) {

@@ -8,6 +8,7 @@
 #include "stackshot/arch/thread_storage.hpp"
 #include "stackshot/process/page_size.hpp"
 #include "stackshot/support/files.hpp"
+#include "stackshot/support/privacy.hpp"
 #include "stackshot/support/ranges.hpp"
 #include "stackshot/support/text.hpp"
 
@@ -21,10 +22,28 @@ std::span<char> at_most(std::span<char> buffer, Address size) {
   return buffer.first(std::min<std::size_t>(buffer.size(), size));
 }
 
+bool is_behind(const struct stat& file, const Mapping& mapping) {
+  return file.st_dev == mapping.device && file.st_ino == mapping.inode;
+}
+
+/// Whoever owns a core could have written any path into it, and so could its process's user.
+ReadingDoor door_of(const CoreFile& core, const std::string& sysroot) {
+  std::set<uid_t> users = {core.file().status().st_uid};
+  // To anyone else, that id may be from another machine.
+  if (own_rights().user == 0) users.insert(core.notes().owner);
+  users.erase(0);
+  return ReadingDoor::of_users(
+      users, Descriptor(sysroot.empty() ? -1 : ::open(sysroot.c_str(), O_PATH | O_CLOEXEC)));
+}
+
 }  // namespace
 
 CoreProcess::CoreProcess(const std::string& path, FilePlaces places)
-    : core_(path), path_(without_dots(std::filesystem::absolute(path))), places_(std::move(places)) {
+    : core_(path),
+      path_(ReadingDoor(own_rights()).without_dots(std::filesystem::absolute(path))),
+      places_(std::move(places)),
+      door_(door_of(core_, places_.sysroot)) {
+  note_named_input(core_.file().descriptor());
   add_files();
   add_anonymous_memory();
   sort_by_range(mappings_);
@@ -40,7 +59,8 @@ void CoreProcess::add_files() {
     const bool is_program =
         std::ranges::any_of(mappings, [&](const Mapping& one) { return one.range.contains(entry); });
     const bool is_linker = base_name(path).starts_with("ld-");
-    const MappedFile file = find_mapped_file(core_, path_, mappings, places_, is_program && !is_linker);
+    const MappedFile file =
+        find_mapped_file(core_, path_, mappings, places_, door_, is_program && !is_linker);
     if (is_program) program_ = file.path;
     if (!file.problem.empty()) problems_[file.path] = file.problem;
     if (!file.found.empty()) found_[{file.device, file.inode}] = file.found;
@@ -157,26 +177,28 @@ std::size_t CoreProcess::read_some(Address address, std::span<char> buffer) cons
 
 std::size_t CoreProcess::read_from_file(Address address, std::span<char> buffer) const {
   const Mapping* mapping = find_by_range(mappings_, address);
-  const auto file = mapping != nullptr ? found_.find({mapping->device, mapping->inode}) : found_.end();
-  if (file == found_.end()) return 0;
+  if (mapping == nullptr || !found_.contains({mapping->device, mapping->inode})) return 0;
   // What a truncated core has lost was dumped since it differed from the file. Only the headers never do.
   const CoreSegment* segment = find_by_range(core_.segments(), address);
   if (segment != nullptr && segment->dumped.contains(address) && mapping->offset != 0) return 0;
-  return PiecewiseFile(file->second)
-      .read_some(mapping->offset + (address - mapping->range.start),
-                 at_most(buffer, mapping->range.end - address));
+  if (!is_behind(last_read_.status(), *mapping)) last_read_ = open_behind(*mapping);
+  return last_read_.read_some(mapping->offset + (address - mapping->range.start),
+                              at_most(buffer, mapping->range.end - address));
 }
 
 std::vector<Descriptor> CoreProcess::files_behind(const Mapping& mapping) const {
   std::vector<Descriptor> files;
-  if (const auto file = found_.find({mapping.device, mapping.inode}); file != found_.end())
-    files.push_back(PiecewiseFile(file->second).release());
+  if (PiecewiseFile file = open_behind(mapping)) files.push_back(std::move(file).release());
   return files;
 }
 
-Descriptor CoreProcess::foreign_root() const {
-  return places_.sysroot.empty() ? Descriptor()
-                                 : Descriptor(::open(places_.sysroot.c_str(), O_PATH | O_CLOEXEC));
+PiecewiseFile CoreProcess::open_behind(const Mapping& mapping) const {
+  const auto path = found_.find({mapping.device, mapping.inode});
+  if (path == found_.end()) return PiecewiseFile();
+  for (OpenedFile& opened : door_.open_code(path->second)) {
+    if (opened && is_behind(opened.status, mapping)) return PiecewiseFile(std::move(opened));
+  }
+  return PiecewiseFile();
 }
 
 }  // namespace stackshot

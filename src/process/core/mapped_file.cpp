@@ -8,6 +8,7 @@
 #include <tuple>
 
 #include "stackshot/process/page_size.hpp"
+#include "stackshot/support/files.hpp"
 #include "stackshot/support/verbose.hpp"
 
 namespace stackshot {
@@ -26,6 +27,7 @@ struct Candidate {
   std::string way;
   std::string module_path;
   Origin origin;
+  bool is_in_sysroot = false;
 };
 
 std::uint64_t page_start(std::uint64_t offset, Address page_size) { return offset - offset % page_size; }
@@ -95,13 +97,25 @@ std::vector<Candidate> candidates_for(const std::string& path, const std::string
   // A program that was started through the dynamic linker looks like a library.
   if (!places.program.empty())
     candidates.push_back({places.program, places.program, is_program ? Origin::user : Origin::guess});
-  if (!places.sysroot.empty()) candidates.push_back({places.sysroot + path, path, Origin::user});
+  if (!places.sysroot.empty()) candidates.push_back({path, path, Origin::user, true});
   candidates.push_back({path, path, Origin::core});
-  for (const std::string& neighbour : {places.program, places.sysroot + "/.", core_path}) {
-    const std::string way = fs::path(neighbour).replace_filename(fs::path(path).filename());
-    if (neighbour.size() > 2) candidates.push_back({way, way, Origin::guess});
-  }
+  const std::string name(base_name(path));
+  const auto add_beside = [&](const std::string& neighbour) {
+    const std::string way = fs::path(neighbour).replace_filename(name);
+    candidates.push_back({way, way, Origin::guess});
+  };
+  if (!places.program.empty()) add_beside(places.program);
+  if (!places.sysroot.empty())
+    candidates.push_back({"/" + name, places.sysroot + "/" + name, Origin::guess, true});
+  add_beside(core_path);
   return candidates;
+}
+
+OpenedFile open_candidate(const Candidate& candidate, const FilePlaces& places, const ReadingDoor& door) {
+  for (OpenedFile& opened : door.open_code(candidate.way)) {
+    if (places.sysroot.empty() || opened.is_outside != candidate.is_in_sysroot) return std::move(opened);
+  }
+  return {};
 }
 
 bool is_newer(const struct stat& file, const struct stat& core) {
@@ -120,14 +134,19 @@ bool MappedFile::has_code_at(std::uint64_t offset, Address page_size) const {
 }
 
 MappedFile find_mapped_file(const CoreFile& core, const std::string& core_path,
-                            std::span<const Mapping> mappings, const FilePlaces& places, bool is_program) {
+                            std::span<const Mapping> mappings, const FilePlaces& places,
+                            const ReadingDoor& door, bool is_program) {
   constexpr std::string_view kDeleted = " (deleted)";
   std::string path = mappings[0].path;
   if (path.ends_with(kDeleted)) path.resize(path.size() - kDeleted.size());
 
-  std::string rejected;
-  for (const auto& [way, module_path, origin] : candidates_for(path, core_path, places, is_program)) {
-    const PiecewiseFile file(way);
+  std::string rejected, withheld;
+  for (const Candidate& candidate : candidates_for(path, core_path, places, is_program)) {
+    const Candidate::Origin origin = candidate.origin;
+    const std::string way = (candidate.is_in_sysroot ? places.sysroot : "") + candidate.way;
+    OpenedFile opened = open_candidate(candidate, places, door);
+    if (withheld.empty() && !opened.refusal.empty()) withheld = way + " " + opened.refusal;
+    const PiecewiseFile file(std::move(opened));
     if (!file) continue;
     const Match match = Comparison(core, mappings, file).result();
     // A small change leaves the headers as they were, so they convince only with something more.
@@ -148,9 +167,11 @@ MappedFile find_mapped_file(const CoreFile& core, const std::string& core_path,
     } else if (!rejected.empty() && rejected != path) {
       problem = fmt::format("{} is not the build that ran, so {} was read in its place.", rejected, way);
     }
-    return {module_path, way, problem, file.status().st_dev, file.status().st_ino, file.program_headers()};
+    return {candidate.module_path, candidate.way,        problem,
+            file.status().st_dev,  file.status().st_ino, file.program_headers()};
   }
-  const std::string cause = rejected.empty() ? path + " is missing" : rejected + " is not the build that ran";
+  std::string cause = withheld.empty() ? path + " is missing" : withheld;
+  if (!rejected.empty()) cause = rejected + " is not the build that ran";
   return {.path = path,
           .problem = fmt::format("{}, so stacks end in it. Say where that build is with {}.", cause,
                                  is_program ? "--program FILE" : "--sysroot DIR")};

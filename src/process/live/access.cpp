@@ -61,7 +61,8 @@ Permissions permissions_over(const LiveProcess& process) {
       .same_user = owner == ::getuid(),
       .dumpable = file.st_uid == owner && all_ids_are(field(status, "Uid"), owner),
       .yama_scope = parse_integer<int>(trim(small_file("/proc/sys/kernel/yama/ptrace_scope"))).value_or(0),
-      .owner = owner == ::getuid() ? "" : user_name(owner)};
+      .owner = owner == ::getuid() ? "" : user_name(owner),
+      .may_read_all = own_rights().may_read_all};
 }
 
 bool is_32_bit(const LiveProcess& process) {
@@ -129,6 +130,13 @@ Refusal explain_refusal(const Permissions& permissions) {
   if (permissions.yama_scope >= 3) {
     return {"Yama forbids all tracing (kernel.yama.ptrace_scope is 3)", "Lower that setting and reboot."};
   }
+  if (permissions.may_trace_any && !permissions.may_read_all &&
+      (!permissions.same_user || !permissions.dumpable)) {
+    return {
+        "its files in /proc, which tell of the waits to spare, need CAP_DAC_READ_SEARCH beside "
+        "CAP_SYS_PTRACE",
+        "Add that capability (--cap-add DAC_READ_SEARCH), or run stackshot as the process's user."};
+  }
   if (permissions.may_trace_any) {
     return {"a security policy forbids it (AppArmor, SELinux or a user namespace)",
             "Look for the denial in the kernel's log, or run stackshot where the program runs."};
@@ -153,6 +161,12 @@ Refusal explain_refusal(const Permissions& permissions) {
   }
   return {"it has a group or capability that you lack, or a security policy forbids it",
           "Run stackshot with sudo."};
+}
+
+std::string as_note(const Error& obstacle) {
+  std::string note = fmt::format("{}. {}", obstacle.what(), obstacle.remedy());
+  std::ranges::replace(note, '\n', ' ');
+  return note;
 }
 
 pid_t tracer_of(const std::string& status) {

@@ -1,30 +1,19 @@
 #include "stackshot/process/live/calls.hpp"
 
-#include <fcntl.h>
 #include <fmt/format.h>
 #include <poll.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
 #include <sys/uio.h>
 
-#include <algorithm>
 #include <array>
 #include <climits>
 
-#include "stackshot/arch/syscalls.hpp"
 #include "stackshot/process/live/sockets.hpp"
-#include "stackshot/support/text.hpp"
 
 namespace stackshot {
-namespace {
-
-/// No call moves more at once: read(2), NOTES.
-constexpr std::uint64_t kLargestTransfer = 0x7ffff000;
-
-}  // namespace
 
 CallInspector::CallInspector(const LiveProcess& process, pid_t tid, const arch::Syscall& call)
-    : process_(process), tid_(tid), call_(call), operands_(arch::operands_of(call)) {}
+    : process_(process), tid_(tid), operands_(arch::operands_of(call)) {}
 
 std::string CallInspector::descriptor_link(int descriptor) const {
   return process_.link(fmt::format("task/{}/fd/{}", tid_, descriptor)).value_or("");
@@ -63,35 +52,6 @@ std::optional<std::uint64_t> CallInspector::bytes_asked() const {
     return bytes_in({start, start + message->msg_iovlen * sizeof(iovec)});
   }
   return operands_.iovecs.start != 0 ? bytes_in(operands_.iovecs) : operands_.bytes;
-}
-
-bool CallInspector::is_nonblocking(int descriptor) const {
-  const std::string about = process_.read(fmt::format("task/{}/fdinfo/{}", tid_, descriptor)).value_or("");
-  return (parse_integer<int>(field(about, "flags"), 8).value_or(0) & O_NONBLOCK) != 0;
-}
-
-/// Only a copy of the descriptor tells, which needs Linux 5.6: pidfd_getfd(2).
-std::uint64_t CallInspector::low_water_mark(int descriptor) const {
-  const Descriptor owner(static_cast<int>(::syscall(SYS_pidfd_open, process_.pid(), 0)));
-  const Descriptor socket(static_cast<int>(::syscall(SYS_pidfd_getfd, owner.get(), descriptor, 0)));
-  unsigned mark = 1;
-  socklen_t size = sizeof mark;
-  ::getsockopt(socket.get(), SOL_SOCKET, SO_RCVLOWAT, &mark, &size);
-  return mark;
-}
-
-bool CallInspector::was_cut_short(long result) const {
-  const arch::Shortening shortening = arch::shortening_of(call_);
-  if (result <= 0 || shortening == arch::Shortening::never) return false;
-  const auto moved = static_cast<std::uint64_t>(result);
-  const std::uint64_t asked = operands_.items ? *operands_.items : bytes_asked().value_or(0);
-  if (moved >= std::min(asked, kLargestTransfer)) return false;
-  if (!operands_.descriptor) return true;
-  const int descriptor = *operands_.descriptor;
-  if (shortening == arch::Shortening::unless_nonblocking) return !is_nonblocking(descriptor);
-  const std::string link = descriptor_link(descriptor);
-  if (link.starts_with("socket:")) return !is_nonblocking(descriptor) && moved < low_water_mark(descriptor);
-  return link == "/dev/zero" || link == "/dev/full" || link == "/dev/random" || link == "/dev/urandom";
 }
 
 }  // namespace stackshot

@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <linux/capability.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
 #include <sys/utsname.h>
@@ -111,19 +112,25 @@ std::string LiveProcess::shared(const std::string& name) const {
   return fmt::format("task/{}/{}", live_thread_, name);
 }
 
-std::vector<pid_t> LiveProcess::threads() const {
-  std::vector<pid_t> tids;
-  const Descriptor folder = open_file("task", O_DIRECTORY);
+std::vector<int> LiveProcess::numbers_in(const std::string& name, std::size_t most) const {
+  std::vector<int> numbers;
+  const Descriptor folder = open_file(name, O_DIRECTORY);
   alignas(dirent64) std::array<char, 32768> entries;
-  for (ssize_t size = 0; (size = ::getdents64(folder.get(), entries.data(), entries.size())) > 0;) {
+  for (ssize_t size = 0;
+       numbers.size() < most && (size = ::getdents64(folder.get(), entries.data(), entries.size())) > 0;) {
     for (const char* at = entries.data(); at < entries.data() + size;) {
       const auto* entry = reinterpret_cast<const dirent64*>(at);
-      if (const auto tid = parse_integer<pid_t>(entry->d_name)) tids.push_back(*tid);
+      if (const auto number = parse_integer<int>(entry->d_name)) numbers.push_back(*number);
       at += entry->d_reclen;
     }
   }
-  return tids;
+  numbers.resize(std::min(numbers.size(), most));
+  return numbers;
 }
+
+std::vector<pid_t> LiveProcess::threads() const { return numbers_in("task", SIZE_MAX); }
+
+std::vector<int> LiveProcess::descriptors(std::size_t most) const { return numbers_in(shared("fd"), most); }
 
 std::vector<pid_t> LiveProcess::children_of(pid_t tid) const {
   if (!kernel_lists_children())
@@ -137,7 +144,10 @@ std::vector<pid_t> LiveProcess::children_of(pid_t tid) const {
 }
 
 std::vector<Mapping> LiveProcess::mappings() const {
-  return parse_mappings(read(shared("maps")).value_or(""));
+  std::vector<Mapping> all = parse_mappings(read(shared("maps")).value_or(""));
+  // A new program may have new rights, and may end before its files are asked for.
+  if (!all.empty() && std::exchange(first_mapping_, all.front()) != all.front()) renew_door();
+  return all;
 }
 
 std::optional<TaskStat> LiveProcess::stat() const { return parse_stat(read(shared("stat")).value_or("")); }
@@ -210,15 +220,40 @@ std::vector<Descriptor> LiveProcess::files_behind(const Mapping& mapping) const 
   return files;
 }
 
-Descriptor LiveProcess::foreign_root() const {
-  Descriptor root = open_file(shared("root"), O_PATH);
-  const auto is_ours = [&](const std::string& name, const char* ours) {
-    struct stat left {
-    }, right{};
-    return ::fstat(open_file(shared(name), O_PATH).get(), &left) == 0 && ::stat(ours, &right) == 0 &&
-           left.st_dev == right.st_dev && left.st_ino == right.st_ino;
+ReadingDoor LiveProcess::door() const {
+  renew_door();
+  return last_door_;
+}
+
+void LiveProcess::renew_door() const {
+  const std::string thread = shared("");
+  const auto is_ours = [&](const std::string& name) {
+    struct stat theirs {};
+    struct stat ours {};
+    // A kernel without that kind of namespace has no such file.
+    return ::stat(("/proc/self/" + name).c_str(), &ours) != 0 ||
+           (::fstatat(folder_.get(), (thread + name).c_str(), &theirs, 0) == 0 &&
+            theirs.st_dev == ours.st_dev && theirs.st_ino == ours.st_ino);
   };
-  return is_ours("root", "/") && is_ours("ns/mnt", "/proc/self/ns/mnt") ? Descriptor() : std::move(root);
+  const bool has_our_users = is_ours("ns/user"), has_our_root = is_ours("root") && is_ours("ns/mnt");
+  const std::string status = read(thread + "status").value_or("");
+  Descriptor root = open_file(thread + "root", O_PATH);
+  if (!root || status.empty()) return;
+
+  // The real ids are those of whoever started it, whatever a set-user-ID program has gained.
+  Rights rights{static_cast<uid_t>(number_field(status, "Uid")),
+                static_cast<gid_t>(number_field(status, "Gid"))};
+  for (const std::string_view word : split(field(status, "Groups"), ' ')) {
+    if (const auto group = parse_integer<gid_t>(word)) rights.groups.push_back(*group);
+  }
+  const std::uint64_t capabilities =
+      has_our_users && rights.user == 0
+          ? parse_integer<std::uint64_t>(field(status, "CapEff"), 16).value_or(0)
+          : 0;
+  rights.may_read_all = overrides_permissions(capabilities);
+  const bool can_leave_root = (capabilities >> CAP_SYS_ADMIN & 1) != 0;
+  last_door_ = has_our_root ? ReadingDoor(rights)
+                            : ReadingDoor(rights, std::move(root), can_leave_root ? rights : Rights());
 }
 
 bool LiveProcess::has_ended() const {

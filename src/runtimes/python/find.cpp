@@ -31,10 +31,16 @@ class Symbols {
     return symbol ? placed_.bias + symbol->range.start : 0;
   }
 
+  /// From the file, since the process may be running another program by now.
+  std::string_view initial_value(std::string_view name) const {
+    const auto symbol = find(name);
+    return symbol ? placed_.module->elf->loaded_from(symbol->range.start) : std::string_view();
+  }
+
   /// As PY_VERSION_HEX, or 0. Before Py_Version, a function that was new in each release tells.
   std::uint64_t version() const {
-    if (const Address version = variable("Py_Version"))
-      return process_.value<std::uint64_t>(version).value_or(0);
+    if (const std::string_view version = initial_value("Py_Version"); !version.empty())
+      return value_at<std::uint64_t>(version, 0).value_or(0);
     return find("Py_NewRef") ? 0x030a00f0 : find("PyCMethod_New") ? 0x030900f0 : 0;
   }
 
@@ -67,9 +73,16 @@ std::vector<AddressRange> interpreters_code(const LoadedModule& module) {
 
 }  // namespace
 
-std::unique_ptr<Runtime> find_python(AddressSpace& space, const PlacedModule& module) {
+std::unique_ptr<Runtime> find_python(AddressSpace& space, const PlacedModule& module, bool with_arguments) {
   const ElfFile& elf = *module.module->elf;
   const Symbols symbols(module, space.process());
+  if (exported_symbol(elf, "pypy_main_startup")) {
+    space.remarks().notes.insert(fmt::format(
+        "{} is PyPy, whose frames cannot be read, so only native frames are shown. For Python's lines, run "
+        "the script with CPython.",
+        module.module->path));
+    return nullptr;
+  }
   const auto evaluator = symbols.find("_PyEval_EvalFrameDefault");
   if (!evaluator && !symbols.find("PyEval_EvalFrameEx") && elf.section(".PyRuntime") == nullptr)
     return nullptr;
@@ -77,7 +90,7 @@ std::unique_ptr<Runtime> find_python(AddressSpace& space, const PlacedModule& mo
   const Address runtime = symbols.variable("_PyRuntime");
   const Address code_type = symbols.variable("PyCode_Type");
   const std::uint64_t version = symbols.version();
-  const auto layout = python::layout_of(version, space.process().memory(runtime, python::kPublishedBytes));
+  const auto layout = python::layout_of(version, symbols.initial_value("_PyRuntime"));
   const std::string& path = module.module->path;
   if (!evaluator || runtime == 0 || code_type == 0 || !layout) {
     space.remarks().notes.insert(fmt::format(
@@ -92,14 +105,17 @@ std::unique_ptr<Runtime> find_python(AddressSpace& space, const PlacedModule& mo
   }
   log_decision("{}: reading the frames of Python 3.{}", path, layout->minor);
   const AddressRange span = elf.span();
-  return python::make_reader(space, {.module = module.module,
-                                     .bias = module.bias,
-                                     .layout = *layout,
-                                     .runtime = runtime,
-                                     .code_type = code_type,
-                                     .loaded = {module.bias + span.start, module.bias + span.end},
-                                     .evaluator = evaluator->range,
-                                     .code = interpreters_code(*module.module)});
+  return python::make_reader(space,
+                             {.module = module.module,
+                              .bias = module.bias,
+                              .layout = *layout,
+                              .runtime = runtime,
+                              .code_type = code_type,
+                              .loaded = {module.bias + span.start, module.bias + span.end},
+                              .evaluator = evaluator->range,
+                              .code = interpreters_code(*module.module),
+                              .collect = symbols.find("PyGC_Collect").value_or(ElfSymbol()).range.start},
+                             with_arguments);
 }
 
 }  // namespace stackshot

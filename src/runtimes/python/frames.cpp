@@ -3,26 +3,27 @@
 #include <algorithm>
 #include <utility>
 
+#include "stackshot/knowledge/scripts.hpp"
 #include "stackshot/runtimes/interpreter.hpp"
+#include "stackshot/runtimes/python/progress.hpp"
 
 namespace stackshot::python {
 namespace {
 
 /// Owners from this one up mark the frame that the evaluator keeps on the C stack, in place of a caller.
 constexpr char kOwnedByEvaluator = 3;
-/// The low bits of a _PyStackRef are tags.
-constexpr Address kTags = 3;
 
 class Follower {
  public:
-  Follower(BulkReader& memory, const Snapshot& snapshot, const Layout& layout, CodeTable& codes,
+  Follower(const Objects& objects, const NativeStack& stack, CodeTable& codes,
            std::vector<FrameRecord>& records)
-      : memory_(memory),
-        snapshot_(snapshot),
-        layout_(layout),
+      : objects_(objects),
+        memory_(objects.memory()),
+        stack_(stack),
+        layout_(objects.layout()),
         codes_(codes),
         records_(records),
-        frame_size_(std::max(layout.frame.instruction + sizeof(Address), layout.frame.owner + 1)) {}
+        frame_size_(std::max(layout_.frame.instruction + sizeof(Address), layout_.frame.owner + 1)) {}
 
   /// Up to 3.10, each frame is an object and has a call of the evaluator to itself.
   void follow_objects(Address frame) {
@@ -35,7 +36,7 @@ class Follower {
 
   /// In 3.11, each call of the evaluator has a _PyCFrame on the C stack, which points to its innermost frame.
   void follow_cframes(Address cframe) {
-    for (Address below = 0; cframe > below && is_on_stack(cframe);) {
+    for (Address below = 0; cframe > below && stack_.contains(cframe);) {
       const Address outer = memory_.pointer(cframe + layout_.threads.cframe_previous);
       const Address end = memory_.pointer(outer + layout_.threads.cframe_frame);
       const std::size_t first = records_.size();
@@ -56,7 +57,7 @@ class Follower {
     for (; frame != 0 && load(frame); frame = field(layout_.frame.previous)) {
       if (frame_[layout_.frame.owner] < kOwnedByEvaluator) {
         add(0);
-      } else if (is_on_stack(frame)) {
+      } else if (stack_.contains(frame)) {
         for (; anchored < records_.size(); ++anchored) records_[anchored].anchor = frame;
       } else {
         records_.resize(anchored);
@@ -67,10 +68,10 @@ class Follower {
   }
 
  private:
-  bool is_on_stack(Address address) const { return !snapshot_.from(address).empty(); }
   Address field(Address offset) const { return value_at<Address>(frame_, offset).value_or(0); }
 
   bool load(Address frame) {
+    address_ = frame;
     frame_ = ++loaded_ <= kMostFrames ? memory_.bytes(frame, frame_size_) : std::string_view();
     return !frame_.empty();
   }
@@ -92,17 +93,22 @@ class Follower {
   }
 
   void add(Address anchor) {
-    const Address code = field(layout_.frame.code) & ~kTags;
-    const CodeTable::Sighting seen = codes_.sight(memory_, code);
-    records_.push_back({anchor, seen.needs_check ? code : 0, seen.id, offset_in(code)});
+    const Address code = field(layout_.frame.code) & ~kReferenceTags;
+    const CodeTable::Sighting seen = codes_.sight(code);
+    const std::int32_t offset = offset_in(code);
+    const bool wants_mark = seen.entry != nullptr && seen.entry->wants_marks;
+    records_.push_back({anchor, seen.needs_check ? code : 0, seen.id, offset, address_,
+                        wants_mark ? progress_mark(objects_, address_, *seen.entry, offset) : 0});
   }
 
+  const Objects& objects_;
   BulkReader& memory_;
-  const Snapshot& snapshot_;
+  const NativeStack& stack_;
   const Layout& layout_;
   CodeTable& codes_;
   std::vector<FrameRecord>& records_;
   std::size_t frame_size_;
+  Address address_ = 0;
   std::string_view frame_;
   std::size_t loaded_ = 0;
 };
@@ -123,9 +129,15 @@ bool may_hold(const Walk& walk, const Snapshot& snapshot, std::uint32_t level, A
 
 }  // namespace
 
-void follow_frames(BulkReader& memory, const Snapshot& snapshot, const Layout& layout, CodeTable& codes,
-                   Address thread_state, std::vector<FrameRecord>& records) {
-  Follower follower(memory, snapshot, layout, codes, records);
+Address code_of_frame(const Objects& objects, Address frame) {
+  return objects.memory().pointer(frame + objects.layout().frame.code) & ~kReferenceTags;
+}
+
+void follow_frames(const Objects& objects, const NativeStack& stack, CodeTable& codes, Address thread_state,
+                   std::vector<FrameRecord>& records) {
+  const Layout& layout = objects.layout();
+  BulkReader& memory = objects.memory();
+  Follower follower(objects, stack, codes, records);
   const Address start = memory.pointer(thread_state + layout.threads.frame);
   if (layout.minor <= 10) {
     follower.follow_objects(start);
@@ -142,10 +154,40 @@ std::vector<std::optional<std::uint32_t>> Placer::levels_of(const std::vector<Fr
   std::vector<std::optional<std::uint32_t>> levels;
   std::uint32_t likely = 0;
   for (const FrameRecord& record : records) {
-    levels.push_back(level_holding(walk, snapshot, record.anchor, likely));
+    const bool is_beyond_cut = walk.stack.end == StackEnd::cut && !walk.registers.empty() &&
+                               record.anchor >= walk.registers.back().sp();
+    levels.push_back(is_beyond_cut ? std::optional(static_cast<std::uint32_t>(walk.registers.size()))
+                                   : level_holding(walk, snapshot, record.anchor, likely));
     likely = levels.back().value_or(likely);
   }
   return levels;
+}
+
+void Placer::end_at_greenlet(const std::vector<FrameRecord>& records, Walk& walk, const Snapshot& snapshot) {
+  const auto& modules = walk.stack.modules;
+  const auto greenlet =
+      std::ranges::find_if(modules, [](const auto& module) { return is_greenlet_module(module->path); });
+  if (greenlet == modules.end()) return;
+  const std::vector<RawFrame>& frames = walk.stack.frames;
+  for (std::size_t level = 1; level < frames.size(); ++level) {
+    if (frames[level].module != greenlet->get() || frames[level - 1].module != module_) continue;
+    // It also calls Python to trace a switch, and to free objects. Then there are Python frames outside.
+    Walk inner = walk;
+    inner.stack.frames.resize(level + 1);
+    inner.registers.resize(level + 1);
+    inner.stack.end = StackEnd::complete;
+    if (!records.empty() && !levels_of(records, inner, snapshot).back()) continue;
+    inner.outermost_sp = inner.registers.back().sp();
+    inner.lacked_memory.reset();
+    // The guess may have been made inside the greenlet.
+    if (walk.stack.end == StackEnd::inferred) {
+      inner.stack.end = StackEnd::inferred;
+    } else {
+      inner.stack.reason.clear();
+    }
+    walk = std::move(inner);
+    return;
+  }
 }
 
 /// The compiler moves the evaluator's rare paths out of its range, and a stripped build has no name for them.

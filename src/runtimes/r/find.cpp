@@ -20,13 +20,10 @@ namespace fs = std::filesystem;
 void keep_rcpp_sources(AddressSpace& space, const LoadedModule& module) {
   const fs::path folder = fs::path(module.path).parent_path();
   if (!folder.filename().string().starts_with("sourcecpp_")) return;
-  for (const std::string& way : module.ways_to(folder)) {
-    std::error_code error;
-    for (fs::directory_iterator file(way, error); file != fs::directory_iterator(); file.increment(error)) {
-      const fs::path path = folder / file->path().filename();
-      if (path.extension() == ".o" || path.extension() == ".so") continue;
-      if (auto text = read_script(module, path)) space.remarks().sources.try_emplace(path, std::move(*text));
-    }
+  for (const std::string& name : module.door.list(folder, SIZE_MAX)) {
+    const fs::path path = folder / name;
+    if (path.extension() == ".o" || path.extension() == ".so") continue;
+    if (auto text = read_script(module, path)) space.remarks().sources.try_emplace(path, std::move(*text));
   }
 }
 
@@ -56,9 +53,23 @@ std::vector<Address> variables_near(const PlacedModule& placed, AddressRange fun
   return found;
 }
 
+/// The collector has no name in a stripped R. It is what R_gc() calls first.
+Address collector_in(const ElfFile& elf) {
+  const AddressRange entry = exported_symbol(elf, "R_gc").value_or(ElfSymbol()).range;
+  const Section* code = elf.section(".text");
+  Address collector = 0;
+  arch::for_each_transfer(
+      slice(elf.loaded_from(entry.start), 0, entry.end - entry.start), entry.start,
+      [&](const arch::Transfer& transfer) {
+        if (collector == 0 && transfer.is_call && code != nullptr && code->range().contains(transfer.target))
+          collector = transfer.target;
+      });
+  return collector;
+}
+
 }  // namespace
 
-std::unique_ptr<Runtime> find_r(AddressSpace& space, const PlacedModule& module) {
+std::unique_ptr<Runtime> find_r(AddressSpace& space, const PlacedModule& module, bool with_arguments) {
   const ElfFile& elf = *module.module->elf;
   keep_rcpp_sources(space, *module.module);
   const auto main_loop = exported_symbol(elf, "run_Rmainloop");
@@ -89,11 +100,16 @@ std::unique_ptr<Runtime> find_r(AddressSpace& space, const PlacedModule& module)
                                 .minor = minor,
                                 .loaded = {module.bias + span.start, module.bias + span.end},
                                 .main_loop = main_loop->range,
+                                .collector = collector_in(elf),
                                 .context = *context,
                                 .srcref = *srcref,
                                 .global_environment = *global,
                                 .base_namespace = *base,
-                                .saved_variables = variables_near(module, saver)});
+                                .protect_stack = variable("R_PPStack").value_or(0),
+                                .protect_count = variable("R_PPStackTop").value_or(0),
+                                .operands_end = variable("R_BCNodeStackTop").value_or(0),
+                                .saved_variables = variables_near(module, saver),
+                                .with_arguments = with_arguments});
 }
 
 }  // namespace stackshot

@@ -1,5 +1,8 @@
 #include "stackshot/runtimes/r/objects.hpp"
 
+#include <bit>
+#include <cmath>
+
 namespace stackshot::r {
 namespace {
 
@@ -22,27 +25,48 @@ std::uint32_t hash_of(std::string_view name) {
 
 }  // namespace
 
+bool is_missing(std::int32_t integer) { return integer == INT32_MIN; }
+
+bool is_missing(double number) {
+  return std::isnan(number) && static_cast<std::uint32_t>(std::bit_cast<std::uint64_t>(number)) == 1954;
+}
+
+/// NA differs from "NA" in that it is not marked as ASCII.
+bool Heap::is_missing_string(const Object& vector) {
+  constexpr std::uint64_t kAscii = 0x4000;
+  return string(vector) == "NA" && (element(vector, 0).header & kAscii) == 0;
+}
+
 Object Heap::at(Address address) {
   constexpr Address kTypeBits = 0x1f;
-  constexpr Address kComputed = 0x80;  // An ALTREP vector has methods in place of elements.
   const std::string_view head = memory_->bytes(address, kHeadBytes);
   const auto word = [&](Address index) {
     return value_at<Address>(head, index * sizeof(Address)).value_or(0);
   };
-  if (head.empty() || (word(0) & kComputed) != 0) return {};
-  Object object{address, static_cast<Type>(word(0) & kTypeBits), word(1), word(4), word(5)};
-  if (object.type <= Type::call) object.third = memory_->pointer(address + kHeadBytes);
+  if (head.empty()) return {};
+  Object object{address, static_cast<Type>(word(0) & kTypeBits), word(0), word(1), word(4), word(5)};
+  if (object.type <= Type::call || object.is_computed())
+    object.third = memory_->pointer(address + kHeadBytes);
   return object;
 }
 
 Object Heap::element(const Object& vector, Address index) {
-  if ((vector.type != Type::list && vector.type != Type::strings) || index >= vector.length()) return {};
+  const bool has_objects =
+      vector.type == Type::list || vector.type == Type::strings || vector.type == Type::expressions;
+  if (!has_objects || index >= vector.length()) return {};
   return at(memory_->pointer(vector.data() + index * sizeof(Address)));
 }
 
 std::optional<std::int32_t> Heap::integer(const Object& vector, Address index) {
-  if (vector.type != Type::integers || index >= vector.length()) return std::nullopt;
+  if ((vector.type != Type::integers && vector.type != Type::logicals) || index >= vector.length())
+    return std::nullopt;
   return memory_->value<std::int32_t>(vector.data() + index * sizeof(std::int32_t));
+}
+
+std::optional<double> Heap::number(const Object& vector, Address index) {
+  const Address parts = vector.type == Type::complexes ? 2 : vector.type == Type::doubles ? 1 : 0;
+  if (parts == 0 || index / parts >= vector.length()) return std::nullopt;
+  return memory_->value<double>(vector.data() + index * sizeof(double));
 }
 
 std::string_view Heap::text(const Object& object) {
@@ -80,6 +104,26 @@ Object Heap::variable(const Object& environment, std::string_view name) {
   const Object value =
       tagged(is_hashed ? element(table, hash_of(name) % table.length()).address : environment.first, name);
   return value.type == Type::promise ? at(value.first) : value;
+}
+
+std::vector<Object> Heap::pairs(Address first) {
+  std::vector<Object> all;
+  for (Object pair = at(first); pair.type == Type::pair || pair.type == Type::call; pair = at(pair.second))
+    all.push_back(pair);  // The reader's limit on work ends a circle.
+  return all;
+}
+
+Object Heap::source_of(const Object& code) {
+  return code.type == Type::bytecode ? element(at(code.second), 0) : code;
+}
+
+Object Heap::location_table(const Object& constants, std::string_view kind) {
+  constexpr Address kTables = 2;
+  for (Address back = 1; back <= kTables; ++back) {
+    const Object table = element(constants, constants.length() - back);
+    if (table.type == Type::integers && string(attribute(table, "class")) == kind) return table;
+  }
+  return {};
 }
 
 }  // namespace stackshot::r

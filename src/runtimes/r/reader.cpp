@@ -1,222 +1,158 @@
 #include "stackshot/runtimes/r/reader.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
-#include <map>
-#include <span>
 
-#include "stackshot/runtimes/r/naming.hpp"
-#include "stackshot/runtimes/r/positions.hpp"
+#include "stackshot/arch/code.hpp"
+#include "stackshot/knowledge/scripts.hpp"
+#include "stackshot/runtimes/r/frames.hpp"
+#include "stackshot/runtimes/script_arguments.hpp"
 
 namespace stackshot::r {
 namespace {
 
-/// RCNTXT (R, src/include/Defn.h). R 4.4 put two fields before the source reference.
-struct ContextLayout {
-  Address next = 0;
-  Address flags = 8;
-  Address function = 232;
-  Address call = 248;
-  Address bytecode = 312;
-  Address counter = 320;
-  Address relative_counter = 0;
-  Address srcref = 368;
-};
-constexpr ContextLayout kFrom44{.relative_counter = 328, .srcref = 384};
-constexpr int kIsFunction = 4;
+/// Reads R's objects by what the last pass needed. R has one thread.
+struct Pass {
+  explicit Pass(const ProcessView& process) : memory(process) {}
 
-/// R's own limit on nested expressions is 500,000, but its C stack ends long before.
-constexpr std::size_t kMostContexts = 30'000;
-constexpr int kMostEnclosures = 100;
-/// How far out the function that a promise was written in is sought.
-constexpr std::size_t kFarthestOwner = 200;
-
-struct FrameRecord {
-  Address anchor = 0;  // On the C stack, inside the native frame that runs it. 0 for the main loop.
-  std::uint32_t callee = 0;
-  std::uint32_t line = 0;
+  BulkReader memory;
+  Footprint footprint;
+  Heap heap{memory};
 };
 
-/// A function that has been called, or the top level.
-struct Activation {
-  Address anchor = 0;
-  std::optional<Callee> callee;  // Nothing for what is not a closure, such as the inside of eval().
-  std::optional<Span> definition;
-  std::optional<Span> position;
-};
+/// Each call of a function has an environment of its own, which also tells the caller's calls apart. While a
+/// function evaluates an argument, the instruction is that argument's.
+ScriptProgress progress_of(const std::vector<Evaluation>& all, std::size_t index) {
+  const Evaluation& evaluation = all[index];
+  if (evaluation.promise_code != 0) return {evaluation.environment};
+  const bool has_called = index + 1 < all.size() && all[index + 1].is_function() &&
+                          all[index + 1].callers_environment == evaluation.environment;
+  return {evaluation.environment, evaluation.instruction,
+          has_called ? all[index + 1].environment : evaluation.operand};
+}
 
 class Reader : public Runtime {
  public:
   Reader(AddressSpace& space, Interpreter interpreter)
       : r_(std::move(interpreter)),
-        layout_(r_.minor >= 4 ? kFrom44 : ContextLayout()),
-        memory_(space.process()),
-        locator_(memory_, heap_, r_.srcref, r_.saved_variables),
-        naming_(space, *r_.module, functions_) {}
+        remarks_(&space.remarks()),
+        paused_(space.process()),
+        later_(space.process()),
+        scripts_(space.process(), *r_.module),
+        naming_(*remarks_, *r_.module, functions_, scripts_),
+        contexts_(r_, paused_.memory, paused_.heap, naming_) {}
 
   bool needs_copy(const Snapshot& /*snapshot*/) const override { return true; }
 
   void copy(pid_t /*tid*/, Snapshot& snapshot) override {
     if (!may_be_inside(snapshot, r_.loaded)) return;
-    memory_.start(footprint_, &snapshot);
-    packages_.clear();
-    source_numbers_.clear();
-    leave_records(snapshot, records_key(r_.context), records_of(follow_contexts(snapshot)));
+    paused_.memory.start(paused_.footprint, &snapshot);
+    const std::vector<Evaluation> evaluations = contexts_.evaluations(snapshot);
+    leave_records(snapshot, records_key(r_.context), evaluations);
+    leave_records(snapshot, records_key(r_.protect_stack), contexts_.protected_objects());
+    if (r_.with_arguments) leave_arguments(snapshot, records_key(r_.context), arguments_in(evaluations));
   }
 
-  void read(pid_t /*tid*/, const Snapshot& snapshot, Walk& walk, Findings& /*findings*/) override {
-    footprint_.settle();
+  void read(pid_t /*tid*/, const Snapshot& snapshot, Walk& walk, Findings& findings) override {
+    paused_.footprint.settle();
+    const auto evaluations = records_left<Evaluation>(snapshot, records_key(r_.context));
+    const auto levels = levels_of(evaluations, snapshot, walk);
+    if (std::ranges::none_of(levels, &Level::has_value)) return;
+    later_.memory.start(later_.footprint);
+    const std::vector<Frame> found =
+        frames_of(evaluations, records_left<Address>(snapshot, records_key(r_.protect_stack)),
+                  {later_.heap, naming_, scripts_, code_, functions_, *remarks_});
+    later_.footprint.settle();
+
     std::vector<ScriptFrame> frames;
-    std::uint32_t likely = 0;
-    for (const FrameRecord& record : records_left<FrameRecord>(snapshot, records_key(r_.context))) {
-      const auto level = record.anchor != 0 ? level_holding(walk, snapshot, record.anchor, likely)
-                                            : main_loop_level(walk, frames);
-      if (!level) continue;
-      frames.push_back(naming_.frame_of(record.callee, record.line));
-      frames.back().native_level = likely = *level;
+    std::vector<ScriptProgress> progress;
+    std::vector<Level> frame_of_call(evaluations.size());
+    if (const Level level = collector_level(walk, levels.back().value_or(0)))
+      frames.push_back({functions_.get(kGarbageCollector), 0, *level});
+    for (auto frame = found.rbegin(); frame != found.rend(); ++frame) {
+      if (!levels[frame->evaluation]) continue;
+      if (frame->is_call) frame_of_call[frame->evaluation] = frames.size();
+      frames.emplace_back(frame->script).native_level = *levels[frame->evaluation];
+      progress.resize(frames.size());
+      if (frame->is_call || frame->evaluation == 0)
+        progress.back() = progress_of(evaluations, frame->evaluation);
     }
-    naming_.advise(frames);
+    std::vector<Argument> arguments = arguments_left(snapshot, records_key(r_.context));
+    std::erase_if(arguments, [&](const Argument& argument) { return !frame_of_call[argument.level]; });
+    for (Argument& argument : arguments) argument.level = *frame_of_call[argument.level];
+    keep_script_arguments(frames, std::move(arguments), findings, *remarks_);
     add_script_frames(walk.stack, std::move(frames), functions_, r_.module, [](std::size_t) { return true; });
+    if (snapshot.was_still() && progress.size() == walk.stack.scripts.size())
+      walk.script_progress = std::move(progress);
     naming_.forget_if_large();
   }
 
  private:
-  std::optional<std::uint32_t> main_loop_level(const Walk& walk,
-                                               const std::vector<ScriptFrame>& inner) const {
+  using Level = std::optional<std::uint32_t>;
+
+  /// Those of the user's functions, and of the library functions that the user's code calls. Each level is an
+  /// index of an evaluation.
+  std::vector<Argument> arguments_in(const std::vector<Evaluation>& evaluations) {
+    std::vector<Argument> all;
+    const auto is_library = [&](std::size_t at) {
+      return evaluations[at].kind == Evaluation::Kind::library_function;
+    };
+    const std::size_t outermost =
+        evaluations.size() - std::min(evaluations.size() - 1, kMostFramesWithArguments);
+    for (std::size_t at = evaluations.size(); at-- > outermost && all.size() < kMostScriptArguments;) {
+      if (!evaluations[at].is_function() || (is_library(at) && is_library(at - 1))) continue;
+      for (Argument& argument : arguments_of(paused_.heap, evaluations[at]))
+        all.emplace_back(std::move(argument)).level = static_cast<std::uint32_t>(at);
+    }
+    return all;
+  }
+
+  /// For each evaluation, the native frame that runs it.
+  std::vector<Level> levels_of(const std::vector<Evaluation>& evaluations, const Snapshot& snapshot,
+                               const Walk& walk) const {
+    std::vector<Level> levels(evaluations.size());
+    Level inner;
+    for (std::size_t at = evaluations.size(); at-- > 0;) {
+      const Address anchor = evaluations[at].anchor;
+      levels[at] = anchor != 0 ? level_holding(walk, snapshot, anchor, inner.value_or(0))
+                               : main_loop_level(walk, inner);
+      if (levels[at]) inner = levels[at];
+    }
+    return levels;
+  }
+
+  Level main_loop_level(const Walk& walk, Level inner) const {
     const std::vector<RawFrame>& frames = walk.stack.frames;
     const auto loop = std::ranges::find_if(frames, [&](const RawFrame& frame) {
       return frame.module == r_.module.get() && r_.main_loop.contains(frame.address);
     });
     // A stack that is cut may still be the main thread's, as frames beyond the cut show.
-    if (loop == frames.end() && (inner.empty() || inner.back().native_level != frames.size()))
-      return std::nullopt;
+    if (loop == frames.end() && inner != frames.size()) return std::nullopt;
     return static_cast<std::uint32_t>(loop - frames.begin());
   }
 
-  /// Innermost first. Each context has saved the position of what lies outside it.
-  std::vector<Activation> follow_contexts(const Snapshot& snapshot) {
-    std::vector<Activation> activations;
-    std::size_t anchored = 0;
-    Position position = locator_.now();
-    Address address = memory_.pointer(r_.context);
-    for (std::size_t count = 0; address != 0 && count < kMostContexts; ++count) {
-      const std::string_view context = memory_.bytes(address, layout_.srcref + sizeof(Address));
-      const auto field = [&](Address offset) { return value_at<Address>(context, offset).value_or(0); };
-      const bool is_function = (field(layout_.flags) & kIsFunction) != 0;
-      if (is_function)
-        activations.push_back(activation_of(field(layout_.function), field(layout_.call), position));
-      // A call of C code clears the position that its own context has saved.
-      if (is_function || position.srcref == 0) {
-        position = {
-            field(layout_.srcref), field(layout_.bytecode), field(layout_.counter),
-            layout_.relative_counter == 0 ? 0 : static_cast<std::int64_t>(field(layout_.relative_counter))};
-      }
-      // From R 4.4, bytecode calls bytecode with no native frame, and keeps the context elsewhere.
-      if (!snapshot.from(address).empty()) {
-        for (; anchored < activations.size(); ++anchored) activations[anchored].anchor = address;
-      }
-      address = field(layout_.next);
+  /// The frame that a call of the collector has made, inside the innermost evaluation's.
+  Level collector_level(const Walk& walk, std::uint32_t innermost) const {
+    const std::vector<RawFrame>& frames = walk.stack.frames;
+    for (std::uint32_t level = 1; r_.collector != 0 && level <= innermost && level < frames.size(); ++level) {
+      const RawFrame& caller = frames[level];
+      if (caller.module != r_.module.get() || !caller.is_call) continue;
+      const Address end = caller.address + 1;
+      const auto call = arch::call_ending_at(
+          slice(r_.module->elf->loaded_from(end - arch::kDirectCallSize), 0, arch::kDirectCallSize), end);
+      if (call && call->target == r_.collector) return level - 1;
     }
-    activations.push_back({.callee = Callee{std::string(kTopLevel)}, .position = locator_.span_at(position)});
-    return activations;
-  }
-
-  Activation activation_of(Address function, Address call, const Position& position) {
-    Activation activation{.position = locator_.span_at(position)};
-    const Object closure = heap_.at(function);
-    if (closure.type != Type::closure) return activation;
-    activation.definition = span_of(heap_, heap_.attribute(closure, "srcref"));
-    Callee& callee = activation.callee.emplace(Callee{name_in(heap_.at(call)), package_of(closure.third)});
-    if (activation.definition) {
-      callee.source = source_number(activation.definition->source);
-      callee.line = static_cast<std::uint32_t>(activation.definition->first.first);
-    } else if (callee.package.empty()) {
-      const Object global = heap_.at(memory_.pointer(r_.global_environment));
-      callee.is_global = heap_.variable(global, callee.name).address == function;
-    }
-    return activation;
-  }
-
-  /// R's functions have no names, so it is the one that the call gives, as in a traceback.
-  std::string name_in(const Object& call) {
-    const Address function = call.type == Type::call ? call.first : 0;
-    if (const std::string_view name = heap_.symbol_name(function); !name.empty()) return std::string(name);
-    const Object lookup = heap_.at(function);
-    const std::string sign(lookup.type == Type::call ? heap_.symbol_name(lookup.first) : "");
-    if (sign != "::" && sign != ":::" && sign != "$" && sign != "@") return "<anonymous>";
-    const Object operands = heap_.at(lookup.second);
-    const std::string owner(heap_.symbol_name(operands.first));
-    const std::string_view member = heap_.symbol_name(heap_.at(operands.second).first);
-    if (member.empty()) return "<anonymous>";
-    return owner.empty() ? std::string(member) : fmt::format("{}{}{}", owner, sign, member);
-  }
-
-  /// A namespace lies inside its imports, and those inside the base namespace ("R Internals", 1.2.2). The
-  /// user's environments lead to the global one first.
-  const std::string& package_of(Address environment) {
-    const auto [known, is_new] = packages_.try_emplace(environment);
-    if (!is_new) return known->second;
-    const Address global = memory_.pointer(r_.global_environment);
-    const Address base = memory_.pointer(r_.base_namespace);
-    Object inner;
-    for (int count = 0; environment != global && environment != base && count < kMostEnclosures; ++count) {
-      inner = heap_.at(environment);
-      if (inner.type != Type::environment) break;
-      environment = inner.second;
-    }
-    constexpr std::string_view kImports = "imports:";
-    if (environment == base) {
-      const std::string_view name = heap_.string(heap_.attribute(inner, "name"));
-      known->second = name.starts_with(kImports) ? name.substr(kImports.size()) : "base";
-    }
-    return known->second;
-  }
-
-  std::uint32_t source_number(Address srcfile) {
-    std::uint32_t& number = source_numbers_[srcfile];
-    if (number == 0) number = naming_.number_source(heap_, srcfile);
-    return number;
-  }
-
-  /// An argument is evaluated inside whichever function first needs it, as the block given to tryCatch() is.
-  /// Its line then gets a frame of its own there, with the name of the function that it is written in.
-  std::vector<FrameRecord> records_of(const std::vector<Activation>& activations) {
-    std::vector<FrameRecord> records;
-    for (std::size_t index = 0; index < activations.size(); ++index) {
-      const Activation& activation = activations[index];
-      const bool is_top_level = index + 1 == activations.size();
-      bool has_own_record = false;
-      if (const std::optional<Span>& position = activation.position) {
-        const auto outwards =
-            std::span(activations).subspan(index, std::min(kFarthestOwner, activations.size() - index));
-        const auto owner = std::ranges::find_if(outwards, [&](const Activation& one) {
-          return one.definition && one.definition->holds(*position);
-        });
-        const Callee callee = owner != outwards.end() ? *owner->callee
-                                                      : Callee{.name = std::string(kTopLevel),
-                                                               .source = source_number(position->source)};
-        records.push_back(
-            {activation.anchor, naming_.number(callee), static_cast<std::uint32_t>(position->first.first)});
-        has_own_record = owner == outwards.begin() || is_top_level;
-      }
-      if (!has_own_record && activation.callee)
-        records.push_back({activation.anchor, naming_.number(*activation.callee)});
-    }
-    return records;
+    return std::nullopt;
   }
 
   Interpreter r_;
-  ContextLayout layout_;
-  BulkReader memory_;
-  Footprint footprint_;  // R has one thread.
-  Heap heap_{memory_};
-  Locator locator_;
+  Remarks* remarks_;
+  Pass paused_;
+  Pass later_;
   ScriptFunctions functions_{Language::r};
+  Scripts scripts_;
+  CodeCache code_;
   Naming naming_;
-  // These hold for one pass, since R may then free the objects.
-  std::map<Address, std::string> packages_;
-  std::map<Address, std::uint32_t> source_numbers_;
+  ContextReader contexts_;
 };
 
 }  // namespace

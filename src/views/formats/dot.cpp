@@ -25,7 +25,6 @@ std::string label_end(std::string_view text) {
   return dot_string(lost_start && !shown.starts_with("...") ? "..." + shown : shown);
 }
 
-/// The report page finds a site by its id, and rewrites the label's first line when a filter changes it.
 std::string node_text(const Profile& profile, const Row& node, bool is_named) {
   const Site& site = profile.sites[node.site];
   const double size = std::sqrt(node.share.value);
@@ -55,20 +54,18 @@ std::string edge_text(const CallEdge& edge) {
 
 }  // namespace
 
-std::string dot_text(const Profile& profile, const CallGraph& graph, DotCaption caption) {
+std::string dot_text(const Profile& profile, const CallGraph& graph) {
   std::string text =
       "digraph stackshot {\n"
       "  graph [fontname=Helvetica fontsize=11 labelloc=t labeljust=l newrank=true nodesep=0.25 "
       "ranksep=0.2]\n"
       "  node [fontname=Helvetica shape=box style=\"filled,rounded\" margin=\"0.12,0.05\"]\n"
       "  edge [fontname=Helvetica fontsize=10 color=\"#7b8594\" fontcolor=\"#4b5563\" arrowsize=0.7]\n";
-  if (caption == DotCaption::above) {
-    text += fmt::format(
-        "  graph [pad=0.2 label=\"{}\\l{} of {}, each with the share of samples that it is on. Your code is "
-        "orange.\\l"
-        "A dashed arrow passes sites left out.\\l \\l\"]\n",
-        dot_string(profile_caption(profile)), graph.nodes.size(), counted(graph.all_sites, "site"));
-  }
+  text += fmt::format(
+      "  graph [pad=0.2 label=\"{}\\l{} of {}, each with the share of samples that it is on. Your code is "
+      "orange.\\l"
+      "A dashed arrow passes sites left out.\\l \\l\"]\n",
+      dot_string(profile_caption(profile)), graph.nodes.size(), counted(graph.all_sites, "site"));
 
   std::map<std::pair<Id, std::string_view>, std::vector<const Row*>> functions;
   for (const Row& node : graph.nodes) {

@@ -13,17 +13,15 @@
 
 #include "json_parts.hpp"
 #include "stackshot/analysis/query/annotation.hpp"
-#include "stackshot/analysis/query/diff.hpp"
+#include "stackshot/analysis/query/memory.hpp"
 #include "stackshot/analysis/query/neighbours.hpp"
 #include "stackshot/analysis/query/owners.hpp"
 #include "stackshot/analysis/query/values.hpp"
+#include "stackshot/analysis/screen/screen.hpp"
 #include "stackshot/views/text/layout.hpp"
 
 namespace stackshot {
 namespace {
-
-/// Drops the digits that only summing put there, so that 64 of 100 is 0.64.
-double tidy(double number) { return std::round(number * 1e9) / 1e9; }
 
 /// The address that tells the site from others of its function, or its function from others without a name.
 Json address_json(const Profile& profile, const Site& site) {
@@ -37,15 +35,6 @@ void add_share(Json& json, const Share& share) {
   json["share"] = tidy(share.value);
   json["low"] = tidy(share.low);
   json["high"] = tidy(share.high);
-}
-
-Json described_site(const Profile& profile, Id id) {
-  const Site& site = profile.sites[id];
-  Json json = site_json(profile, site);
-  json["address"] = address_json(profile, site);
-  json["mine"] = site.mine;
-  json["source"] = profile.source_of(site).empty() ? Json() : Json(profile.source_of(site));
-  return json;
 }
 
 Json row_json(const Profile& profile, const Row& row, double wall) {
@@ -65,15 +54,18 @@ Json row_json(const Profile& profile, const Row& row, double wall) {
 }
 
 /// Both weighings' rows, in the order of the first. A thread that is idle by the one may hold the job up by
-/// the other.
+/// the other. Only a report's rows have `growth`, and `self` with it.
 void add_rows(JsonWriter& out, const Profile& profile, std::vector<Row> rows, const std::vector<Row>& by_wall,
-              bool with_self, std::optional<std::size_t> top = std::nullopt) {
+              const MemoryGrowth* growth = nullptr, std::optional<std::size_t> top = std::nullopt) {
   std::vector<double> walls(profile.sites.size());
   for (const Row& row : by_wall) walls[row.site] = row.share.value;
   add_missing_rows(rows, profile, by_wall);
   for (std::size_t index = 0; index < std::min(rows.size(), top.value_or(rows.size())); ++index) {
     Json site = row_json(profile, rows[index], walls[rows[index].site]);
-    if (with_self) site["self"] = rows[index].self.hits;
+    if (growth != nullptr) {
+      site["self"] = rows[index].self.hits;
+      site["memory_growth"] = or_null(growth->of(rows[index].site));
+    }
     out.add(site);
   }
 }
@@ -149,16 +141,50 @@ Json overview_json(const Profile& profile, const Profile& wall) {
   return json;
 }
 
+Json findings_json(const Profile& shown) {
+  Json findings = Json::array();
+  for (const Finding& finding : findings_of(shown, overview_of(shown))) {
+    Json site = finding.site ? described_site(shown, *finding.site) : Json();
+    // A cost with no line is that of a whole function, and not of one call in it.
+    if (finding.kind == FindingKind::cost && finding.site)
+      site["address"] = address_json(shown, {.function = shown.sites[*finding.site].function});
+    const auto number = [&](double Share::*part) {
+      return finding.share ? Json(tidy((*finding.share).*part)) : Json();
+    };
+    findings.push_back(
+        {{"kind", to_string(finding.kind)},
+         {"text", finding.text},
+         {"share", number(&Share::value)},
+         {"low", number(&Share::low)},
+         {"high", number(&Share::high)},
+         {"site", site},
+         {"repeated_at", finding.repeated_at ? described_site(shown, *finding.repeated_at) : Json()}});
+  }
+  return findings;
+}
+
 }  // namespace
+
+Json described_site(const Profile& profile, Id id) {
+  const Site& site = profile.sites[id];
+  Json json = site_json(profile, site);
+  json["address"] = address_json(profile, site);
+  json["mine"] = site.mine;
+  json["source"] = profile.source_of(site).empty() ? Json() : Json(profile.source_of(site));
+  return json;
+}
 
 std::string report_json(const Profile& profile, std::optional<std::size_t> top, const Spill& spill) {
   const Profile wall = by_wall_clock(profile);
-  JsonWriter out(overview_json(profile, wall), spill);
+  Json keys = overview_json(profile, wall);
+  keys["findings"] = findings_json(shows_wall_clock(profile.selection) ? wall : profile);
+  JsonWriter out(keys, spill);
   out.open_list("sites");
   if (profile.selection.owner) {
     add_owners(out, profile, wall, top);
   } else {
-    add_rows(out, profile, rank_sites(profile), rank_sites(wall), true, top);
+    const MemoryGrowth growth = memory_growth(profile);
+    add_rows(out, profile, rank_sites(profile), rank_sites(wall), &growth, top);
   }
   return out.finish();
 }
@@ -182,7 +208,7 @@ std::string callers_json(const Profile& profile, const SiteGroup& target, const 
                                   {"callees", &Neighbours::callees}}) {
     if (rows != &Neighbours::callers) out.close("]");
     out.open_list(key);
-    add_rows(out, profile, neighbours.*rows, by_wall.*rows, false);
+    add_rows(out, profile, neighbours.*rows, by_wall.*rows);
   }
   return out.finish();
 }
@@ -213,55 +239,6 @@ std::string annotation_json(const Profile& profile, const SiteGroup& target, con
       line["reverse"] = is_model || shares.reverse.hits > 0 ? Json(tidy(shares.reverse.value)) : Json();
       out.add(line);
     }
-  }
-  return out.finish();
-}
-
-std::string diff_json(const Profile& base, const Profile& changed, std::optional<std::size_t> top,
-                      const Spill& spill) {
-  const Window before = overview_of(base).window;
-  const Window after = overview_of(changed).window;
-  const auto duration = [&](const Window& window) {
-    return before.whole_run && after.whole_run ? Json(tidy(window.duration)) : Json();
-  };
-  const std::optional<double> base_scale = scale_to_seconds(base.recording);
-  const std::optional<double> new_scale = scale_to_seconds(changed.recording);
-  const auto seconds = [&](const Share& share, std::optional<double> scale) {
-    return base_scale && new_scale ? Json(tidy(share.seconds * *scale)) : Json();
-  };
-  const auto line = [](const Profile& profile, std::optional<Id> site) {
-    return site && profile.sites[*site].line != 0 ? Json(profile.sites[*site].line) : Json();
-  };
-  JsonWriter out({{"version", kJsonVersion},
-                  {"base_samples", base.counted.size()},
-                  {"new_samples", changed.counted.size()},
-                  {"base_seconds", duration(before)},
-                  {"new_seconds", duration(after)},
-                  {"base_missed", before.missed},
-                  {"new_missed", after.missed}},
-                 spill);
-  out.open_list("sites");
-  std::size_t count = 0;
-  for (const auto& [change, wall_before, wall_after] : compare_both_ways(base, changed)) {
-    if (count++ == top) break;
-    const Profile& profile = change.new_site ? changed : base;
-    const Id id = change.new_site ? *change.new_site : *change.base_site;
-    const auto reverse = [&](const Share& share) {
-      return profile.is_stan_line(profile.sites[id]) ? Json(tidy(share.value)) : Json();
-    };
-    Json site = described_site(profile, id);
-    site.update({{"base", tidy(change.before.value)},
-                 {"new", tidy(change.after.value)},
-                 {"significant", change.significant},
-                 {"base_line", line(base, change.base_site)},
-                 {"new_line", line(changed, change.new_site)},
-                 {"base_seconds", seconds(change.before, base_scale)},
-                 {"new_seconds", seconds(change.after, new_scale)},
-                 {"base_wall", tidy(wall_before)},
-                 {"new_wall", tidy(wall_after)},
-                 {"base_reverse", reverse(change.reverse_before)},
-                 {"new_reverse", reverse(change.reverse_after)}});
-    out.add(site);
   }
   return out.finish();
 }

@@ -2,6 +2,7 @@
 
 // What the JSON of rankings and that of samples share.
 
+#include <cmath>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -46,6 +47,11 @@ class JsonWriter {
   bool is_first_ = true;
 };
 
+/// Drops the digits that only summing put there, so that 64 of 100 is 0.64.
+inline double tidy(double number) { return std::round(number * 1e9) / 1e9; }
+
+/// A site with its `address`, `mine` and `source`.
+Json described_site(const Profile& profile, Id id);
 Json site_json(const Profile& profile, const Site& site);
 Json process_json(const Process& process);
 Json exit_json(const Process& process);

@@ -1,7 +1,6 @@
 #include <algorithm>
 
 #include "json_parts.hpp"
-#include "stackshot/analysis/profile/holders.hpp"
 #include "stackshot/analysis/profile/threads.hpp"
 #include "stackshot/analysis/query/values.hpp"
 #include "stackshot/views/formats/json.hpp"
@@ -29,6 +28,9 @@ Json sample_json(const Profile& profile, Id id) {
   const Recording& recording = profile.recording;
   const Sample& sample = recording.samples[id];
   const Stack& stack = recording.stacks[sample.stack];
+  const auto tid_of = [&](Id other) { return recording.threads[recording.samples[other].thread].tid; };
+  const std::optional<Id> holder = profile.activity(id).holder;
+  const std::optional<Id> asker = profile.activity(id).works_for;
   Json json = {{"id", id + 1},
                {"instant", sample.instant},
                {"time", sample.time},
@@ -41,7 +43,8 @@ Json sample_json(const Profile& profile, Id id) {
                {"syscall", sample.syscall ? Json(recording.syscalls[*sample.syscall]) : Json()},
                {"object", sample.object ? Json(recording.objects[*sample.object].name) : Json()},
                {"bytes", sample.object ? or_null(recording.objects[*sample.object].bytes) : Json()},
-               {"waits_for", or_null(sample.waits_for)},
+               {"waits_for", holder ? Json(tid_of(*holder)) : or_null(named_holder(sample))},
+               {"works_for", asker ? Json(tid_of(*asker)) : Json()},
                {"page_fault", sample.in_page_fault},
                {"end", to_string(stack.end)}};
   if (stack.end != StackEnd::complete) json["reason"] = stack.reason;
@@ -104,6 +107,7 @@ Json process_json(const Process& process) {
           {"host", process.host},
           {"rank", or_null(process.rank)},
           {"exit", exit_json(process)},
+          {"peak_memory", or_null(process.peak_memory)},
           {"core", process.exit && !process.exit->core.empty() ? Json(process.exit->core) : Json()}};
 }
 
@@ -127,7 +131,7 @@ std::string dump_json(const Profile& profile, const Spill& spill) {
                {"deadlocks", Json::array()},
                {"processes", Json::array()},
                {"notes", recording.notes}};
-  for (const std::vector<Id>& cycle : find_deadlocks(recording)) {
+  for (const std::vector<Id>& cycle : profile.model->deadlocks) {
     Json& tids = json["deadlocks"].emplace_back();
     for (const Id sample : cycle) tids.push_back(recording.threads[recording.samples[sample].thread].tid);
   }

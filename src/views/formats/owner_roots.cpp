@@ -14,6 +14,7 @@ Profile with_owner_roots(Recording& recording, const Selection& selection) {
   recording.modules.push_back({.path = owner == Owner::thread ? "thread" : "process"});
   Interner<Id> known_roots;
   std::vector<Id> root_of_thread;
+  root_of_thread.reserve(recording.threads.size());
   for (Id thread = 0; thread < recording.threads.size(); ++thread) {
     root_of_thread.push_back(known_roots.intern(recording.frames, owner_of(recording, thread, owner), [&] {
       const auto function = static_cast<Id>(recording.functions.size());

@@ -178,7 +178,7 @@ class Encoder {
     if (sample.syscall) label("syscall", recording_.syscalls[*sample.syscall]);
     if (process.rank) label("rank", std::to_string(*process.rank));
     if (sample.object) label("object", recording_.objects[*sample.object].name);
-    if (sample.waits_for) label("waits_for", std::to_string(*sample.waits_for));
+    if (named_holder(sample)) label("waits_for", std::to_string(*sample.waits_for));
     if (sample.in_page_fault) label("page_fault", "true");
     const auto arguments = arguments_by_frame(profile_, index);
     const auto innermost = std::ranges::find_if(arguments, [](const auto& some) { return !some.empty(); });

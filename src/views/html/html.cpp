@@ -38,9 +38,10 @@ std::string report_html(const Profile& profile, const TextStyle& style, const st
                {"STYLE", concatenated({"theme", "layout", "ranking", "detail", "pictures"}, ".css")},
                // Only "<" can end or upset a script element, and JSON has it only inside strings.
                {"DATA", replace_each(data, {{"<", "\\u003c"}})},
-               {"SCRIPT", concatenated({"data", "choice", "count", "relations", "search", "state", "parts",
-                                        "place", "ranking", "waiting", "detail", "samples", "flame", "graph",
-                                        "timeline", "job", "controls", "keys", "main"},
+               {"SCRIPT", concatenated({"data",     "search",  "count",    "rows",     "notes",   "relations",
+                                        "state",    "parts",   "place",    "findings", "ranking", "waiting",
+                                        "detail",   "samples", "flame",    "calls",    "layers",  "graph",
+                                        "timeline", "job",     "controls", "keys",     "main"},
                                        ".js")}});
 }
 

@@ -6,6 +6,7 @@
 #include "stackshot/analysis/profile/overview.hpp"
 #include "stackshot/analysis/screen/screen.hpp"
 #include "stackshot/support/markup.hpp"
+#include "stackshot/support/text.hpp"
 #include "stackshot/views/assets.hpp"
 #include "stackshot/views/formats/labels.hpp"
 #include "stackshot/views/html/html.hpp"
@@ -28,43 +29,35 @@ std::string link(std::string_view path, std::string_view label) {
 std::string row_of(const IndexEntry& entry) {
   const std::string name = entry.report.empty() ? xml_text(entry.name) : link(entry.report, entry.name);
   if (!entry.problem.empty()) {
-    return fmt::format("<tr><td>{}</td><td colspan=\"5\" class=\"faint\">{}</td></tr>\n", name,
+    return fmt::format("<tr><td>{}</td><td colspan=\"4\" class=\"faint\">{}</td></tr>\n", name,
                        xml_text(entry.problem));
   }
   std::vector<std::string> files;
   files.reserve(entry.files.size());
   for (const IndexEntry::Link& file : entry.files) files.push_back(link(file.path, file.label));
-  return fmt::format(
-      R"(<tr><td>{}</td><td class="number">{}{}</td><td class="number optional">{}</td><td class="number">{}</td>)"
-      R"(<td>{}<code>{}</code></td><td class="optional">{}</td></tr>{})",
-      name, entry.whole_run ? "" : "≥ ", duration_text(entry.seconds), entry.samples,
-      entry.top_site.empty() ? "" : points(entry.top_share) + "%", xml_text(entry.top_site),
-      xml_text(entry.top_source), joined(files, " · "), '\n');
+  std::string findings;
+  for (const std::string& finding : entry.findings) findings += fmt::format("<p>{}</p>", xml_text(finding));
+  return fmt::format(R"(<tr><td>{}</td><td class="number">{}{}</td><td class="number optional">{}</td>)"
+                     R"(<td>{}</td><td class="optional">{}</td></tr>{})",
+                     name, entry.whole_run ? "" : "≥ ", duration_text(entry.seconds), entry.samples, findings,
+                     joined(files, " · "), '\n');
 }
 
 }  // namespace
 
 void summarize(const Profile& analysed, IndexEntry& entry) {
   const Profile profile = as_shown(analysed);
-  const Window window = overview_of(profile).window;
-  entry.seconds = window.duration;
-  entry.whole_run = window.whole_run;
+  const Overview overview = overview_of(profile);
+  entry.seconds = overview.window.duration;
+  entry.whole_run = overview.window.whole_run;
   entry.samples = profile.counted.size();
-
-  // The row that `report` puts first, so that the answer is not `main` for every recording.
-  const auto show = [&](Id site, const Share& share) {
-    entry.top_site = site_label(profile, site);
-    entry.top_source = bounded_name(profile, profile.source_of(profile.sites[site]));
-    entry.top_share = share.value;
-  };
-  const Screen screen = profile.selection.by == RankBy::site ? fold_screen(profile) : Screen();
-  if (!screen.own.empty()) {
-    show(screen.own[0].sites.back(), screen.own[0].share);
-  } else if (!screen.libraries.empty()) {
-    entry.top_site = bounded_name(profile, profile.name_of(profile.sites[screen.libraries[0].sites.back()]));
-    entry.top_share = screen.libraries[0].share.value;
-  } else if (const std::vector<Row> rows = rank_sites(profile); !rows.empty()) {
-    show(rows[0].site, rows[0].share);
+  for (const Finding& finding : findings_of(profile, overview))
+    entry.findings.push_back(printable(finding.text));
+  if (!entry.findings.empty()) return;
+  // Under --by there are none, and the ranking's first row stands in.
+  if (const std::vector<Row> rows = rank_sites(profile); !rows.empty()) {
+    entry.findings.push_back(fmt::format("{}% of the time is in {}.", points(rows[0].share.value),
+                                         site_label(profile, rows[0].site)));
   }
 }
 

@@ -4,68 +4,28 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstdint>
 #include <ctime>
+#include <map>
+#include <utility>
 
-#include "screens.hpp"
-#include "stackshot/analysis/profile/holders.hpp"
-#include "stackshot/analysis/profile/idle.hpp"
+#include "page_parts.hpp"
 #include "stackshot/analysis/profile/overview.hpp"
 #include "stackshot/analysis/profile/statistics.hpp"
 #include "stackshot/analysis/profile/threads.hpp"
-#include "stackshot/analysis/query/frame_runs.hpp"
 #include "stackshot/analysis/query/typical.hpp"
 #include "stackshot/analysis/query/values.hpp"
 #include "stackshot/analysis/screen/parts.hpp"
-#include "stackshot/support/error.hpp"
 #include "stackshot/support/json.hpp"
 #include "stackshot/support/markup.hpp"
 #include "stackshot/support/text.hpp"
 #include "stackshot/views/formats/exports.hpp"
-#include "stackshot/views/formats/graphviz.hpp"
 #include "stackshot/views/formats/labels.hpp"
 #include "stackshot/views/text/text.hpp"
 
 namespace stackshot {
 namespace {
-
-/// A mark is negative.
-Json steps_json(const std::vector<Id>& steps) {
-  Json list = Json::array();
-  for (const Id step : steps)
-    list.push_back(is_mark(step) ? -1 - std::int64_t{kMissingFrames - step} : std::int64_t{step});
-  return list;
-}
-
-Json paths_of(const Profile& profile, const PageTables& tables) {
-  std::vector<bool> is_used(profile.paths.size());
-  for (const Id sample : tables.samples()) is_used[profile.path_of_sample[sample]] = true;
-  const RecursionFolder fold(profile);
-  Json paths = Json::array();
-  for (Id id = 0; id < profile.paths.size(); ++id) {
-    Json& written = paths.emplace_back();
-    if (!is_used[id]) continue;
-    const Path& path = profile.paths[id];
-    Json runs = Json::array();
-    for (const FrameRun& run : fold_path(profile, path, {})) {
-      if (run.kind == FrameRun::Kind::shown) continue;
-      runs.push_back({run.first, run.count,
-                      run.kind == FrameRun::Kind::library ? "library frame" : "more recursive frame"});
-    }
-    const std::vector<Id> steps = all_steps(profile, path);
-    const std::vector<Id> folded = fold(steps);
-    const std::optional<Id> wait = telling_site(profile, path);
-    const Stack& stack = profile.recording.stacks[path.stack];
-    written = {{"steps", steps_json(steps)},
-               {"folded", folded.size() < steps.size() ? steps_json(folded) : Json()},
-               {"runs", runs},
-               {"joinedAt", or_null(path.joined_at)},
-               {"waitsAt", wait ? Json(tables.line(*wait)) : Json()},
-               {"end", to_string(stack.end)},
-               {"reason", printable(stack.reason)}};
-  }
-  return paths;
-}
 
 std::vector<std::string_view> frame_notes(const Recording& recording) {
   std::vector<std::string_view> notes;
@@ -94,7 +54,8 @@ Json files_of(const Recording& recording) {
   return files;
 }
 
-Json threads_of(const Recording& recording, const IdleRule& idle) {
+Json threads_of(const Profile& profile) {
+  const Recording& recording = profile.recording;
   Json threads = Json::array();
   for (Id id = 0; id < recording.threads.size(); ++id) {
     const Thread& thread = recording.threads[id];
@@ -105,19 +66,42 @@ Json threads_of(const Recording& recording, const IdleRule& idle) {
                        {"isMain", is_main_thread(recording, id)},
                        {"rank", or_null(process.rank)},
                        {"window", process.window},
-                       {"idlePercent", idle.percent_of_thread[id]}});
+                       {"isIdle", bool(profile.model->is_idle[id])}});
   }
   return threads;
 }
 
-/// Which threads are idle depends on the page's filters, so it gets all the samples that bear on that.
-std::vector<Id> samples_in_scope(const Profile& profile) {
-  Profile widest = profile;
-  std::ranges::fill(widest.verdicts, Verdict::matched);
-  Selection selection = profile.selection;
-  selection.idle = true;
-  selection.state.reset();
-  return reselect(std::move(widest), selection).counted;
+/// What --focus would look at in each frame: its function's two names, its module and its file.
+Json searched_texts(const Profile& profile, PageTables& tables) {
+  Json frames = Json::array();
+  for (const Frame& frame : profile.recording.frames) {
+    frames.push_back({tables.text(profile.names[frame.function].plain),
+                      tables.text(profile.function_name(frame.function)),
+                      tables.text(profile.recording.module_of(frame).name()), or_null(frame.file)});
+  }
+  return frames;
+}
+
+/// The resident size of the processes that are on the page, in all, as steps of time and bytes.
+Json memory_curve(const Recording& recording, const std::vector<Id>& samples) {
+  std::vector<std::map<std::uint32_t, double>> times(recording.processes.size());  // Of each one's instants.
+  for (const Id id : samples) {
+    const Sample& sample = recording.samples[id];
+    times[recording.threads[sample.thread].process].emplace(sample.instant, sample.time);
+  }
+  std::map<double, std::int64_t> changes;
+  for (Id id = 0; id < times.size(); ++id) {
+    std::int64_t bytes = 0;
+    for (const Resident& resident : recording.processes[id].memory) {
+      const auto seen = times[id].lower_bound(resident.instant);
+      if (seen != times[id].end())
+        changes[seen->second] += std::int64_t(resident.bytes) - std::exchange(bytes, resident.bytes);
+    }
+    if (bytes != 0) changes[std::nextafter(times[id].rbegin()->second, HUGE_VAL)] -= bytes;
+  }
+  Json steps = Json::array();
+  for (std::int64_t bytes = 0; const auto& [time, change] : changes) steps.push_back({time, bytes += change});
+  return steps;
 }
 
 /// By level, for a sample's path.
@@ -132,50 +116,47 @@ Json arguments_of(const Profile& profile, Id sample) {
   return levels;
 }
 
+/// share/report/data.js names these.
+enum SampleFlag : std::uint8_t {
+  kMatched = 1,
+  kWaits = 2,
+  kWouldWork = 4,
+  kAwaitsResult = 8,
+  kWantsLock = 16,
+  kInPageFault = 32,
+};
+
 /// `with_idle` counts all that the export's options leave.
-void write_samples(const Profile& shown, const Profile& with_idle, const IdleRule& idle, PageTables& tables,
-                   Json& data) {
+void write_samples(const Profile& shown, const Profile& with_idle, PageTables& tables, Json& data) {
   const Recording& recording = shown.recording;
-  std::vector<int> standing(recording.samples.size());
-  for (const Id id : with_idle.counted) standing[id] = 1;
-  for (const Id id : with_idle.matched) standing[id] = 2;
   std::vector<Id> order(recording.samples.size());
   for (Id place = 0; const Id id : typical_first(with_idle, with_idle.counted)) order[id] = place++;
-  const std::vector<std::optional<Id>> holders = find_holders(recording);
 
   std::vector<Json> arguments;
   Interner<std::pair<Id, Id>> known_arguments;
   Json samples = Json::array();
   for (const Id id : tables.samples()) {
     const Sample& sample = recording.samples[id];
+    const SampleActivity& activity = shown.activity(id);
     const Id path = shown.path_of_sample[id];
     const WallPart wall = shown.wall ? shown.wall->parts[id] : WallPart();
+    const int flags =
+        (shown.verdicts[path] == Verdict::matched ? kMatched : 0) | (wall.waits ? kWaits : 0) |
+        (wall.would_work ? kWouldWork : 0) | (activity.doing == Doing::result ? kAwaitsResult : 0) |
+        (activity.doing == Doing::lock ? kWantsLock : 0) | (sample.in_page_fault ? kInPageFault : 0);
     const auto make_arguments = [&] { return arguments_of(shown, id); };
     samples.push_back(
         {id + 1, sample.instant, sample.time, shown.thread_time_of(id), wall.seconds, wall.waiting_caused,
-         wall.working, int(wall.waits), sample.thread, path, sample.state,
+         wall.working, flags, sample.thread, path, sample.state,
          tables.text(sample.syscall ? recording.syscalls[*sample.syscall] : ""),
-         tables.text(state_text(shown, id)), holders[id] ? Json(*holders[id] + 1) : Json(),
+         tables.text(sample.object ? recording.objects[*sample.object].name : ""),
+         tables.text(state_text(shown, id)), activity.holder ? Json(*activity.holder + 1) : Json(),
          sample.arguments ? Json(known_arguments.intern(arguments, {path, *sample.arguments}, make_arguments))
                           : Json(),
-         order[id], or_null(idle.wait_of_sample[id]), standing[id]});
+         order[id]});
   }
   data["samples"] = std::move(samples);
   data["arguments"] = arguments;
-}
-
-/// The rest of the page is worth having without the graph.
-Json graph_of(const Profile& profile) {
-  try {
-    const auto picture = lay_out(dot_text(profile, call_graph(profile, kReadableNodes), DotCaption::none));
-    if (picture) return {{"svg", picture->substr(picture->find("<svg"))}, {"problem", ""}};
-    return {
-        {"svg", ""},
-        {"problem", "Graphviz was not installed where this page was written. Install it, and export again."}};
-  } catch (const Error& error) {
-    tell(fmt::format("warning: {}", error.what()), "The page has no call graph.");
-    return {{"svg", ""}, {"problem", printable(error.what())}};
-  }
 }
 
 double last_time(const Recording& recording) {
@@ -197,9 +178,7 @@ std::vector<std::string> page_facts(const Profile& profile, const Overview& over
   } else {
     facts.push_back(fmt::format("{} processes", overview.processes.size()));
   }
-  facts.push_back(
-      fmt::format("{} over {}", counted(profile.instants, "instant"), duration_text(window.duration)));
-  facts.push_back(overview.cut == 0 ? "all stacks whole" : counted(overview.cut, "stack") + " cut");
+  facts.push_back(duration_text(window.duration));
   facts.push_back(fmt::format("paused {} in all", duration_text(window.paused)));
   const auto started = static_cast<std::time_t>(window.started);
   std::tm parts{};
@@ -219,11 +198,11 @@ std::string page_data(const Profile& profile, const WholeJob& job, const TextSty
   by_line.owner.reset();
   const Profile lines =
       selection.by == RankBy::site ? reselect(profile, by_line) : analyze(recording, by_line);
-  const Profile shown = as_shown(profile);
+  const Profile shown = as_shown(lines);
   by_line.idle = true;
   const Profile with_idle = reselect(lines, by_line);
-  const IdleRule idle = idle_rule(lines);
-  PageTables tables(profile, lines, samples_in_scope(lines));
+  const Places places(shown);
+  PageTables tables(profile, lines, with_idle.counted);
 
   std::vector<std::string> rankings = {"site", "function", "module", "process", "thread"};
   if (selection.by == RankBy::address) rankings.emplace_back("address");
@@ -240,18 +219,26 @@ std::string page_data(const Profile& profile, const WholeJob& job, const TextSty
       {"idle", selection.idle},
       {"unfolded", style.unfolded},
       {"rows", or_null(style.top)},
-      {"fewInstants", kFewInstants},
+      {"byWall", shown.wall.has_value()},
+      {"rule",
+       {{"fewInstants", kFewInstants},
+        {"leastRow", kLeastRow},
+        {"nearlyAll", kNearlyAll},
+        {"notablePart", kNotablePart},
+        {"graphNodes", kReadableNodes}}},
       {"duration", last_time(recording)},
       {"frameNotes", frame_notes(recording)},
+      {"searched", searched_texts(lines, tables)},
       {"marks", Json::array({site_label(lines, kMissingFrames), site_label(lines, kReversePass)})},
-      {"paths", paths_of(lines, tables)},
+      {"places", page_places(lines, places, tables)},
+      {"paths", page_paths(lines, places, tables)},
       {"files", files_of(recording)},
-      {"threads", threads_of(recording, idle)},
+      {"threads", threads_of(lines)},
+      {"memory", memory_curve(recording, tables.samples())},
       {"states",
        {to_string(ThreadState::running), to_string(ThreadState::blocked), to_string(ThreadState::stopped)}},
-      {"screens", prepare_screens(lines, with_idle.counted, job.part.has_value(), tables)},
-      {"graph", graph_of(shown)}};
-  write_samples(shown, with_idle, idle, tables, data);
+      {"whole", whole_run(shown, places, job.part.has_value(), tables)}};
+  write_samples(shown, with_idle, tables, data);
   tables.write(data);
   return text_of(data);
 }

@@ -66,7 +66,7 @@ Id PageTables::label(const std::string& name) {
 
 Id PageTables::add_name(std::string_view ranking, std::string_view name, std::string_view place) {
   sites_.push_back(
-      Json::array({text(ranking), text(name), text(name), text(place), text(""), nullptr, 0, false}));
+      Json::array({text(ranking), text(name), text(name), text(place), text(""), nullptr, 0, false, true}));
   return static_cast<Id>(sites_.size() - 1);
 }
 
@@ -81,7 +81,7 @@ std::vector<Id> PageTables::add_code(const Profile& profile) {
                                   text(is_named ? recording.functions[*site.function].name : name),
                                   text(bounded_name(profile, profile.place_of(site))),
                                   text(bounded_name(profile, profile.module_of(site))), or_null(site.file),
-                                  site.line, site.mine}));
+                                  site.line, site.mine, is_named}));
   }
   std::vector<Id> sites = profile.site_of_frame;
   for (Id& site : sites) site += first;

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "stackshot/analysis/profile/profile.hpp"
+#include "stackshot/analysis/screen/places.hpp"
 #include "stackshot/support/interner.hpp"
 #include "stackshot/support/json.hpp"
 
@@ -22,7 +22,6 @@ class PageTables {
 
   /// In the order that sets count in, where those of one path are together.
   const std::vector<Id>& samples() const { return samples_; }
-  bool has_sample(Id sample) const { return place_of_sample_[sample].has_value(); }
 
   Id text(std::string_view raw);
   Id set(const std::vector<Id>& samples);
@@ -30,6 +29,10 @@ class PageTables {
   // The page's site for one of `lines`, for its function, and for what only a screen names.
   Id line(Id site) const { return first_line_ + site; }
   Id function(Id site) const { return function_of_line_[site]; }
+  /// The line, where a reader is told of a place by its line, and else the function.
+  Id place(const Places& places, Id place) const {
+    return places.is_line(place) ? line(place) : function(place);
+  }
   Id label(const std::string& name);
 
   void write(Json& data) const;

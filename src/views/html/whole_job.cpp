@@ -58,19 +58,25 @@ class JobScreen {
   Json write() {
     const Screen screen = fold_screen(profile_);
     const SectionTitles titles = section_titles(profile_, screen);
-    const Overview overview = overview_of(profile_);
+    const Overview& overview = screen.overview;
     Json warnings = Json::array();
-    for (const HeaderLine& line : header_lines(profile_, overview)) warnings.push_back(printable(line.text));
-    return {{"facts", page_facts(profile_, overview)},
-            {"samples", profile_.counted.size()},
-            {"ranks", profile_.weight_by_rank.size()},
-            {"byWall", profile_.wall && profile_.wall->is_parallel},
-            {"warnings", warnings},
-            {"sections",
-             Json::array({section(titles.blocks, screen.blocks), section(titles.own, screen.own),
-                          section(titles.operators, screen.operators),
-                          section(titles.libraries, screen.libraries), section(titles.kinds, screen.kinds),
-                          section(titles.waits, screen.waits)})}};
+    for (const HeaderLine& line : header_lines(profile_, overview)) {
+      if (line.kind != HeaderLine::Kind::detail) warnings.push_back(printable(line.text));
+    }
+    Json findings = Json::array();
+    for (const Finding& finding : screen.findings) findings.push_back(printable(finding.text));
+    return {
+        {"facts", page_facts(profile_, overview)},
+        {"samples", profile_.counted.size()},
+        {"ranks", profile_.weight_by_rank.size()},
+        {"byWall", profile_.wall && profile_.wall->is_parallel},
+        {"findings", findings},
+        {"warnings", warnings},
+        {"sections",
+         Json::array({section(titles.blocks, screen.blocks), section(titles.own, screen.own),
+                      section(titles.operators, screen.operators),
+                      section(titles.libraries, screen.libraries), section(titles.callers, screen.callers),
+                      section(titles.kinds, screen.kinds), section(titles.waits, screen.waits)})}};
   }
 
   /// The furthest out, of each row that has outliers.
@@ -85,8 +91,8 @@ class JobScreen {
   }
 
   Json row_of(const ScreenRow& row) {
-    Json json = common(row.sites.empty() ? std::nullopt : std::optional(row.sites.back()), row.label,
-                       row_notes(profile_, row, kNoteColumns), row.spread, profile_.samples_of(row.traces));
+    Json json = common(row.site, row.label, row_notes(profile_, row, kNoteColumns), row.spread,
+                       profile_.samples_of(row.traces));
     json["share"] = {{"value", row.share.value}, {"low", row.share.low}, {"high", row.share.high}};
     return json;
   }

@@ -1,11 +1,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <filesystem>
 
 #include "parts.hpp"
 #include "stackshot/analysis/query/annotation.hpp"
 #include "stackshot/support/files.hpp"
+#include "stackshot/support/reading_door.hpp"
 #include "stackshot/support/text.hpp"
 #include "stackshot/views/text/text.hpp"
 
@@ -19,10 +19,9 @@ constexpr std::uint32_t kContext = 3;
 constexpr std::size_t kTabColumns = 4;
 
 /// The whole file where it is on disk as it was recorded, or else the lines that the recording holds.
-Lines text_of(const SourceFile& file) {
-  std::error_code error;
-  if (!file.checksum || !std::filesystem::is_regular_file(file.path, error)) return file.lines;
-  const std::optional<std::string> bytes = read_file(file.path, kLargestSource);
+Lines text_of(const SourceFile& file, const Recording& recording) {
+  if (!file.checksum) return file.lines;
+  const auto bytes = ReadingDoor::of_users(recording.users).read(file.path, kLargestSource);
   if (!bytes || checksum(*bytes) != file.checksum) return file.lines;
   Lines lines;
   for (const std::string_view line : split_lines(*bytes)) lines.emplace(lines.size() + 1, line);
@@ -55,10 +54,10 @@ std::string expand_tabs(std::string_view line) {
   return text;
 }
 
-void print_file(TextLines& out, const Profile& profile, const SiteGroup& target,
+void print_file(TextLines& out, const Profile& profile, const SiteGroup& target, const Waiting& waiting,
                 const Annotation& annotation) {
   const SourceFile& file = profile.recording.files[annotation.file];
-  Lines lines = text_of(file);
+  Lines lines = text_of(file, profile.recording);
   const bool has_text = !lines.empty();
   if (target.kind == SiteGroup::Kind::function) {
     const std::uint32_t first_sampled = annotation.lines.begin()->first;
@@ -76,6 +75,8 @@ void print_file(TextLines& out, const Profile& profile, const SiteGroup& target,
       fmt::format("{}{}: {}{}, on {} of {}", of, file.path, share_text(annotation.share), of_what(profile),
                   annotation.share.hits, counted(profile.counted.size(), "sample")),
       Ink::strong);
+  const bool has_waiting = annotation.waiting.hits > 0;
+  if (has_waiting) out.paragraph(waiting.sentence(annotation.waiting));
   if (file.newer_than_program)
     out.paragraph("The source is newer than the program, so its lines may not match.", Ink::warning);
   if (!has_text)
@@ -83,12 +84,15 @@ void print_file(TextLines& out, const Profile& profile, const SiteGroup& target,
                   Ink::warning);
   const bool has_passes =
       std::ranges::any_of(annotation.lines, [](const auto& line) { return line.second.reverse.hits > 0; });
-  out.line(fmt::format("{:>6}{}   line", is_parallel(profile) ? "wall" : "share",
-                       has_passes ? "  forward  reverse" : "  self"),
+  out.line(fmt::format("{:>6}{}{}   line", is_parallel(profile) ? "wall" : "share",
+                       has_passes ? "  forward  reverse" : "  self", has_waiting ? Waiting::kHeading : ""),
            Ink::faint);
   std::uint32_t next = lines.begin()->first;
   for (const auto& [number, text] : lines) {
-    if (number != next) out.line(fmt::format("{:>{}}", "...", has_passes ? 31 : 19), Ink::faint);
+    if (number != next)
+      out.line(fmt::format("{:>{}}", "...",
+                           (has_passes ? 31U : 19U) + (has_waiting ? Waiting::kHeading.size() : 0)),
+               Ink::faint);
     next = number + 1;
     const auto sampled = annotation.lines.find(number);
     const bool is_sampled = sampled != annotation.lines.end();
@@ -99,6 +103,7 @@ void print_file(TextLines& out, const Profile& profile, const SiteGroup& target,
     out.line({{has_passes ? fmt::format("{:>6}{:>9}{:>9}", percent(shares.share), percent(forward),
                                         percent(shares.reverse))
                           : fmt::format("{:>6}{:>6}", percent(shares.share), percent(shares.self))},
+              {has_waiting ? waiting.column(shares.waiting) : ""},
               {fmt::format("{:>7}  ", number), Ink::faint},
               {expand_tabs(text), is_sampled ? Ink::strong : Ink::plain}});
   }
@@ -107,13 +112,18 @@ void print_file(TextLines& out, const Profile& profile, const SiteGroup& target,
 }  // namespace
 
 std::string annotation_text(const Profile& given, const SiteGroup& target, const TextStyle& style) {
-  const Profile profile = as_shown_for(given, target);
+  const Profile profile = as_shown(given);
+  const Waiting waiting(profile);
+  std::vector<Annotation> annotations = annotate(profile, target);
+  if (waiting.profile) add_waiting(annotations, profile, annotate(*waiting.profile, target));
   TextLines out(style, style.spill);
-  for (const Annotation& annotation : annotate(profile, target)) {
+  for (const Annotation& annotation : annotations) {
     if (out.height() > 0) out.line();
-    print_file(out, profile, target, annotation);
+    print_file(out, profile, target, waiting, annotation);
   }
-  if (out.height() == 0) out.paragraph(fmt::format("No counted sample is on {}.", target.label));
+  if (!annotations.empty()) return out.text();
+  out.paragraph(fmt::format("No counted sample is on {}.", target.label));
+  if (!samples_on(profile, target, profile.listed).empty()) out.paragraph(std::string(kOnlyDozes));
   return out.text();
 }
 

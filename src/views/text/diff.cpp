@@ -3,158 +3,240 @@
 #include <algorithm>
 #include <cmath>
 
+#include "line_columns.hpp"
 #include "parts.hpp"
 #include "stackshot/analysis/profile/statistics.hpp"
-#include "stackshot/analysis/query/diff.hpp"
-#include "stackshot/views/text/text.hpp"
+#include "stackshot/views/text/compare.hpp"
 
 namespace stackshot {
 namespace {
 
-constexpr std::size_t kOwnRows = 20;
-constexpr std::size_t kLibraryRows = 10;
+constexpr std::size_t kChangedRows = 20;
+constexpr std::size_t kUnchangedRows = 5;
+/// Two single runs that differ by less than this, and in no line, are not called faster or slower.
+constexpr double kUsualRunNoise = 0.05;
+
+bool any_changed(const Diff& diff) { return !diff.changes.empty() && diff.changes.front().is_changed; }
+
+std::string pace_text(const Diff& diff) {
+  const Slowdown& slowdown = *diff.slowdown;
+  const bool is_slower = slowdown.ratio >= 1;
+  const bool is_unclear =
+      slowdown.low ? slowdown.is_noise() : !diff.chief && std::abs(slowdown.ratio - 1) < kUsualRunNoise;
+  const bool is_one = diff.changed.runs.each.size() == 1;
+  return fmt::format("{}: the new {} {:.2f}x as {} ({} to {}).",
+                     is_unclear  ? "No clear change"
+                     : is_slower ? "Slower"
+                                 : "Faster",
+                     is_slower ? (is_one ? "run takes" : "runs take") : (is_one ? "run is" : "runs are"),
+                     is_slower ? slowdown.ratio : 1 / slowdown.ratio, is_slower ? "long" : "fast",
+                     duration_text(diff.base.runs.mean_length()),
+                     duration_text(diff.changed.runs.mean_length()));
+}
+
+std::string limit_text(const Slowdown& slowdown, double limit) {
+  const std::string percent = fmt::format("{:g}%", limit * 100);
+  switch (judge(slowdown, limit)) {
+    case Judgement::within_limit:
+      return fmt::format("Passed: it is not over {} slower.", percent);
+    case Judgement::unproven:
+      return fmt::format("Passed: it is over {} slower, but noise can explain that. {} runs would tell.",
+                         percent, slowdown.low ? "More" : "Longer or more");
+    case Judgement::too_slow:
+      break;
+  }
+  return fmt::format("Failed: it is {:.0f}% slower, and the limit is {}.", (slowdown.ratio - 1) * 100,
+                     percent);
+}
 
 class DiffView {
  public:
-  DiffView(const Profile& base, const Profile& changed, const TextStyle& style)
-      : base_(base),
-        changed_(changed),
-        before_(overview_of(base)),
-        after_(overview_of(changed)),
-        base_scale_(scale_to_seconds(base.recording)),
-        new_scale_(scale_to_seconds(changed.recording)),
-        out_(style, style.spill) {}
+  DiffView(const Diff& diff, const TextStyle& style) : diff_(diff), out_(style, style.spill) {}
 
-  std::string text() && {
-    print_side("Base", base_, before_);
-    print_side("New ", changed_, after_);
-    const bool has_whole_runs = before_.window.whole_run && after_.window.whole_run;
-    if (has_whole_runs && before_.window.duration > 0 && after_.window.duration > 0) {
-      const double ratio = before_.window.duration / after_.window.duration;
-      out_.line(fmt::format("The new run is {:.2f}x {}.", std::max(ratio, 1 / ratio),
-                            ratio >= 1 ? "as fast" : "as long"),
-                Ink::strong);
-    }
-    if (has_whole_runs && !has_seconds())
-      out_.paragraph("The missed instants may belong to any site, so no site's seconds are given.",
-                     Ink::warning);
-    if (is_parallel(base_) || is_parallel(changed_)) out_.paragraph("Shares are of the wall clock.");
-    const std::vector<Change> changes = compare(base_, changed_);
-    if (out_.style().unfolded) {
-      print_rows("All sites", changes, changes.size());
-    } else {
-      print_rows("Your code", folded(changes, true), kOwnRows);
-      print_rows("Libraries", folded(changes, false), kLibraryRows);
-    }
+  std::string text(std::optional<double> limit) && {
+    out_.paragraph(diff_sentence(diff_), Ink::strong);
+    if (limit) out_.paragraph(limit_text(*diff_.slowdown, *limit), Ink::strong);
     out_.line();
-    out_.paragraph(std::ranges::any_of(changes, &Change::significant)
-                       ? fmt::format("* more than sampling noise explains, allowing for the {} compared",
-                                     counted(changes.size(), "site"))
-                       : "Sampling noise can explain every change of share. More samples (record -n) show "
-                         "smaller ones.");
+    print_sides();
+    print_rows("Changed", diff_rows(diff_, true, out_.style().unfolded), kChangedRows);
+    print_rows("No change that noise cannot explain", diff_rows(diff_, false, out_.style().unfolded),
+               kUnchangedRows);
+    out_.line();
+    out_.paragraph(
+        any_changed(diff_)
+            ? fmt::format("* more than noise explains, allowing for the {} compared",
+                          counted(diff_.changes.size(), "site"))
+            : "Noise can explain the change of every line. More samples (record -n) show smaller ones.");
+    return out_.text();
+  }
+
+  std::string sides() && {
+    print_sides();
     return out_.text();
   }
 
  private:
-  bool has_seconds() const { return base_scale_ && new_scale_; }
-  const Profile& profile_of(const Change& change) const { return change.new_site ? changed_ : base_; }
-  static Id site_of(const Change& change) { return change.new_site ? *change.new_site : *change.base_site; }
+  void print_sides() {
+    print_side("Base", diff_.base);
+    print_side("New ", diff_.changed);
+    if (diff_.slowdown && diff_.slowdown->low) {
+      out_.paragraph(fmt::format("The spread of the runs allows {:.2f}x to {:.2f}x as long.",
+                                 *diff_.slowdown->low, *diff_.slowdown->high));
+    }
+    const std::string_view measure = diff_.in_seconds() ? "Seconds" : "Shares";
+    if (!diff_.base.profile.wall) {
+      out_.paragraph(fmt::format("{} are of threads' time.", measure));
+    } else if (is_parallel(diff_.base.profile) || is_parallel(diff_.changed.profile)) {
+      out_.paragraph(fmt::format("{} are of the wall clock.", measure));
+    }
+  }
 
-  void print_side(std::string_view title, const Profile& profile, const Overview& overview) {
+  void print_side(std::string_view title, const Measured& side) {
+    const Profile& profile = side.profile;
+    const Overview overview = overview_of(profile);
+    const std::vector<double> lengths = side.runs.lengths();
+    const std::string span =
+        side.runs.has_seconds() && lengths.size() > 1
+            ? fmt::format("{} of {} to {}", counted(lengths.size(), "run"),
+                          duration_text(std::ranges::min(lengths)), duration_text(std::ranges::max(lengths)))
+            : duration_text(overview.window.duration);
     std::string text =
         fmt::format("{}  {}: {} over {}", title, processes_text(profile.recording, overview.processes),
-                    counted(profile.counted.size(), "sample"), duration_text(overview.window.duration));
+                    counted(profile.counted.size(), "sample"), span);
     if (profile.counted.empty()) text = fmt::format("{}  no samples", title);
     if (!profile.selection.focus.empty()) text += ", focus " + share_text(profile.focus);
     if (overview.cut > 0) text += fmt::format(", {} cut", counted(overview.cut, "stack"));
     if (is_parallel(profile)) text += fmt::format(", {:.1f} threads at work", profile.wall->working);
     if (profile.instants < kFewInstants) text += "; the evidence is thin";
-    out_.paragraph(text, Ink::strong);
+    out_.paragraph(text);
+    const std::size_t margin = title.size() + 2;
+    if (side.runs.left_out) {
+      out_.paragraph(fmt::format("Another run is left out: it took {}, far longer than these.",
+                                 duration_text(*side.runs.left_out)),
+                     Ink::warning, margin);
+    }
     for (const auto& lines :
          {run_warnings(profile, overview), usage_lines(overview), note_lines(profile.recording.notes)}) {
       for (const HeaderLine& line : lines) {
-        if (line.kind != HeaderLine::Kind::command) out_.paragraph(line.text, Ink::warning, title.size() + 2);
+        if (line.kind == HeaderLine::Kind::warning) out_.paragraph(line.text, Ink::warning, margin);
       }
     }
   }
 
-  /// One row for each set of samples: the innermost own site, or the outermost library site that no own
-  /// site stands for.
-  std::vector<Change> folded(const std::vector<Change>& changes, bool own) const {
-    const auto is_mine = [&](const Change& change) { return profile_of(change).sites[site_of(change)].mine; };
-    std::map<std::size_t, const Change*> chosen;
-    for (const Change& change : changes) {
-      if (is_mine(change) || (!change.is_internal && !chosen.contains(change.sample_set)))
-        chosen[change.sample_set] = &change;
-    }
-    std::vector<Change> rows;
-    for (const Change& change : changes) {
-      const bool is_everywhere = change.before.value == 1 && change.after.value == 1;
-      const bool is_seen_enough = change.before.hits + change.after.hits > 1;
-      const bool has_changed =
-          std::abs(change.after.value - change.before.value) >= 0.01 || (own && has_seconds());
-      if (chosen[change.sample_set] == &change && is_mine(change) == own && is_seen_enough && has_changed &&
-          !is_everywhere) {
-        rows.push_back(change);
-      }
-    }
-    return rows;
+  std::string amount_text(double amount, bool with_sign = false) const {
+    return diff_amount(diff_, amount, with_sign);
   }
 
-  void print_rows(const std::string& title, std::vector<Change> rows, std::size_t most) {
-    if (rows.empty()) return;
+  void print_rows(const std::string& title, std::vector<const Change*> rows, std::size_t most) {
     const std::size_t all = rows.size();
-    rows.resize(std::min(all, out_.style().top.value_or(most)));
+    const std::optional<std::size_t> top = out_.style().top;
+    rows.resize(std::min(all, top ? *top - shown_ : out_.style().unfolded ? all : most));
+    if (rows.empty()) return;
+    shown_ += rows.size();
     const std::string heading =
-        fmt::format("  base   new  change  {}", has_seconds() ? "  base s   new s  " : "");
-    const std::size_t room = out_.style().width - std::min(heading.size(), out_.style().width / 2);
-    std::vector<Id> base_sites;
-    std::vector<Id> new_sites;
-    for (const Change& change : rows) (change.new_site ? new_sites : base_sites).push_back(site_of(change));
-    SiteColumns base_columns(base_, base_sites, room);
-    SiteColumns new_columns(changed_, new_sites, room);
-    base_columns.align_with(new_columns);
-
+        diff_.in_seconds() ? "  base s   new s   change   noise  " : "    base     new   change   noise  ";
+    std::vector<LineName> names;
+    std::vector<Id> sites[2];
+    for (const Change* change : rows) {
+      const Line& line = diff_.lines[change->line];
+      names.push_back(name_line(diff_.profiles(), line));
+      sites[line.side()].push_back(line.site());
+    }
+    const LineColumns columns(names, out_.style().width - std::min(heading.size(), out_.style().width / 2));
     out_.line();
     out_.line(title, Ink::strong);
     out_.line(heading + "site", Ink::faint);
-    for (const Change& change : rows) {
-      std::vector<TextLines::Span> spans = {
-          {fmt::format("{:>5}%{:>5}%", points(change.before.value), points(change.after.value))},
-          {fmt::format("{:>+7}{}  ", std::lround((change.after.value - change.before.value) * 100),
-                       change.significant ? '*' : ' '),
-           change.significant ? Ink::warning : Ink::plain}};
-      if (has_seconds())
-        spans.push_back({fmt::format("{:8.2f}{:8.2f}  ", change.before.seconds * *base_scale_,
-                                     change.after.seconds * *new_scale_)});
-      out_.line((change.new_site ? new_columns : base_columns).after(spans, site_of(change)));
-      if (change.reverse_before.hits + change.reverse_after.hits > 0) {
-        out_.line(
-            fmt::format("{:>5}%{:>5}%{:{}}of which the reverse pass", points(change.reverse_before.value),
-                        points(change.reverse_after.value), "", heading.size() - 10),
-            Ink::faint);
-      }
+    for (std::size_t index = 0; index < rows.size(); ++index) {
+      const Change& change = *rows[index];
+      out_.line(columns.after(
+          {{fmt::format("{:>8}{:>8}", amount_text(change.before), amount_text(change.after))},
+           {fmt::format("{:>9}{}", amount_text(change.amount(), true), change.is_changed ? '*' : ' '),
+            change.is_changed ? Ink::warning : Ink::plain},
+           {fmt::format("{:>7}  ", amount_text(change.margin, true).substr(1)), Ink::faint}},
+          names[index]));
+      print_notes(change, heading.size());
     }
     print_left_out(out_, heading.size(), all - rows.size());
-    warn_of_newer_source(out_, base_, base_sites);
-    warn_of_newer_source(out_, changed_, new_sites);
+    warn_of_newer_source(out_, diff_.base.profile, sites[0]);
+    warn_of_newer_source(out_, diff_.changed.profile, sites[1]);
   }
 
-  const Profile& base_;
-  const Profile& changed_;
-  Overview before_;
-  Overview after_;
-  std::optional<double> base_scale_, new_scale_;
+  void print_notes(const Change& change, std::size_t indent) {
+    if (change.base_reverse.hits + change.new_reverse.hits > 0) {
+      const auto part = [&](double amount, const Share& reverse, const Share& whole) {
+        return amount_text(whole.value > 0 ? amount * reverse.value / whole.value : 0);
+      };
+      out_.line(fmt::format("{:>8}{:>8}{:{}}of which the reverse pass",
+                            part(change.before, change.base_reverse, change.base_share),
+                            part(change.after, change.new_reverse, change.new_share), "", indent - 14),
+                Ink::faint);
+    }
+    if (change.fold.inside && !out_.style().unfolded) {
+      const LineName name = name_line(diff_.profiles(), diff_.lines[*change.fold.inside]);
+      out_.line(fmt::format("{:{}}in {}", "", indent + 2, name.function.empty() ? name.brief : name.function),
+                Ink::faint);
+    }
+  }
+
+  const Diff& diff_;
   TextLines out_;
+  std::size_t shown_ = 0;
 };
 
 }  // namespace
 
-std::string diff_text(const Profile& base, const Profile& changed, const TextStyle& style) {
-  const Profile before = as_shown(base);
-  const Profile after = as_shown(changed);
-  if (before.wall.has_value() != after.wall.has_value()) return DiffView(base, changed, style).text();
-  return DiffView(before, after, style).text();
+std::vector<const Change*> diff_rows(const Diff& diff, bool changed, bool unfolded) {
+  std::vector<const Change*> rows;
+  for (const Change& change : diff.changes) {
+    const std::size_t hits = change.base_share.hits + change.new_share.hits;
+    const bool is_worth_a_row =
+        change.fold.has_row &&
+        (changed || (hits > 1 && std::max(change.base_share.value, change.new_share.value) >= 0.01));
+    if (change.is_changed == changed && (unfolded ? hits > 0 : is_worth_a_row)) rows.push_back(&change);
+  }
+  return rows;
+}
+
+std::string diff_amount(const Diff& diff, double amount, bool with_sign) {
+  if (!diff.in_seconds())
+    return with_sign ? fmt::format("{:+}", std::lround(amount * 100)) : points(amount) + "%";
+  const double longer = std::max(diff.base.runs.mean_length(), diff.changed.runs.mean_length());
+  const int decimals = longer < 0.5 ? 3 : longer < 100 ? 2 : longer < 1000 ? 1 : 0;
+  return with_sign ? fmt::format("{:+.{}f}", amount, decimals) : fmt::format("{:.{}f}", amount, decimals);
+}
+
+std::string diff_sides(const Diff& diff) { return DiffView(diff, {.width = kUnlimitedWidth}).sides(); }
+
+std::string diff_sentence(const Diff& diff) {
+  const Change* chief = diff.chief ? &diff.changes[*diff.chief] : nullptr;
+  const std::string name = chief != nullptr ? name_line(diff.profiles(), diff.lines[chief->line]).brief : "";
+  if (!diff.in_seconds()) {
+    const Runs& without = diff.base.runs.has_seconds() ? diff.changed.runs : diff.base.runs;
+    const std::string lead = chief != nullptr ? fmt::format("{} went from {}% to {}% of the time.", name,
+                                                            points(chief->before), points(chief->after))
+                                              : "No line's share changed clearly.";
+    return fmt::format("{} Only shares can be compared, since the {} {}. Where one falls, the others rise.",
+                       lead, &without == &diff.base.runs ? "base" : "new recording", without.why_no_seconds);
+  }
+  std::string text = pace_text(diff);
+  if (chief != nullptr) {
+    const double whole = diff.changed.runs.mean_length() - diff.base.runs.mean_length();
+    const bool is_most = !text.starts_with("No") && chief->amount() / whole > 0.5;
+    text += fmt::format(" {} {}, which went from {} to {}.",
+                        is_most ? "Most of that is" : "The largest change is", name,
+                        seconds_text(chief->before), seconds_text(chief->after));
+  } else if (!text.starts_with("No")) {
+    text += " The samples lay that on no one line.";
+  }
+  if (diff.base.runs.failure || diff.changed.runs.failure) {
+    text += fmt::format(" But the {} command failed, so the two may not have done the same work.",
+                        diff.changed.runs.failure ? "new" : "base's");
+  }
+  return text;
+}
+
+std::string diff_text(const Diff& diff, const TextStyle& style, std::optional<double> limit) {
+  return DiffView(diff, style).text(limit);
 }
 
 }  // namespace stackshot

@@ -4,7 +4,6 @@
 #include <set>
 
 #include "parts.hpp"
-#include "stackshot/analysis/profile/holders.hpp"
 #include "stackshot/analysis/profile/threads.hpp"
 #include "stackshot/knowledge/signals.hpp"
 
@@ -14,7 +13,7 @@ std::string dump_text(const Profile& profile, const TextStyle& style) {
   const Recording& recording = profile.recording;
   TextLines out(style, style.spill);
   std::set<Id> deadlocked;
-  for (const std::vector<Id>& cycle : find_deadlocks(recording)) {
+  for (const std::vector<Id>& cycle : profile.model->deadlocks) {
     const Id process = recording.threads[recording.samples[cycle.front()].thread].process;
     out.paragraph(fmt::format("Deadlock in {}: {}.", processes_text(recording, {process}),
                               cycle_text(recording, cycle)),

@@ -106,6 +106,16 @@ void TextLines::paragraph(std::string_view text, Ink ink, std::size_t margin) {
   }
 }
 
+void TextLines::wrapped(std::string_view text) {
+  const std::string shown = printable(text);
+  std::string_view rest = shown;
+  for (std::string indent; !rest.empty(); indent = "    ") {
+    const std::size_t end = fitting(rest, style_.width - indent.size());
+    line(indent + std::string(rest.substr(0, end)), Ink::plain);
+    rest.remove_prefix(end);
+  }
+}
+
 void TextLines::whole_line(std::string_view text) {
   text_ += printable(text) + '\n';
   ++height_;
@@ -116,27 +126,9 @@ void TextLines::append(const TextLines& other) {
   height_ += other.height_;
 }
 
-std::string points(double share) {
-  if (share > 0) share += 1e-9;  // An exact half must not depend on the order of a sum.
-  if (share > 0 && share < 0.005) return "<1";
-  return std::to_string(share < 1 ? std::min(std::lround(share * 100), 99L) : 100);
-}
-
 std::string share_columns(const Share& share) {
   return fmt::format(" {:>4}% {:>4}-{:<3}", points(share.value), std::lround(share.low * 100),
                      std::lround(share.high * 100));
-}
-
-std::string duration_text(double seconds) {
-  if (seconds < 0.001) return fmt::format("{:.2f} ms", seconds * 1e3);
-  if (seconds < 0.1) return fmt::format("{:.1f} ms", seconds * 1e3);
-  if (seconds < 10) return fmt::format("{:.2f} s", seconds);
-  if (seconds < 600) return fmt::format("{:.1f} s", seconds);
-  return seconds < 7200 ? fmt::format("{:.1f} min", seconds / 60) : fmt::format("{:.1f} h", seconds / 3600);
-}
-
-std::string counted(std::size_t number, std::string_view noun) {
-  return fmt::format("{} {}{}", number, noun, number == 1 ? "" : noun.ends_with('s') ? "es" : "s");
 }
 
 std::string ranges_text(std::vector<int> numbers) {
@@ -148,15 +140,6 @@ std::string ranges_text(std::vector<int> numbers) {
                                                      : fmt::format("{}-{}", numbers[first], numbers[last]));
   }
   return joined(ranges, ",");
-}
-
-std::string joined(const std::vector<std::string>& parts, std::string_view separator) {
-  std::string text;
-  for (const std::string& part : parts) {
-    if (&part != &parts.front()) text += separator;
-    text += part;
-  }
-  return text;
 }
 
 std::string shell_word(std::string_view text) { return shell_line({std::string(text)}); }

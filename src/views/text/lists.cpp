@@ -67,7 +67,7 @@ std::string owner_label(const Recording& recording, const OwnerRow& row, std::si
 
 void print_owners(TextLines& out, const Profile& profile) {
   TextLines footer(out.style());
-  print_idle(footer, profile, idle_rows(profile));
+  if (out.style().unfolded) print_idle(footer, profile, idle_rows(profile));
   const std::vector<OwnerRow> rows = rank_owners(profile, *profile.selection.owner);
   const std::size_t shown = rows_that_fit(out, footer, rows.size(), 1);
   const std::string heading = share_heading(profile) + " seconds  ";
@@ -82,7 +82,7 @@ void print_owners(TextLines& out, const Profile& profile) {
 
 void print_plain_list(TextLines& out, const Profile& profile, const Profile& thread_time) {
   TextLines footer(out.style());
-  print_idle(footer, profile, idle_rows(profile));
+  if (out.style().unfolded) print_idle(footer, profile, idle_rows(profile));
   const bool has_both = is_parallel(profile) && !thread_time.wall;
   std::vector<Row> rows = rank_sites(profile);
   std::vector<Share> others(profile.sites.size());

@@ -15,7 +15,6 @@ namespace stackshot {
 namespace {
 
 constexpr std::size_t kShortestCutName = 8;
-constexpr std::string_view kArrow = " > ";
 
 }  // namespace
 
@@ -102,23 +101,6 @@ std::string some_of(std::vector<std::string> parts) {
   return fmt::format("{} and {} more", joined(parts, ", "), more);
 }
 
-std::string chain_text(std::vector<std::string> names, std::size_t room, bool has_gap) {
-  names.erase(std::unique(names.begin(), names.end()), names.end());
-  if (has_gap) names.insert(names.begin() + 1, "...");
-  if (std::string all = joined(names, kArrow); columns(all) <= room) return all;
-  if (names.size() == 1) return clip_start(names[0], room);
-  const std::string gap = names.size() > 2 ? " > ... > " : std::string(kArrow);
-  room -= std::min(room, gap.size());
-  std::string tail = clip_start(names.back(), room - std::min(room / 2, columns(names.front())));
-  const std::string head = clip_start(names.front(), room - columns(tail));
-  for (std::size_t index = names.size() - 2; index > 1; --index) {
-    const std::string longer = names[index] + std::string(kArrow) + tail;
-    if (columns(head) + columns(longer) > room) break;
-    tail = longer;
-  }
-  return head + gap + tail;
-}
-
 std::string threads_text(const Recording& recording, const std::vector<Id>& threads) {
   std::vector<Id> processes;
   std::vector<std::string> names;
@@ -148,10 +130,29 @@ std::string cycle_text(const Recording& recording, const std::vector<Id>& sample
 bool is_parallel(const Profile& profile) { return profile.wall && profile.wall->is_parallel; }
 
 std::string share_heading(const Profile& profile) {
-  return std::string(is_parallel(profile) ? "  wall    95%  " : kShareHeading);
+  return std::string(is_parallel(profile) ? "  wall  likely " : kShareHeading);
 }
 
-std::string_view of_what(const Profile& profile) { return is_parallel(profile) ? " of the wall clock" : ""; }
+std::string_view of_what(const Profile& profile) {
+  return profile.wall ? " of the wall clock" : " of thread time";
+}
+
+Waiting::Waiting(const Profile& shown) {
+  if (!shown.wall || shown.wall->waiting == 0) return;
+  seconds_ = shown.wall->seconds;
+  profile.emplace(of_waiting(shown));
+}
+
+std::string Waiting::column(const Share& share) const {
+  return fmt::format("{:>{}}", share.hits > 0 ? fmt::format("{:.1f}", share.seconds / seconds_) : "",
+                     kHeading.size());
+}
+
+std::string Waiting::sentence(const Share& share) const {
+  return share.hits > 0
+             ? fmt::format("On average {:.1f} threads wait there for others.", share.seconds / seconds_)
+             : "";
+}
 
 std::string share_text(const Share& share) {
   return fmt::format("{}% ({}-{})", points(share.value), std::lround(share.low * 100),
@@ -166,7 +167,7 @@ void print_left_out(TextLines& out, std::size_t indent, std::size_t rows) {
 
 std::vector<std::string> spread_lines(const Spread& spread) {
   std::vector<std::string> lines = {
-      fmt::format("ranks: least {} (rank {}), median {}, most {} (rank {})", points(spread.least),
+      fmt::format("ranks: least {}% (rank {}), median {}%, most {}% (rank {})", points(spread.least),
                   spread.least_rank, points(spread.median), points(spread.most), spread.most_rank)};
   if (spread.ranks < kManyRanks) return lines;
   const std::string low = points(spread.low);
@@ -177,7 +178,7 @@ std::vector<std::string> spread_lines(const Spread& spread) {
                               : spread.is_uneven ? "which is more uneven than chance"
                                                  : "as sampling alone could give";
   lines.push_back(
-      fmt::format("       9 in 10 have {}, {}", low == high ? low : low + " to " + high, verdict));
+      fmt::format("       9 in 10 have {}%, {}", low == high ? low : low + " to " + high, verdict));
   return lines;
 }
 

@@ -16,9 +16,16 @@ namespace stackshot {
 inline constexpr std::size_t kScreenHeight = 45;
 /// Of a list of names, reasons or groups.
 inline constexpr std::size_t kMostListed = 3;
+/// For a site that has samples, and neither a share nor waiting.
+inline constexpr std::string_view kOnlyDozes =
+    "Threads are there only while the pace is set elsewhere. --idle counts their time.";
 
-/// What was sampled, and all that bears on trusting it.
-void print_header(TextLines& out, const Profile& profile, const Overview& overview);
+/// A part of the window, or of the samples, that could change a reader's mind.
+inline constexpr double kMaterial = 0.1;
+
+/// What was sampled, what to change, and all that bears on trusting that.
+void print_header(TextLines& out, const Profile& profile, const Overview& overview,
+                  const std::vector<Finding>& findings = {});
 void print_lines(TextLines& out, const std::vector<HeaderLine>& lines);
 /// What the sampling missed or disturbed, and how the command ended where that was badly.
 std::vector<HeaderLine> run_warnings(const Profile& profile, const Overview& overview);
@@ -39,7 +46,7 @@ void print_stack(TextLines& out, const Profile& profile, Id sample, const SiteGr
 bool is_parallel(const Profile& profile);
 /// kShareHeading, or the same for the wall clock where threads work at once.
 std::string share_heading(const Profile& profile);
-/// " of the wall clock" where threads work at once.
+/// Names the measure, as in " of the wall clock".
 std::string_view of_what(const Profile& profile);
 /// "thread 43 pool of solver (pid 42)", "3 threads of sim (ranks 0-2)"
 std::string threads_text(const Recording& recording, const std::vector<Id>& threads);
@@ -51,11 +58,9 @@ std::string processes_text(const Recording& recording, const std::vector<Id>& pr
 std::string some_of(std::vector<std::string> parts);
 /// "58% (48-67)"
 std::string share_text(const Share& share);
-/// Names from the outside in. Where they do not fit, those in the middle go first.
-std::string chain_text(std::vector<std::string> names, std::size_t room, bool has_gap = false);
 /// A faint line that says how many rows did not fit.
 void print_left_out(TextLines& out, std::size_t indent, std::size_t rows);
-/// "allocation, over 30 sites: malloc 20, free 10"
+/// "allocation, over 30 sites: malloc 20%, free 10%"
 std::string thin_cost_text(const ScreenRow& row, std::size_t room);
 /// A second line tells of many ranks.
 std::vector<std::string> spread_lines(const Spread& spread);
@@ -63,14 +68,28 @@ std::vector<std::string> spread_lines(const Spread& spread);
 /// The object may differ between threads that are shown as one.
 std::string state_text(const Profile& profile, Id id, bool with_object);
 
+/// The threads that wait for others, to be shown beside shares of the wall clock.
+class Waiting {
+ public:
+  static constexpr std::string_view kHeading = "  waiting";
+
+  explicit Waiting(const Profile& shown);
+
+  /// For a share of `profile`. These are blank where it has no sample.
+  std::string column(const Share& share) const;
+  std::string sentence(const Share& share) const;
+
+  std::optional<Profile> profile;  // Nothing where no thread waits.
+
+ private:
+  double seconds_ = 0;
+};
+
 /// Lays out the place, function and source of some sites, so that their source lines up.
 class SiteColumns {
  public:
   /// `room` is what is left of the line for the three.
   SiteColumns(const Profile& profile, const std::vector<Id>& sites, std::size_t room);
-
-  /// For a table whose sites come from two profiles.
-  void align_with(SiteColumns& other) { width_ = other.width_ = std::max(width_, other.width_); }
 
   /// Adds the site's columns to a line.
   std::vector<TextLines::Span> after(std::vector<TextLines::Span> start, Id site) const;

@@ -2,12 +2,16 @@
 
 #include <algorithm>
 #include <array>
+#include <span>
 #include <utility>
 
 #include "parts.hpp"
+#include "row_titles.hpp"
 #include "stackshot/analysis/query/lookup.hpp"
+#include "stackshot/analysis/screen/parts.hpp"
 #include "stackshot/knowledge/libraries.hpp"
 #include "stackshot/knowledge/stan.hpp"
+#include "stackshot/views/text/memory.hpp"
 #include "stackshot/views/text/text.hpp"
 
 namespace stackshot {
@@ -15,22 +19,12 @@ namespace {
 
 /// Where threads wait says less than what they wait for, so it gets few rows.
 constexpr std::size_t kMostWaits = 4;
+constexpr std::size_t kMostRows = 8;  // Of one section.
+constexpr std::size_t kMostCallers = 3;
+/// The first row has room for the calls that are on every stack.
+constexpr std::size_t kLinesOfFirstCallers = 3;
 constexpr double kClaimOfFirstWaits = 0.15;
 constexpr std::string_view kSpeedupHeading = "if gone  ";
-
-std::string trunk_text(const Profile& profile, const Screen& screen, std::size_t width) {
-  const std::string start = screen.trunk_is_on_all ? "On every stack: " : "On nearly every stack: ";
-  std::vector<std::string> names;
-  for (const Id site : screen.trunk) names.emplace_back(profile.name_of(profile.sites[site]));
-  const auto own = std::find_if(screen.trunk.rbegin(), screen.trunk.rend(),
-                                [&](Id site) { return profile.sites[site].mine; });
-  std::string place;
-  if (own != screen.trunk.rend()) {
-    names.resize(static_cast<std::size_t>(screen.trunk.rend() - own));
-    place = fmt::format(" ({})", profile.place_of(profile.sites[*own]));
-  }
-  return start + chain_text(names, width - std::min(width, start.size() + columns(place))) + place;
-}
 
 /// A row as it is printed, and its claim to a place on the screen.
 struct Block {
@@ -46,7 +40,8 @@ struct Section {
 
 bool any_has_speedup(const Screen& screen) {
   return std::ranges::any_of(
-      std::array{&screen.blocks, &screen.own, &screen.operators, &screen.libraries, &screen.kinds},
+      std::array{&screen.blocks, &screen.own, &screen.callers, &screen.operators, &screen.libraries,
+                 &screen.kinds},
       [](const auto* rows) { return std::ranges::any_of(*rows, &ScreenRow::has_speedup); });
 }
 
@@ -55,16 +50,16 @@ class FirstScreen {
   FirstScreen(const Profile& profile, const TextStyle& style)
       : profile_(profile),
         style_(style),
-        screen_(fold_screen(profile)),
+        screen_(fold_screen_for(profile, style.top.value_or(kMostRows))),
+        growth_(memory_growth(profile)),
         has_speedups_(any_has_speedup(screen_)),
         indent_(kShareHeading.size() + 1 + (has_speedups_ ? kSpeedupHeading.size() : 0)),
         room_(style.width - indent_) {}
 
   void print(TextLines& out, const std::string& arguments) const {
-    if (!screen_.trunk.empty()) out.line(trunk_text(profile_, screen_, style_.width), Ink::plain);
+    print_header(out, profile_, screen_.overview, screen_.findings);
     TextLines footer(style_);
     footer.line();
-    print_idle(footer, profile_, screen_.idle);
     if (!arguments.empty())
       footer.whole_line(fmt::format("Read one: stackshot samples {}{}", site_option(), arguments));
 
@@ -76,39 +71,45 @@ class FirstScreen {
       if (is_first) out.line();
       out.line(section.title, Ink::strong);
       if (std::exchange(is_first, false) && &section != &sections.back()) {
-        out.line(fmt::format("{} {}site", share_heading(profile_), has_speedups_ ? kSpeedupHeading : ""),
+        out.line(fmt::format("{} {}where", share_heading(profile_), has_speedups_ ? kSpeedupHeading : ""),
                  Ink::faint);
       }
       for (const Block& block : section.blocks) out.append(block.lines);
     }
-    if (is_first) out.paragraph("No site stands out. --all lists every one.");
+    if (is_first) {
+      out.line();
+      out.paragraph("No site stands out. --all lists every one.");
+    }
     print_left_out(out, indent_, left_out);
     if (footer.height() > 1) out.append(footer);
   }
 
  private:
+  template <typename Row>
+  std::span<const Row> first_of(const std::vector<Row>& rows, std::size_t most) const {
+    return std::span(rows).first(std::min(rows.size(), style_.top.value_or(most)));
+  }
+
   template <typename Row, typename Make>
   Section section_of(const std::string& title, const std::vector<Row>& rows, std::size_t most,
                      Make make) const {
     Section section{title, {}, rows.size()};
-    for (std::size_t index = 0; index < std::min(rows.size(), style_.top.value_or(most)); ++index)
-      section.blocks.push_back(make(rows[index]));
+    for (const Row& row : first_of(rows, most)) section.blocks.push_back(make(row));
     return section;
   }
 
   std::vector<Section> all_sections() const {
-    std::vector<Id> sites;
-    for (std::size_t index = 0; index < std::min(screen_.own.size(), style_.top.value_or(kScreenHeight));
-         ++index)
-      sites.push_back(screen_.own[index].sites.back());
-    for (std::size_t index = 0; index < std::min(screen_.waits.size(), kMostWaits); ++index) {
-      if (screen_.waits[index].site) sites.push_back(*screen_.waits[index].site);
+    std::vector<RowTitle> shown;
+    for (const std::vector<ScreenRow>* rows : {&screen_.own, &screen_.libraries, &screen_.callers}) {
+      for (const ScreenRow& row : first_of(*rows, kMostRows)) shown.push_back(title_of(profile_, row));
     }
-    const SiteColumns site_columns(profile_, sites, room_);
+    for (const WaitRow& row : first_of(screen_.waits, kMostWaits)) shown.push_back(title_of(profile_, row));
+    const RowTitles site_columns(shown, indent_, style_.width);
     const auto rows = [&](const std::string& title, const std::vector<ScreenRow>& some, double worth) {
-      return section_of(title, some, kScreenHeight, [&](const ScreenRow& row) {
-        return Block{lines_of(row, site_columns), row.share.value * worth};
-      });
+      return section_of(title, some, &some == &screen_.callers ? kMostCallers : kMostRows,
+                        [&](const ScreenRow& row) {
+                          return Block{lines_of(row, site_columns), row.share.value * worth};
+                        });
     };
     const auto wait_block = [&](const WaitRow& row) {
       const double part = row.threads / (profile_.wall->working + profile_.wall->waiting);
@@ -117,12 +118,15 @@ class FirstScreen {
     };
     // A line that the user can edit is worth more than a library's function of the same share.
     const SectionTitles titles = section_titles(profile_, screen_);
-    return {rows(titles.blocks, screen_.blocks, 4),
-            rows(titles.own, screen_.own, 1),
-            rows(titles.operators, screen_.operators, 1),
-            rows(titles.libraries, screen_.libraries, 0.5),
-            rows(titles.kinds, screen_.kinds, 1),
-            section_of(titles.waits, screen_.waits, kMostWaits, wait_block)};
+    std::vector sections = {rows(titles.blocks, screen_.blocks, 4),
+                            rows(titles.own, screen_.own, 1),
+                            rows(titles.operators, screen_.operators, 1),
+                            rows(titles.libraries, screen_.libraries, screen_.libraries_first ? 1 : 0.5),
+                            rows(titles.callers, screen_.callers, 0.25),
+                            rows(titles.kinds, screen_.kinds, 1),
+                            section_of(titles.waits, screen_.waits, kMostWaits, wait_block)};
+    if (screen_.libraries_first && screen_.operators.empty()) std::swap(sections[1], sections[3]);
+    return sections;
   }
 
   /// Drops the weakest rows until the rest fit, and gives their number.
@@ -147,61 +151,61 @@ class FirstScreen {
   }
 
   std::string site_option() const {
-    const std::vector<ScreenRow>& rows = screen_.own.empty() ? screen_.libraries : screen_.own;
-    if (rows.empty()) return "";
-    const Id id = rows[0].sites.back();
-    const Site& site = profile_.sites[id];
-    return fmt::format("--site {} ", shell_word(site.mine && site.file ? profile_.place_of(site)
-                                                                       : site_argument(profile_, id)));
+    const std::vector<ScreenRow>& rows = screen_.libraries_first ? screen_.libraries : screen_.own;
+    const auto cost = std::ranges::find_if(screen_.findings, [](const Finding& finding) {
+      return finding.kind == FindingKind::cost && finding.site;
+    });
+    const std::optional<Id> id = cost != screen_.findings.end() ? cost->site
+                                 : rows.empty()                 ? std::nullopt
+                                                                : rows[0].site;
+    if (!id) return "";
+    const Site& site = profile_.sites[*id];
+    const bool is_line = site.file && site.line != 0 &&
+                         (site.mine || !is_runtime_module(profile_.recording.modules[site.module]));
+    return fmt::format("--site {} ",
+                       shell_word(is_line ? profile_.place_of(site) : site_argument(profile_, *id)));
   }
+
+  bool is_first_row(const ScreenRow& row) const {
+    return &row == (screen_.libraries_first ? screen_.libraries : screen_.own).data();
+  }
+
+  /// A narrow screen has no room for notes beside the numbers.
+  std::size_t note_indent() const { return room_ < kLeastWidth ? 4 : indent_ + 2; }
 
   void add_notes(TextLines& out, const std::vector<std::string>& notes) const {
-    for (const std::string& note : notes) out.line(std::string(indent_ + 2, ' ') + note, Ink::plain);
+    for (const std::string& note : notes) out.line(std::string(note_indent(), ' ') + note, Ink::plain);
   }
 
-  TextLines lines_of(const ScreenRow& row, const SiteColumns& site_columns) const {
+  TextLines lines_of(const ScreenRow& row, const RowTitles& titles) const {
     const std::string speedup = row.has_speedup ? speedup_text(row.share.value) : "";
-    const TextLines::Span numbers{share_columns(row.share) +
-                                  (has_speedups_ ? fmt::format(" {:>7}  ", speedup) : " ")};
+    const std::string numbers =
+        share_columns(row.share) + (has_speedups_ ? fmt::format(" {:>7}  ", speedup) : " ");
     TextLines out(style_);
-    if (row.sites.empty()) {
-      out.line({numbers, {row.site_count > 0 ? thin_cost_text(row, room_) : row.label}});
+    if (row.site_count > 0) {
+      out.line({{numbers}, {thin_cost_text(row, room_)}});
     } else {
-      out.line(profile_.sites[row.sites.back()].mine ? site_columns.after({numbers}, row.sites.back())
-                                                     : library_chain(numbers, row));
+      titles.print(out, numbers, title_of(profile_, row));
     }
-    add_notes(out, row_notes(profile_, row, room_ - 2));
+    std::vector<std::string> notes =
+        row_notes(profile_, row, style_.width - note_indent(), is_first_row(row) ? kLinesOfFirstCallers : 1);
+    if (const auto memory = row.is_line ? memory_note(growth_, *row.site) : std::nullopt)
+      notes.push_back(*memory);
+    add_notes(out, notes);
     return out;
   }
 
-  TextLines lines_of(const WaitRow& row, const SiteColumns& site_columns) const {
-    const TextLines::Span number{pad(fmt::format("{:6.1f} threads", row.threads), indent_)};
+  TextLines lines_of(const WaitRow& row, const RowTitles& titles) const {
     TextLines out(style_);
-    out.line(row.site ? site_columns.after({number}, *row.site) : std::vector{number, {row.label}});
+    titles.print(out, pad(fmt::format("{:6.1f} threads", row.threads), indent_), title_of(profile_, row));
     add_notes(out, wait_notes(profile_, row));
     return out;
-  }
-
-  std::vector<TextLines::Span> library_chain(const TextLines::Span& numbers, const ScreenRow& row) const {
-    const Site& last = profile_.sites[row.sites.back()];
-    std::string end;
-    if ((is_script(last.language) || !profile_.recording.modules[last.module].is_program) &&
-        !profile_.recording.functions[*last.function].name.empty()) {
-      end = fmt::format(" ({})", profile_.module_of(last));
-    }
-    std::vector<std::string> names;
-    for (const Id site : row.sites) names.emplace_back(profile_.name_of(profile_.sites[site]));
-    // Where space is short, the functions say more than their module.
-    const std::string roomy = chain_text(names, room_, row.has_gap);
-    const std::string tight = chain_text(names, room_ - std::min(room_, columns(end)), row.has_gap);
-    const bool cuts_a_name = tight.ends_with("...") || tight.find("... >") < tight.find(" > ");
-    if (cuts_a_name || columns(end) > room_ / 2) end.clear();
-    return {numbers, {end.empty() ? roomy : tight}, {end, Ink::faint}};
   }
 
   const Profile& profile_;
   TextStyle style_;
   Screen screen_;
+  MemoryGrowth growth_;
   bool has_speedups_;
   std::size_t indent_;
   std::size_t room_;
@@ -211,25 +215,31 @@ class FirstScreen {
 
 SectionTitles section_titles(const Profile& profile, const Screen& screen) {
   return {"Your code",
-          reverse_pass_title(points(screen.reverse_pass.value)),
+          reverse_pass_title(points(screen.reverse_pass.share.value)),
           std::ranges::any_of(profile.sites, &Site::mine) ? "Libraries" : "Functions",
           "Across many sites",
           std::string(kStanBlocksTitle),
-          "Waiting for other threads, on average"};
+          "Waiting for other threads, on average",
+          "Calls that lead to those rows"};
 }
 
 std::string report_text(const Profile& profile, const TextStyle& style, const std::string& arguments) {
   const Profile shown = as_shown(profile);
   TextLines out(style, style.spill);
-  print_header(out, shown, overview_of(shown));
+  const Selection& selection = shown.selection;
+  const bool has_rows = !shown.matched.empty() || !wait_rows(shown).empty();
+  if (has_rows && !selection.owner && !style.unfolded && selection.by == RankBy::site) {
+    FirstScreen(shown, style).print(out, arguments);
+    return out.text();
+  }
+  const Overview overview = overview_of(shown);
+  print_header(out, shown, overview, findings_of(shown, overview));
   if (shown.matched.empty()) {
     print_idle(out, shown, idle_rows(shown));
-  } else if (shown.selection.owner) {
+  } else if (selection.owner) {
     print_owners(out, shown);
-  } else if (style.unfolded || shown.selection.by != RankBy::site) {
-    print_plain_list(out, shown, profile);
   } else {
-    FirstScreen(shown, style).print(out, arguments);
+    print_plain_list(out, shown, profile);
   }
   return out.text();
 }

@@ -14,8 +14,6 @@ namespace {
 
 /// The kernel counts in ticks of 10 ms, so less than this is mostly rounding.
 constexpr double kLeastSeconds = 0.1;
-/// A part of the window that could change a reader's mind.
-constexpr double kMaterial = 0.1;
 /// Of the time for which threads are "running".
 constexpr double kLargePart = 0.3;
 /// A fault takes about a microsecond at least, so this many a second of kernel time explain a good part of
@@ -81,7 +79,17 @@ std::vector<HeaderLine> run_warnings(const Profile& profile, const Overview& ove
   if (window.missed > 0) timing.push_back(counted(window.missed, "instant") + " missed");
   if (window.late > 0) timing.push_back(counted(window.late, "instant") + " late");
   if (window.slowed) timing.emplace_back("the rate was lowered, since an instant took longer than its slot");
-  if (!timing.empty()) lines.push_back({fmt::format("Sampling: {}.", joined(timing, ", "))});
+  if (!timing.empty()) {
+    const bool matters = window.missed > 0 && window.missed >= kMaterial * (window.instants + window.missed);
+    lines.push_back({fmt::format("Sampling: {}.", joined(timing, ", ")),
+                     matters ? HeaderLine::Kind::warning : HeaderLine::Kind::detail});
+  }
+  if (const double part = window.stops > 0 ? window.paused / double(window.stops) * window.rate : 0;
+      part >= kMaterial) {
+    lines.push_back({fmt::format(
+        "Sampling paused the running threads for {}% of the time. A lower --rate pauses them less.",
+        points(part))});
+  }
   if (window.unseen > 0 && window.unseen >= kMaterial / 2 * window.duration) {
     lines.push_back({fmt::format(
         "Threads or processes that ended too soon to be read took about {}, which no share includes.",
@@ -110,6 +118,9 @@ std::vector<HeaderLine> usage_lines(const Overview& overview) {
   if (is_queued) {
     lines.back().text += fmt::format(" {}% of \"running\" was waiting for a processor: {}.",
                                      points(usage.queued / running), cause_of_queueing(overview));
+    // A wait for a processor stretches every line alike.
+    if (!is_in_kernel && !is_material(window.throttled, window) && 2 * usage.queued < running)
+      lines.back().kind = HeaderLine::Kind::detail;
   } else if (is_material(window.throttled, window)) {
     lines.push_back(
         {fmt::format("Some of \"running\" was waiting for a processor: {}.", cause_of_queueing(overview))});

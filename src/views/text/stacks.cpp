@@ -7,7 +7,6 @@
 
 #include "parts.hpp"
 
-#include "stackshot/analysis/profile/holders.hpp"
 #include "stackshot/analysis/query/frame_runs.hpp"
 #include "stackshot/analysis/query/values.hpp"
 #include "stackshot/views/text/text.hpp"
@@ -40,16 +39,17 @@ void print_sample(TextLines& out, const Profile& profile, Id id, const SiteGroup
 }
 
 /// Follows the chain of waits from a sample, as far as is worth reading.
-void print_holders(TextLines& out, const Profile& profile, const std::vector<std::optional<Id>>& holders,
-                   Id sample) {
+void print_holders(TextLines& out, const Profile& profile, Id sample) {
   std::set<Id> seen = {sample};
-  for (; holders[sample] && seen.size() <= kMostListed; sample = *holders[sample]) {
-    if (!seen.insert(*holders[sample]).second) {
-      out.paragraph("That closes a cycle: a deadlock.", Ink::warning);
+  for (auto holder = profile.activity(sample).holder; holder && seen.size() <= kMostListed;
+       holder = profile.activity(*holder).holder) {
+    if (!seen.insert(*holder).second) {
+      if (profile.activity(*holder).proof == Proof::stall)
+        out.paragraph("That closes a cycle: a deadlock.", Ink::warning);
       return;
     }
     out.paragraph("The thread that it waits for, at the same instant:", Ink::warning);
-    print_sample(out, profile, *holders[sample], {});
+    print_sample(out, profile, *holder, {});
   }
 }
 
@@ -77,11 +77,20 @@ void print_stack(TextLines& out, const Profile& profile, Id sample, const SiteGr
     return profile.recording.frames[path.frames[index]].role == FrameRole::reverse;
   };
   const std::string margin(kMarginColumns, ' ');
+  std::vector<std::size_t> joins(path.joined_again_at.rbegin(), path.joined_again_at.rend());
+  if (path.joined_at) joins.push_back(*path.joined_at);
+  auto print_joins = [&, worker = sample](std::size_t index) mutable {
+    for (; !joins.empty() && joins.back() <= index; joins.pop_back()) {
+      worker = *profile.activity(worker).works_for;
+      out.paragraph(fmt::format("joined to {}, which asked for this:",
+                                threads_text(profile.recording, {profile.recording.samples[worker].thread})),
+                    Ink::warning, kMarginColumns);
+    }
+  };
   if (differing > 0) out.line(margin + "... the threads differ inside MPI, which --all shows", Ink::faint);
   for (const FrameRun& run : runs) {
     for (std::size_t index = run.first; index < run.first + run.count; ++index) {
-      if (index == path.joined_at)
-        out.line(margin + "joined to the thread that started this OpenMP region:", Ink::warning);
+      print_joins(index);
       if (run.kind != FrameRun::Kind::shown) {
         out.line(margin + fold_text(profile, path, run), Ink::faint);
         break;
@@ -95,9 +104,12 @@ void print_stack(TextLines& out, const Profile& profile, Id sample, const SiteGr
         out.paragraph(arguments_text(arguments[index]), Ink::plain, kMarginColumns + 2);
     }
   }
+  if (path.is_forked && !path.joined_at)
+    out.line(margin + "... the frames that it inherited at the fork", Ink::faint);
   warn_of_newer_source(out, profile, path.sites);
   const Stack& stack = profile.recording.stacks[path.stack];
   std::vector<std::string> places;
+  places.reserve(stack.candidates.size());
   for (const Id frame : stack.candidates)
     places.push_back(profile.place_of(profile.sites[profile.site_of_frame[frame]]));
   if (!places.empty())
@@ -117,7 +129,10 @@ std::string state_text(const Profile& profile, Id id, bool with_object) {
     text += " in " + recording.syscalls[*sample.syscall];
   }
   if (sample.in_page_fault) text += ", in a page fault";
-  if (sample.waits_for) text += fmt::format(", waiting for thread {}", *sample.waits_for);
+  if (named_holder(sample)) {
+    const bool is_thread = blocker_of(recording, sample) == Blocker::thread;
+    text += fmt::format(", waiting for {} {}", is_thread ? "thread" : "process", *sample.waits_for);
+  }
   if (const OpenMpWait wait = profile.paths[profile.path_of_sample[id]].wait; wait != OpenMpWait::none)
     text += fmt::format(", {}", to_string(wait));
   return text;
@@ -129,11 +144,10 @@ std::string samples_text(const Profile& profile, const std::vector<Id>& samples,
                          const SiteGroup& target, const TextStyle& style) {
   TextLines out(style, style.spill);
   shown = std::min(shown, samples.size());
-  const std::vector<std::optional<Id>> holders = find_holders(profile.recording);
   for (std::size_t index = 0; index < shown; ++index) {
     if (index > 0) out.line();
     print_sample(out, profile, samples[index], target);
-    print_holders(out, profile, holders, samples[index]);
+    print_holders(out, profile, samples[index]);
   }
   if (samples.empty()) print_header(out, profile, overview_of(profile));
   if (shown < samples.size()) {

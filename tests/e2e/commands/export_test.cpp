@@ -132,8 +132,8 @@ TEST_CASE("without Graphviz svg says what to install and the page is still writt
   const Outcome missing = run(stackshot({"export", path, "-o", "old.svg"}), without_dot);
   CHECK(missing.status == 1);
   CHECK_THAT(missing.err, has("apt install graphviz"));
-  CHECK_THAT(run_ok(stackshot({"export", path, "-f", "html"}), without_dot),
-             has("Graphviz was not installed"));
+  CHECK(run_ok(stackshot({"export", path, "-f", "html"}), without_dot) ==
+        run_ok(stackshot({"export", path, "-f", "html"})));
 
   ::chmod(
       scratch.write("dot", "#!/bin/sh\necho '<svg>half'; echo 'trouble in init_rank' >&2; exit 1\n").c_str(),
@@ -141,7 +141,6 @@ TEST_CASE("without Graphviz svg says what to install and the page is still writt
   const Outcome broken = run(stackshot({"export", path, "-o", "old.svg"}), without_dot);
   CHECK(broken.status == 1);
   CHECK_THAT(broken.err, has("trouble in init_rank"));
-  CHECK_THAT(run_ok(stackshot({"export", path, "-f", "html"}), without_dot), has("trouble in init_rank"));
   CHECK(contents_of(scratch / "old.svg") == "kept");
   CHECK(files_in(scratch) == 3);
 }
@@ -227,7 +226,8 @@ TEST_CASE("deep and varied stacks make a flame graph of bounded size that keeps 
   CHECK_THAT(line_with(unfolded, "leaf (a.c:99)"), has("1 sample"));
   CHECK_THAT(line_with(unfolded, "[frames left out]"), has("1 sample"));
   const std::string folded = exported(made, {"-f", "flamegraph"});
-  CHECK(folded.size() < 10'000);
+  CHECK_THAT(folded, !has("[frames left out]"));
+  CHECK(folded.size() < unfolded.size() / 10);
   CHECK_THAT(folded, has("Recursion is folded"));
 }
 
@@ -319,7 +319,7 @@ TEST_CASE("pprof's labels hold objects and values and a caption tells of a crash
              has("/data/mesh.h5") && has("n=400") && has("app ended by SIGSEGV"));
 }
 
-TEST_CASE("the index links each report with its run time and top site", "[export]") {
+TEST_CASE("the index links each report with its run time and findings", "[export]") {
   const Scratch scratch;
   scratch.write("runs/damaged.shot", "{");
   scratch.write("runs/taken.html", "someone's page");
@@ -335,7 +335,7 @@ TEST_CASE("the index links each report with its run time and top site", "[export
 
   const std::string index = contents_of(scratch / "index.html");
   CHECK_THAT(line_with(index, "<tr><td>"),
-             has("\"runs/long.html\"") && has("3.0") && has("100%") && has("slow (slow.cpp:9)"));
+             has("\"runs/long.html\"") && has("3.0") && has("100% of the time is in slow.cpp:9 (slow)."));
   CHECK_THAT(index, has(R"(<a href="runs/a%20%3Cb%3E%231.html">a &lt;b&gt;#1</a>)") && !has("taken.html"));
   CHECK_THAT(contents_of(scratch / "runs/a <b>#1.html"), has("tree.cpp"));
 }

@@ -62,7 +62,7 @@ TEST_CASE("top ranks only the newest instants and quits cleanly", "[top]") {
     return screen.find("second_phase") != std::string::npos &&
            screen.find("first_phase") == std::string::npos;
   });
-  session.terminal.wait_for("25 samples");
+  CHECK_THAT(session.terminal.wait_for("25 samples"), has("% of the time is in "));
   session.terminal.press({"q"});
   session.check_restored("0");
 }
@@ -126,7 +126,7 @@ TEST_CASE("top draws no line past the terminal's edge", "[top]") {
     return screen.starts_with("Widen to 40 columns.") && screen.find('%') == std::string::npos;
   });
   session.terminal.resize(40, 20);
-  CHECK_THAT(session.terminal.wait_for("%"), has("paused"));
+  CHECK_THAT(session.terminal.wait_for("%"), has("thread") && has("of the time is in"));
 }
 
 TEST_CASE("top restores the terminal on Ctrl-Z and Ctrl-C and a signal", "[top]") {

@@ -30,7 +30,6 @@ std::string value_of(const std::string& expression) {
 std::string setting_of(const std::string& name) {
   return value_of("sysconfig.get_config_var('" + name + "')");
 }
-std::string include_flag() { return "-I" + value_of("sysconfig.get_path('include')"); }
 Words case_of(const std::string& name) { return {python3(), script("cases.py"), name}; }
 std::uint32_t case_line(const std::string& mark) { return script_line("cases.py", mark); }
 
@@ -62,7 +61,7 @@ void check_own_stack(const Sampled& sampled, const std::string& told, const std:
 
 TEST_CASE("our offsets are those of Python's headers", "[python]") {
   const Scratch scratch;
-  compile(scratch, "gcc -w @scripts/layout.c -o layout " + include_flag());
+  compile(scratch, "gcc -w @scripts/layout.c -o layout " + python_include_flag());
   const std::string published = from_hex(value_of(fmt::format(
       "bytes((ctypes.c_char * {}).in_dll(ctypes.pythonapi, '_PyRuntime')).hex()", python::kPublishedBytes)));
   const auto layout = python::layout_of(*parse_integer<std::uint64_t>(value_of("sys.hexversion")), published);
@@ -269,7 +268,8 @@ namespace {
 
 void check_embedded(const std::string& libraries) {
   const Bridged folder;
-  compile(folder, fmt::format("gcc -O2 -g @scripts/embed.c -o embed {} {}", include_flag(), libraries));
+  compile(folder,
+          fmt::format("gcc -O2 -g @scripts/embed.c -o embed {} {}", python_include_flag(), libraries));
   const std::string text = "import os\ndef stay():\n  print('ready', flush=True); os.read(0, 1)\nstay()\n";
   folder.write("inner.py", text);
   const Target target({folder / "embed", "inner.py"},

@@ -15,7 +15,6 @@ namespace stackshot::test {
 
 namespace {
 
-/// As the report's note advises.
 Words with_source(const std::string& name) {
   return {rscript(), "-e", fmt::format("source('{}', keep.source = TRUE)", script(name))};
 }
@@ -73,11 +72,13 @@ TEST_CASE("an R stack is the one that the script reports", "[r]") {
 
 TEST_CASE("an R script's shares are those of its own clock", "[r][paced]") {
   const Scratch scratch;
-  Target target(with_source("shares.R"), {scratch.path()});
+  const bool has_references = GENERATE(true, false);
+  Target target(has_references ? with_source("shares.R") : Words{rscript(), script("shares.R")},
+                {scratch.path()});
   CHECK(largest_error(target, "shares.R", [&] { scratch.write("tell", ""); }) < 0.05);
 }
 
-TEST_CASE("R without source references gives functions and says how to get lines", "[r]") {
+TEST_CASE("R without source references tells the user's functions from the libraries'", "[r]") {
   const Bridged folder;
   std::filesystem::copy(script("cases.R"), folder / "my cases.R");
   const Target target({rscript(), "my cases.R", "guarded"}, folder.setting());
@@ -88,10 +89,11 @@ TEST_CASE("R without source references gives functions and says how to get lines
   CHECK_THAT(shown_names(sampled, last), has("<top level> > eval > guarded > tryCatch > ") &&
                                              has(" > one_line > stats::optimize > ") &&
                                              has(" > <anonymous> > f > await_line"));
-  // A function that is written on one line can be on no other.
-  CHECK(last.lines_in("my cases.R") == std::vector{r_case_line("one_line")});
+  CHECK_THAT(frames_in(last, "my cases.R"),
+             has(fmt::format("one_line:{} guarded:{} guarded:{}", r_case_line("one_line"),
+                             r_case_line("block"), r_case_line("try"))));
   CHECK_THAT(run_ok(stackshot({"report", "--idle", folder / "a.shot"})),
-             has("keep.source") && !has("Rf_eval"));
+             !has("keep.source") && !has("Rf_eval"));
   const auto report = json_from({"report", "--idle", folder / "a.shot"});
   std::map<std::string, bool> is_mine;
   for (const auto& site : report.at("sites")) {
@@ -113,6 +115,38 @@ TEST_CASE("a block that R evaluates lazily has its line", "[r]") {
   CHECK_THAT(frames_in(last_of_main_thread(sampled), "cases.R"),
              has(fmt::format("one_line:{} guarded:{} guarded:{}", r_case_line("one_line"),
                              r_case_line("block"), r_case_line("try"))));
+}
+
+TEST_CASE("R's arguments have their values", "[r]") {
+  const Bridged folder;
+  const Target target({rscript(), script("values.R")}, folder.setting());
+  const Sampled sampled = sample(target.pid(), {"-n", "1", "--args"});
+  const SeenSample& last = last_of_main_thread(sampled);
+  REQUIRE(last.sample.arguments);
+  Words values;
+  for (const Argument& argument : sampled.recording.arguments[*last.sample.arguments]) {
+    if (last.frames[argument.level].file == script("values.R"))
+      values.push_back(fmt::format("{}={}", argument.name, argument.value.value_or("?")));
+  }
+  CHECK(fmt::format("{}", fmt::join(values, " ")) ==
+        "path=\"rates.csv\" rate=0.25 count=3 flag=TRUE nothing=NULL absent=NA numbers=numeric[10] "
+        "range=integer[1000] grid=numeric[2x3] table=data.frame[5x2] items=list[2] later=? step=7");
+}
+
+TEST_CASE("the children of mclapply have whole stacks, and none is said to fail", "[r]") {
+  const Scratch folder;
+  // The children are brief, so a slow sampler needs several runs to meet them.
+  for (std::size_t runs = 0, in_children = 0; in_children < 10;) {
+    REQUIRE(++runs <= 10);
+    run_ok(stackshot({"-q", "-r", "200", "-o", folder / "a.shot", "--", rscript(), script("forks.R")}),
+           {folder.path(), {"OPENBLAS_NUM_THREADS=1"}});
+    const Sampled sampled = read_samples(folder / "a.shot");
+    in_children += sampled.with("spin").size();
+    for (const SeenSample& one : sampled.samples)
+      CHECK_THAT(one.reason, !has("outside the stack") && !has("damaged"));
+    CHECK_THAT(run_ok(stackshot({"report", "--all", folder / "a.shot"})),
+               !has("ended by") && !has("exited with"));
+  }
 }
 
 TEST_CASE("a core has R's frames", "[r]") {
@@ -141,7 +175,7 @@ TEST_CASE("R source that never was in a file is kept", "[r]") {
   REQUIRE(frame != frames.end());
   REQUIRE(frame->line == 2);
   CHECK(std::ranges::find(sampled.recording.files, frame->file, &SourceFile::path)->lines.at(2) ==
-        ".C(\"await_line\")");
+        ".C(\"…\")");
 }
 
 TEST_CASE("R frames beyond a cut are shown after a gap", "[r]") {

@@ -17,7 +17,7 @@ TEST_CASE("a slow callback under Ipopt is the first row", "[.][python-packages]"
   run_ok(stackshot(
       {"record", "-q", "-n", "600", "-r", "200", "-o", scratch / "a.shot", "-p", target.pid_text()}));
   const std::string screen = run_ok(stackshot({"report", scratch / "a.shot"}));
-  const std::string rows = screen.substr(screen.find("Your code"));
+  const std::string rows = screen.substr(screen.find("where\n"));
   CHECK(rows.find("solve.py:") == rows.find(fmt::format("solve.py:{}", script_line("solve.py", "slow"))));
   CHECK_THAT(rows, has("numpy.linalg.inv") && has("dgesv"));
   const Sampled sampled = read_samples(scratch / "a.shot");

@@ -150,7 +150,7 @@ TEST_CASE("a thread in a library that the program links to is stopped once for a
   std::set<long> stops;
   for (int round = 0; round < 5; ++round) {
     const long before = switches();
-    CHECK(sample_without_perf(target.pid(), {"-n", "1"}).samples.at(0).has("library_spin"));
+    CHECK(sample(target.pid(), {"-n", "1"}).samples.at(0).has("library_spin"));
     stops.insert(switches() - before);
   }
   CHECK(*stops.begin() == 1);

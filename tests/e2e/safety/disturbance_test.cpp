@@ -9,15 +9,6 @@
 #include "harness/sources.hpp"
 
 namespace stackshot::test {
-namespace {
-
-std::uint32_t disturbances(const Window& window) {
-  std::uint32_t all = 0;
-  for (const auto& [call, stops] : window.disturbed) all += stops;
-  return all;
-}
-
-}  // namespace
 
 TEST_CASE("a crashing program writes its whole core", "[disturbance]") {
   SKIP_WITHOUT_CORES();
@@ -46,8 +37,7 @@ TEST_CASE("a correct program passes its leak check and is still sampled", "[dist
 TEST_CASE("a timeout expires although the thread keeps waking inside its call", "[disturbance][paced]") {
   Target target({target_path("herd")});
   const Scratch scratch;
-  const auto sampler_command = GENERATE(true, false) ? stackshot : stackshot_without_perf;
-  Child sampler(sampler_command(
+  Child sampler(stackshot(
       {"-q", "--signals", "--once", "-r", "500", "-p", target.pid_text(), "-o", scratch / "a.shot"}));
   sampler.expect_error_text("ready");
   sampler.signal(SIGUSR1);
@@ -56,31 +46,41 @@ TEST_CASE("a timeout expires although the thread keeps waking inside its call", 
   sampler.signal(SIGUSR2);
   sampler.finish();
   const Sampled sampled = read_samples(scratch / "a.shot");
-  CHECK(disturbances(sampled.window()) <= 8);
+  CHECK(sampled.window().disturbed.empty());
   CHECK(std::ranges::any_of(sampled.with("epoll_"),
                             [](const SeenSample& one) { return one.sample.state == ThreadState::running; }));
 }
 
-TEST_CASE("a call that a stop has disturbed is counted by name and then spared", "[disturbance][paced]") {
+TEST_CASE("a call that stops keep cutting is whole and keeps its samples", "[disturbance]") {
   const std::string call = GENERATE("recvmmsg", "sendmmsg", "writev", "read", "pread64");
   CAPTURE(call);
   Target target({target_path("delicate_calls"), call});
-  const Sampled sampled = sample_without_perf(target.pid(), {"-n", "200", "-r", "400"});
-  const unsigned long harmed = std::stoul(target.verdict());
-  CHECK(harmed <= 10);
-  CHECK(sampled.window().short_transfers >= harmed);
-  CHECK((harmed == 0 || sampled.window().disturbed.at(call) >= harmed));
-  if (call == "pread64") CHECK(harmed >= 1);
-  // The samples stay on the call's line.
+  const Sampled sampled = sample(target.pid(), {"-n", "200", "-r", "400"});
+  CHECK(target.verdict() == "0\n");
+  CHECK(sampled.window().disturbed.empty());
   const auto is_on_call = [line = marked_line("delicate_calls.cpp", "call")](const SeenSample& one) {
     return std::ranges::count(one.lines_in("delicate_calls.cpp"), line) > 0;
   };
   CHECK(std::ranges::count_if(sampled.of_thread("worker"), is_on_call) >= 190);
 }
 
+TEST_CASE("a call that cannot be mended is reported by name", "[disturbance]") {
+  const Scratch scratch;
+  Target target({target_path("delicate_calls"), "recvmsg"});
+  const std::string report =
+      run_ok(stackshot({"-p", target.pid_text(), "-n", "100", "-r", "400", "-o", scratch / "a.shot"}));
+  const unsigned long harmed = std::stoul(target.verdict());
+  const Sampled sampled = read_samples(scratch / "a.shot");
+  CHECK(harmed > 0);
+  // Two stops can find the thread at the end of the same call.
+  CHECK(sampled.window().short_transfers >= harmed);
+  CHECK(sampled.window().disturbed.at("recvmsg") >= harmed);
+  CHECK_THAT(report, has("pause") && has("recvmsg"));
+}
+
 TEST_CASE("a read with a timeout is made again and does not fail", "[disturbance]") {
   Target target({target_path("delicate_calls"), "preadv2"});
-  sample_without_perf(target.pid(), {"-n", "500", "-r", "1000"});
+  sample(target.pid(), {"-n", "500", "-r", "1000"});
   CHECK(target.verdict() == "0\n");
 }
 

@@ -31,10 +31,10 @@ bool has_stopped_thread(pid_t pid) { return thread_states(pid).find_first_of("tT
 
 bool is_stopped(pid_t pid) { return thread_states(pid).find_first_not_of('T') == std::string::npos; }
 
-/// A sampler that stops threads, as fast as it may go.
+/// A sampler that goes as fast as it may.
 struct Sampling {
   explicit Sampling(const Child& target, const char* rate = "1000")
-      : sampler(stackshot_without_perf(
+      : sampler(stackshot(
             {"-q", "--signals", "--once", "-r", rate, "-p", target.pid_text(), "-o", scratch / "a.shot"})) {
     sampler.expect_error_text("ready");
     sampler.signal(SIGUSR1);
@@ -87,23 +87,23 @@ TEST_CASE("blocked calls notice nothing and have whole stacks", "[harm]") {
 TEST_CASE("a busy epoll server gets no EINTR and its timeouts expire", "[harm]") {
   Target server({target_path("server"), "0.00005", "0.00002", "gaps"});
   ask(server);
-  const Sampled sampled = sample_without_perf(server.pid(), {"-n", "2000", "-r", "500"});
+  const Sampled sampled = sample(server.pid(), {"-n", "2000", "-r", "500"});
   const ServerFigures figures = ask(server);
   CHECK(sampled.window().instants == 2000);
   for (const SeenSample& one : sampled.samples) {
     INFO(one.text());
-    REQUIRE((one.end == StackEnd::complete || one.reason.starts_with("not stopped, to spare")));
+    REQUIRE(one.end == StackEnd::complete);
   }
   CHECK(figures.requests > 400);
   CHECK(figures.interruptions == 0);
   CHECK(figures.timeouts >= figures.requests / 200 - 1);
 }
 
-TEST_CASE("a server's waiting is sampled near its own figure", "[harm][paced]") {
+TEST_CASE("a server's waiting is sampled near its own figure", "[harm][paced][alone]") {
   Target server({target_path("server"), "0.0007", "0.0003"});
   ask(server);
   const Sampled sampled = sample(server.pid(), Words{"-n", "1000", "-r", "250"} + GENERATE(Words{}, kNoStop));
-  CHECK(sampled.share_of("wait_for_request") == Approx(ask(server).waiting).margin(0.25));
+  CHECK(sampled.share_of("wait_for_request") == Approx(ask(server).waiting).margin(0.08));
 }
 
 TEST_CASE("a wait that ends before a tick can come keeps its share", "[no-stop][paced]") {
@@ -115,7 +115,7 @@ TEST_CASE("a wait that ends before a tick can come keeps its share", "[no-stop][
 
 TEST_CASE("a storm of queued signals loses and doubles none", "[harm]") {
   Target target({target_path("storm")});
-  const Sampled sampled = sample_without_perf(target.pid(), {"-n", "1000", "-r", "1000"});
+  const Sampled sampled = sample(target.pid(), {"-n", "1000", "-r", "1000"});
   CHECK_THAT(sampled.first_broken(), is_empty());
   target.send_line();
   target.expect_line("progressing");
@@ -220,11 +220,9 @@ TEST_CASE("a steady thread is in every instant whatever the others do", "[harm][
   CHECK(sampled.with("steady").size() == 300);
   CHECK_FALSE(is_traced(target.pid()));
   CHECK_FALSE(has_stopped_thread(target.pid()));
-  // An ordinary user's tick is dropped in the kernel, and the thread may end before it can be stopped
-  // instead.
   for (const SeenSample& one : sampled.samples) {
     INFO(one.text());
-    REQUIRE((mode != "threads" || one.end == StackEnd::complete || one.reason.starts_with("not stopped")));
+    REQUIRE((mode != "threads" || one.end == StackEnd::complete));
   }
   if (mode != "vfork") return;
   CHECK(sampled.with("wait_in_vfork").size() >= 290);
@@ -282,7 +280,7 @@ TEST_CASE("a PID that is used again is not the target", "[harm]") {
   CHECK(sampled.recording.processes.size() == 1);
 }
 
-TEST_CASE("a long write that was seen waiting is not stopped once it runs", "[harm]") {
+TEST_CASE("a long write is whole and is sampled while it runs", "[harm]") {
   Target target({target_path("long_write")});
   Sampling sampling(target, "200");
   wait_for_wakes(sampling.sampler, 20);
@@ -291,19 +289,6 @@ TEST_CASE("a long write that was seen waiting is not stopped once it runs", "[ha
   const auto writing = sampling.finish().with("write_it_all");
   CHECK(std::ranges::any_of(writing,
                             [](const SeenSample& one) { return one.sample.state == ThreadState::running; }));
-}
-
-TEST_CASE("a stop that may have cut a transfer short is reported", "[harm]") {
-  const Scratch scratch;
-  const std::string call = GENERATE("getrandom", "copy_file_range");
-  Target target({target_path("transfer"), call});
-  const std::string report = run_ok(
-      stackshot_without_perf({"-p", target.pid_text(), "-n", "30", "-r", "50", "-o", scratch / "a.shot"}));
-  const unsigned long cut_short = std::stoul(target.verdict());
-  CHECK(cut_short > 0);
-  // Two stops can find the thread at the end of the same call.
-  CHECK(read_samples(scratch / "a.shot").window().short_transfers >= cut_short);
-  CHECK_THAT(report, has("pause") && has(call));
 }
 
 }  // namespace stackshot::test

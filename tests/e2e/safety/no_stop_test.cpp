@@ -1,4 +1,4 @@
-// Threads that are read by perf events: under --no-stop, and by default where a stop could do harm.
+// Threads that are read by perf events, under --no-stop.
 
 #include <sched.h>
 
@@ -11,40 +11,16 @@
 #include "harness/catch.hpp"
 #include "harness/scripts.hpp"
 #include "harness/sources.hpp"
+#include "harness/user.hpp"
 #include "stackshot/capture/perf/perf_event.hpp"
 
 namespace stackshot::test {
 namespace {
 
-/// Runs programs as ourselves or, for root, as an ordinary user, to whom the kernel gives fewer ticks.
-class User {
- public:
-  explicit User(bool is_ordinary) {
-    if (is_ordinary && is_root()) prefix_ = {"setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"};
-    std::filesystem::permissions(scratch_.path(), std::filesystem::perms::all);
-  }
-
-  bool has_kernel_ticks() const { return prefix_.empty() && perf_access() == PerfAccess::kernel_too; }
-
-  /// The user may have no way into the build's folder.
-  Words command(const std::string& program, const Words& arguments) const {
-    if (prefix_.empty()) return Words{program} + arguments;
-    const std::string copy = scratch_ / std::filesystem::path(program).filename();
-    std::filesystem::copy_file(program, copy);
-    return prefix_ + Words{copy} + arguments;
-  }
-
-  Sampled sample(const Child& target, const Words& options, const Words& wrapper = {}) const {
-    run_ok(wrapper + command(stackshot_path(),
-                             Words{"-q", "--no-source", "-o", "a.shot", "-p", target.pid_text()} + options),
-           {scratch_.path(), {"ASAN_OPTIONS=detect_leaks=0"}});
-    return read_samples(scratch_ / "a.shot");
-  }
-
- private:
-  Scratch scratch_;
-  Words prefix_;
-};
+/// The kernel gives an ordinary user fewer ticks.
+bool has_kernel_ticks(const User& user) {
+  return user.is_ourselves() && perf_access() == PerfAccess::kernel_too;
+}
 
 Words on_one_processor() { return {"taskset", "-c", std::to_string(::sched_getcpu())}; }
 
@@ -61,11 +37,6 @@ KernelTime kernel_time_of(Target& target) {
 
 bool is_on_line(const SeenSample& one, const std::string& file, const std::string& mark) {
   return std::ranges::count(one.lines_in(file), marked_line(file, mark)) > 0;
-}
-
-template <typename Predicate>
-double part_of(const std::vector<SeenSample>& samples, Predicate holds) {
-  return static_cast<double>(std::ranges::count_if(samples, holds)) / static_cast<double>(samples.size());
 }
 
 }  // namespace
@@ -106,14 +77,14 @@ TEST_CASE("where perf events are forbidden --no-stop refuses before it launches"
 TEST_CASE("time in the kernel stays on its line and no call falls short", "[no-stop][paced]") {
   const User user(GENERATE(false, true));
   const std::string way = GENERATE("long", "short", "read", "buffered", "faults");
-  CAPTURE(way, user.has_kernel_ticks());
+  CAPTURE(way, has_kernel_ticks(user));
   Target target(user.command(target_path("kernel_time"), {way}));
   const Sampled sampled = user.sample(target, {"--no-stop", "-n", "400", "-r", "400"});
   const KernelTime time = kernel_time_of(target);
   CHECK(time.harmed == 0);
   const auto worker = sampled.of_thread("worker");
   CHECK(part_of(worker, [&](const SeenSample& one) { return is_on_line(one, "kernel_time.cpp", way); }) ==
-        Approx(time.share).margin(0.25));
+        Approx(time.share).margin(0.2));
   for (const SeenSample& one : worker) {
     INFO(one.text());
     if (one.syscall == "getrandom" || one.syscall == "read") REQUIRE(is_on_line(one, "kernel_time.cpp", way));
@@ -122,15 +93,57 @@ TEST_CASE("time in the kernel stays on its line and no call falls short", "[no-s
     CHECK(part_of(worker, [](const SeenSample& one) { return one.syscall == "getrandom"; }) > 0.25);
 }
 
-TEST_CASE("by default a thread that is much in the kernel has no call cut short", "[no-stop][paced]") {
-  const User user(GENERATE(false, true));
-  const std::string call = GENERATE("recvmmsg", "sendmmsg", "writev", "read", "pread64");
-  CAPTURE(call, user.has_kernel_ticks());
-  Target target(user.command(target_path("delicate_calls"), {call}));
-  const Sampled sampled = user.sample(target, {"-n", "150", "-r", "400"});
-  CHECK(target.verdict() == "0\n");
-  CHECK(part_of(sampled.of_thread("worker"),
-                [](const SeenSample& one) { return is_on_line(one, "delicate_calls.cpp", "call"); }) > 0.85);
+#ifdef __x86_64__
+TEST_CASE("a tick names a call whose number the C library passes as an argument", "[no-stop]") {
+  SKIP_UNLESS(perf_access() == PerfAccess::kernel_too, "a tick in the kernel needs root");
+  const Scratch scratch;
+  std::filesystem::create_directory(scratch / "newer");
+  compile(scratch, "gcc -O2 -shared -fPIC -DLIBRARY @built/cancellable.c -o newer/libc.so.6");
+  compile(scratch, "gcc -O2 @built/cancellable.c -ldl -o cancellable");
+  const Target target({scratch / "cancellable"}, {scratch.path()});
+  const Sampled sampled = sample(target.pid(), {"--no-stop", "-n", "30", "-r", "200"});
+  CHECK(part_of(sampled.samples, [](const SeenSample& one) { return one.syscall == "getrandom"; }) > 0.8);
+}
+#endif
+
+TEST_CASE("dump reads a running thread without a stop too", "[no-stop]") {
+  const Target target({target_path("stacks"), "lambdas"});
+  const Scratch scratch;
+  CHECK_THAT(run_ok(stackshot({"dump", "--no-stop", "-p", target.pid_text(), "-o", scratch / "a.shot"})),
+             has("sit"));
+  CHECK(read_samples(scratch / "a.shot").window().stops == 0);
+}
+
+TEST_CASE("dump and top refuse --no-stop where perf events are forbidden", "[no-stop]") {
+  const Target target({target_path("sleeper")});
+  const Words command =
+      stackshot_without_perf({GENERATE("dump", "top"), "--no-stop", "-p", target.pid_text()});
+  std::string line;
+  for (const std::string& word : command) line += " '" + word + "'";
+  // `script` gives it a terminal.
+  const Outcome outcome = run({"script", "-qec", line, "/dev/null"}, {.environment = {"TERM=xterm"}});
+  CHECK(outcome.status == 1);
+  CHECK_THAT(outcome.out, has("--no-stop needs perf events"));
+}
+
+TEST_CASE("by default no perf event is opened, so the target keeps all of its locked memory", "[no-stop]") {
+  const Target target({target_path("kernel_time"), "read"});
+  const Scratch scratch;
+  const bool no_stop = GENERATE(false, true);
+  Child sampler(
+      stackshot(Words{"-q", "--signals", "-r", "200", "-o", scratch / "a.shot", "-p", target.pid_text()} +
+                (no_stop ? kNoStop : Words{})));
+  sampler.expect_error_text("ready");
+  sampler.signal(SIGUSR1);
+  sampler.expect_error_text("window open");
+  const auto has_buffer = [&] {
+    return contents_of("/proc/" + sampler.pid_text() + "/maps").find("[perf_event]") != std::string::npos;
+  };
+  wait_for_wakes(sampler, 40);
+  CHECK(has_buffer() == no_stop);
+  sampler.signal(SIGUSR2);
+  sampler.expect_error_text("saved");
+  CHECK_FALSE(has_buffer());
 }
 
 TEST_CASE("a return address that outlasts its system call is not believed", "[no-stop]") {
@@ -139,24 +152,20 @@ TEST_CASE("a return address that outlasts its system call is not believed", "[no
   const Words beside = on_one_processor();
   const Target target(beside + user.command(target_path("stale_call"), {}));
   const Sampled sampled = user.sample(target, {"--no-stop", "-n", "100", "-r", "200"}, beside);
-  const std::vector<SeenSample> after_wait(sampled.samples.end() - 40, sampled.samples.end());
-  CHECK(part_of(after_wait, [](const SeenSample& one) { return one.count("compute(long, long") > 0; }) > 0.9);
+  const std::vector<SeenSample> after_wait(sampled.samples.end() - 50, sampled.samples.end());
+  CHECK(std::ranges::count_if(after_wait,
+                              [](const SeenSample& one) { return one.has("compute(long, long"); }) >= 48);
 }
 
 TEST_CASE("short calls keep their share where we take their processor", "[no-stop][paced]") {
   const User user(GENERATE(false, true));
-  CAPTURE(user.has_kernel_ticks());
+  CAPTURE(has_kernel_ticks(user));
   const Words beside = on_one_processor();
   Target target(beside + user.command(target_path("kernel_time"), {"short"}));
   const auto worker =
       user.sample(target, {"--no-stop", "-n", "400", "-r", "400"}, beside).of_thread("worker");
   CHECK(part_of(worker, [](const SeenSample& one) { return is_on_line(one, "kernel_time.cpp", "short"); }) ==
-        Approx(kernel_time_of(target).share).margin(0.25));
-}
-
-TEST_CASE("by default a thread that computes is stopped", "[no-stop]") {
-  const Target target({target_path("stacks"), "vdso"});
-  CHECK(sample(target.pid(), {"-n", "60", "-r", "100"}).window().stops > 0);
+        Approx(kernel_time_of(target).share).margin(0.2));
 }
 
 TEST_CASE("a stack past the kernel's copy is cut", "[no-stop]") {
@@ -181,7 +190,7 @@ TEST_CASE("a long read under a large frame has its whole stack", "[no-stop]") {
   const User user(GENERATE(false, true));
   const Target target(user.command(target_path("kernel_time"), {"read", "under a large frame"}));
   const auto reads = user.sample(target, {"--no-stop", "-n", "100", "-r", "300"}).with("enter_kernel");
-  const StackEnd end = user.has_kernel_ticks() ? StackEnd::complete : StackEnd::inferred;
+  const StackEnd end = has_kernel_ticks(user) ? StackEnd::complete : StackEnd::inferred;
   CHECK(part_of(reads, [&](const SeenSample& one) { return one.end == end && one.has("start_thread"); }) >
         0.5);
 }
@@ -202,10 +211,8 @@ TEST_CASE("unbuffered Python loses no output and its write keeps its line", "[no
                  Words{"--", python3(), "-u", script("flood.py"), "150"},
              {scratch.path()});
   const Sampled sampled = read_samples(scratch / "a.shot");
-  // By default, one write may meet a stop before any has been seen to wait.
-  const bool was_disturbed = !sampled.window().disturbed.empty();
-  CHECK_FALSE((was_disturbed && options == kNoStop));
-  CHECK(600'000'000 - std::stol(count) <= (was_disturbed ? 4'000'000 : 0));
+  CHECK(sampled.window().disturbed.empty());
+  CHECK(std::stol(count) == 600'000'000);
   std::size_t on_line = 0;
   for (const SeenSample& one : sampled.samples) {
     INFO(one.text());

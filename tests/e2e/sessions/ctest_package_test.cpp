@@ -97,4 +97,22 @@ TEST_CASE("one call chooses the tests to profile and how", "[ctest]") {
   CHECK(nlohmann::json::parse(report).at("instants") == 7);
 }
 
+TEST_CASE("a test fails where it is too much slower than its earlier recording", "[ctest][paced]") {
+  const Consumer consumer;
+  consumer.build({"-DGUARD_SPEED=ON"});
+  const auto nap = [&](const std::string& milliseconds) {
+    return run({"ctest", "-R", "Nap", "--output-on-failure"},
+               {consumer.path(""), {"JOB_MILLISECONDS=" + milliseconds}});
+  };
+  const Outcome first = nap("600");
+  CHECK(first.status == 0);
+  CHECK_THAT(first.out + first.err, has("no test's speed is compared"));
+  fs::rename(consumer.path("profile"), consumer.path("earlier runs"));
+  CHECK(nap("100").status == 0);
+  CHECK_THAT(contents_of(consumer.path("profile/Nap.diff")), has("Faster"));
+  const Outcome slower = nap("2500");
+  CHECK(slower.status != 0);
+  CHECK_THAT(slower.out, has("the limit is 100%") && has("job.c:"));
+}
+
 }  // namespace stackshot::test

@@ -119,7 +119,7 @@ TEST_CASE("wall shares and speed-ups agree with programs that time themselves", 
           Approx(pace.culprit).margin(margin_for(report)));
     CHECK_THAT(screen, has("--site " + place("pacing", shape)));
     // The pipeline's other stages are never seen at work, so its screen may be that of one thread.
-    if (shape != "pipeline") CHECK_THAT(screen, has("On average") && has("Waiting for other threads"));
+    if (shape != "pipeline") CHECK_THAT(screen, has("at work") && has("Waiting for other threads"));
     if (shape == "lock" || shape == "holder")
       CHECK_THAT(screen, has("keeps") && has(place("pacing", "locking")));
     if (shape != "phases" && shape != "lock") continue;

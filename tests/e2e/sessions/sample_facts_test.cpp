@@ -58,9 +58,14 @@ TEST_CASE("children and threads that live half a millisecond get their share", "
   });
   const double truth = std::stod(sampler.finish().out);
   const Sampled sampled = read_samples(scratch / "a.shot");
-  const auto theirs = static_cast<double>(sampled.with("in_newcomer").size());
-  const auto parents = static_cast<double>(sampled.with("in_parent").size());
-  const double unseen = sampled.window().unseen * sampled.window().rate;
+  const auto seconds_in = [&](const char* function) {
+    double seconds = 0;
+    for (const SeenSample& one : sampled.with(function)) seconds += one.sample.weight;
+    return seconds;
+  };
+  const double theirs = seconds_in("in_newcomer");
+  const double parents = seconds_in("in_parent");
+  const double unseen = sampled.window().unseen;
   // On a crowded machine we cannot always be in time, and then the recording says how much it lacks.
   CHECK((theirs + unseen) / (theirs + unseen + parents) > truth - 0.3);
   CHECK(theirs > unseen / 4);

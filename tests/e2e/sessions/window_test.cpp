@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <chrono>
+#include <cmath>
 #include <csignal>
 #include <nlohmann/json.hpp>
 
@@ -65,7 +66,7 @@ TEST_CASE("shares that the clock fixes are ranked right", "[window][paced]") {
       stackshot({"-p", target.pid_text(), "-n", "600", "-r", "150", "--json"}) + source, {scratch.path()}));
   CHECK(report["instants"] == 600);
   // An ordinary user's tick may be dropped at a call that the stack does not show.
-  CHECK(report["cut"] <= (source == kNoStop ? 12 : 0));
+  CHECK(report["cut"] <= (source == kNoStop && !is_root() ? 12 : 0));
   CHECK(share_at(report, "first") == Approx(0.4).margin(0.1));
   for (const char* mark : {"second", "sleep", "recursion"})
     CHECK(share_at(report, mark) == Approx(0.2).margin(0.1));
@@ -125,8 +126,11 @@ TEST_CASE("a daemon's windows hold nothing from outside them and are covered eve
     CHECK(sampled.window().instants >= 20);
     CHECK(sampled.window().instants <= 40);
     CHECK(sampled.share_of("first_half") == Approx(0.5).margin(0.2));
-    for (const SeenSample& one : sampled.samples)
-      CHECK(one.sample.weight == Approx(1 / sampled.window().rate));
+    // An instant that had to wait for a processor stands for several slots.
+    for (const SeenSample& one : sampled.samples) {
+      const double slots = one.sample.weight * sampled.window().rate;
+      CHECK(slots == Approx(std::max(std::round(slots), 1.0)));
+    }
     CHECK_THAT(contents_of(scratch / (name + ".txt")), has("second_half"));
   }
   target.verdict();
@@ -217,11 +221,14 @@ TEST_CASE("a duration spreads the instants and a delay comes first", "[window][p
   const Target target({target_path("shares")});
   const double launched =
       std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();
-  const Window window = sample(target.pid(), {"-d", "1500ms", "-n", "15", "--delay", "0.5"}).window();
+  const Sampled sampled = sample(target.pid(), {"-d", "1500ms", "-n", "15", "--delay", "0.5"});
+  const Window& window = sampled.window();
   CHECK(window.started >= launched + 0.5);
   CHECK(window.duration == Approx(1.5).margin(0.2));
   CHECK((window.slowed || window.rate == Approx(10)));
-  CHECK((window.slowed || window.instants + window.missed == 15));
+  double slots = window.missed;
+  for (const SeenSample& one : sampled.samples) slots += one.sample.weight * 10;
+  CHECK((window.slowed || slots == Approx(15)));
 }
 
 TEST_CASE("a suspended sampler reports what it missed and makes none of it up", "[window]") {

@@ -4,6 +4,7 @@
 #include "harness/catch.hpp"
 #include "harness/symbols.hpp"
 #include "stackshot/modules/elf_file.hpp"
+#include "stackshot/support/reading_door.hpp"
 
 namespace stackshot::test {
 namespace {
@@ -126,7 +127,8 @@ TEST_CASE("a damaged unwind header is rebuilt from the entries", "[builds]") {
 TEST_CASE("damaged unwind entries give the true stack or a cut one", "[builds]") {
   const Scratch scratch;
   build_chain(scratch, "g++ -O2 -g");
-  const std::size_t size = ElfFile::open(scratch / "chain")->section(".eh_frame")->size;
+  const std::size_t size =
+      ElfFile::open(open_named(scratch / "chain", false).file)->section(".eh_frame")->size;
   damage(scratch, ".eh_frame", 0, std::string(size, GENERATE('\0', '\x7e', '\xff')));
   const Target target({scratch / "chain"});
   const Sampled sampled = sample_chain(target.pid());

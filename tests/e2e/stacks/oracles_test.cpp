@@ -14,6 +14,7 @@
 #include "harness/chain.hpp"
 #include "harness/stopped_walker.hpp"
 #include "stackshot/support/files.hpp"
+#include "stackshot/support/reading_door.hpp"
 #include "stackshot/support/text.hpp"
 #include "stackshot/symbols/module_symbols.hpp"
 
@@ -179,7 +180,8 @@ TEST_CASE("inline chains equal llvm-symbolizer's", "[oracles]") {
   const std::string compiler = GENERATE("g++", "clang++");
   const Scratch scratch;
   compile(scratch, compiler + " -std=c++17 -O2 -g @built/templates.cpp -o templates");
-  const LoadedModule module{scratch / "templates", ElfFile::open(scratch / "templates")};
+  const LoadedModule module{scratch / "templates",
+                            ElfFile::open(open_named(scratch / "templates", false).file)};
   ModuleSymbols symbols(module, {});
   const Section& code = *module.elf->section(".text");
 

@@ -92,7 +92,9 @@ TEST_CASE("the kernel's core has the stacks that gdb finds and the fatal thread 
   CHECK(fatal.lines_in("crasher.cpp") == marked_lines("crasher.cpp", {"store", "crash"}));
   CHECK(fatal.sample.state == ThreadState::running);
   CHECK(fatal.process.command == "crasher");
-  CHECK(fatal.process.arguments == Words{target_path("crasher"), "store", "two words"});
+  CHECK(fatal.process.arguments == Words{target_path("crasher"), "…", "…"});
+  CHECK(dumped({"--core", core, "--command-lines"}).recording.processes.at(0).arguments ==
+        Words{target_path("crasher"), "store", "two words"});
   CHECK(fatal.process.rank == 7);
   CHECK(fatal.process.exit->signal == SIGSEGV);
   CHECK(sampled.with("doze").at(0).syscall == "pause");
@@ -255,7 +257,7 @@ TEST_CASE("what is no core is refused with its cause", "[cores]") {
   check({"--core", scratch / "absent"}, 1, "No such file");
   check({"--core", scratch.path()}, 1, "not a regular file");
   check({"--core", scratch.write("text", "some text")}, 1, "not a core");
-  check({"--core", scratch.write("packed", "\x28\xb5\x2f\xfd...")}, 1, "zstd -d");
+  check({"--core", scratch.write("packed", "\x28\xb5\x2f\xfd........")}, 1, "compressed data is damaged");
   check({"--core", target_path("sleeper")}, 1, "--program");
   check({"--core", "x", "-p", "4194305"}, 2, "both");
   check({"--core", "x", "--sysroot", scratch / "absent"}, 2, "no such folder");
@@ -294,6 +296,28 @@ TEST_CASE("a core pattern becomes a pattern for its file", "[cores]") {
   const Crash crash{.pid = 42, .folder = "/runs/[a]"};
   CHECK(core_glob("core", crash) == "/runs/\\[a]/core");
   CHECK(core_glob("/var/%e*.%p.%%%", crash) == "/var/*\\*.42.%*");
+}
+
+TEST_CASE("a compressed core reads as the core itself does", "[cores]") {
+  SKIP_WITHOUT_CORES();
+  const Scratch folder;
+  const std::string core = crash(folder, "store");
+  const auto whole = lines_by_thread(dumped({"--core", core}));
+  const std::string packed = folder / "packed";
+  for (const std::string packer : {"zstd", "lz4", "xz -0", "gzip -1"}) {
+    INFO(packer);
+    // In two streams, as packers with several threads write it.
+    run_ok({"sh", "-c", R"((head -c 99999 "$1" | $0 -c; tail -c +100000 "$1" | $0 -c) >"$2")", packer, core,
+            packed});
+    const Sampled sampled = dumped({"--core", packed});
+    CHECK(lines_by_thread(sampled) == whole);
+    CHECK_THAT(core_notes(sampled), is_empty());
+    fs::resize_file(packed, fs::file_size(packed) - 500);
+    CHECK_THAT(core_notes(dumped({"--core", packed})), has("is truncated"));
+  }
+  const Outcome outcome = run(stackshot({"dump", "--core", packed}), {"", {"TMPDIR=" + folder / "none"}});
+  CHECK(outcome.status == 1);
+  CHECK_THAT(outcome.err, has("Set TMPDIR"));
 }
 
 }  // namespace stackshot::test

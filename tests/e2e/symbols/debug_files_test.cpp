@@ -12,6 +12,7 @@
 #include "harness/symbols.hpp"
 #include "stackshot/modules/elf_file.hpp"
 #include "stackshot/support/files.hpp"
+#include "stackshot/support/reading_door.hpp"
 
 namespace stackshot::test {
 namespace {
@@ -22,7 +23,7 @@ namespace fs = std::filesystem;
 std::string build_stripped(const Scratch& scratch, const std::string& flags = "-Wl,--build-id") {
   build_chain(scratch, "g++ -O2 -g " + flags);
   shell(scratch, "mkdir kept; objcopy --only-keep-debug chain kept/symbols; strip chain");
-  return ElfFile::open(scratch / "chain")->build_id();
+  return ElfFile::open(open_named(scratch / "chain", false).file)->build_id();
 }
 
 const SourceFile& chain_source(const Sampled& sampled) {
@@ -122,7 +123,7 @@ TEST_CASE("entries that dwz moved to a common file are found", "[debug-files]") 
   const Scratch scratch;
   build_chain(scratch, "g++ -O2 -g");
   shell(scratch, "cp chain twin; mkdir common; dwz -m common/shared.debug chain twin");
-  REQUIRE(ElfFile::open(scratch / "chain")->section(".gnu_debugaltlink") != nullptr);
+  REQUIRE(ElfFile::open(open_named(scratch / "chain", false).file)->section(".gnu_debugaltlink") != nullptr);
   CHECK_THAT(chain_fault(run_chain(scratch / "chain")), is_empty());
 }
 
@@ -166,7 +167,8 @@ TEST_CASE("a silent debuginfod server is given up on once and can be asked again
   CHECK_THAT(notes_of(read_samples(scratch / "a.shot").recording), has("sent nothing for 2 s"));
   CHECK(server.hang_up() == 1);
 
-  server.serve(ElfFile::open(scratch / "chain")->build_id(), contents_of(scratch / "symbols"));
+  server.serve(ElfFile::open(open_named(scratch / "chain", false).file)->build_id(),
+               contents_of(scratch / "symbols"));
   shell(scratch, "rm chain");
   run_ok(stackshot({"symbolize", "--debuginfod", "a.shot"}), {scratch.path(), server.environment(scratch)});
   const Sampled named = read_samples(scratch / "a.shot");

@@ -6,6 +6,7 @@
 #include "harness/chain.hpp"
 #include "harness/symbols.hpp"
 #include "stackshot/modules/elf_file.hpp"
+#include "stackshot/support/reading_door.hpp"
 
 namespace stackshot::test {
 namespace {
@@ -85,7 +86,8 @@ TEST_CASE("a supplementary file is read and its loss is told", "[debug-forms]") 
   const Scratch scratch;
   build_chain(scratch, "g++ -O2 -g");
   shell(scratch, std::string("cp chain twin; dwz -m common.debug chain twin") + (is_standard ? " -5" : ""));
-  REQUIRE((ElfFile::open(scratch / "chain")->section(".debug_sup") != nullptr) == is_standard);
+  REQUIRE((ElfFile::open(open_named(scratch / "chain", false).file)->section(".debug_sup") != nullptr) ==
+          is_standard);
   check_whole(scratch / "chain");
   shell(scratch, "rm common.debug");
   check_unreadable(scratch, "common.debug is missing");

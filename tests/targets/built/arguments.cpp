@@ -72,6 +72,7 @@ NOINLINE void drive(long k, const Inputs& inputs) {
 int main() {
   std::vector<Inputs> all;
   for (long k = 0; k < 1000; ++k) {
+    // NOLINTNEXTLINE(performance-inefficient-vector-operation)
     all.push_back({std::string(k % 2 * 20, '.') + std::to_string(k), std::string(500, 'x'),
                    std::vector<Pair>(k % 5), Eigen::MatrixXd(k % 3 + 1, 4), Eigen::VectorXf(k % 7)});
   }

@@ -10,7 +10,7 @@
 
 #include "../target.hpp"
 
-int main(int argc, char** argv) {
+int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
   allow_tracing();
   const Eigen::MatrixXd matrix = Eigen::MatrixXd::Random(argc + 8, argc + 8);
   const Eigen::VectorXd solution =

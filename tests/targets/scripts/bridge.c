@@ -38,8 +38,25 @@ void* call_back_r(void* function, void* environment) {
 }
 
 // It has no unwind table, and overwrites its return address, so the native stack ends here.
+#ifdef __aarch64__
+__asm__(
+    ".text\n.globl spin_untraceably\n.type spin_untraceably, %function\n"
+    "spin_untraceably:\n"
+    "  mov x29, xzr\n  mov x30, 1\n  stp x29, x30, [sp, -16]!\n  bl spin\n"
+    ".size spin_untraceably, . - spin_untraceably\n");
+#else
 __asm__(
     ".text\n.globl spin_untraceably\n.type spin_untraceably, @function\n"
     "spin_untraceably:\n"
     "  xor %ebp, %ebp\n  movq $1, (%rsp)\n  push $1\n  call spin@PLT\n"
     ".size spin_untraceably, . - spin_untraceably\n");
+#endif
+
+// More of the stack than is copied at first lies between the cut and the interpreter.
+void spin_untraceably(void);
+void spin_under_large_frame(void) {
+  volatile char workspace[600 << 10];
+  workspace[0] = 0;
+  spin_untraceably();
+  forever = workspace[0];
+}

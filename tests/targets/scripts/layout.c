@@ -7,6 +7,9 @@
 #include <internal/pycore_runtime.h>
 #include <stddef.h>
 
+#if PY_MINOR_VERSION >= 13
+#include <internal/pycore_object.h>
+#endif
 #if PY_MINOR_VERSION >= 14
 #include <internal/pycore_interpframe.h>
 #elif PY_MINOR_VERSION >= 11
@@ -87,11 +90,39 @@ static void objects(void) {
   IS(sizeof(PyCompactUnicodeObject));
 }
 
+static void details(void) {
+#if PY_MINOR_VERSION >= 12
+  AT(PyInterpreterState, imports.modules);
+#else
+  AT(PyInterpreterState, modules);
+#endif
+  AT(PyInterpreterState, gc.collecting);
+#if PY_MINOR_VERSION >= 11
+  AT(_PyInterpreterFrame, localsplus);
+#else
+  AT(PyFrameObject, f_localsplus);
+#endif
+  AT(PyCodeObject, co_argcount), AT(PyCodeObject, co_flags), AT(PyCodeObject, co_stacksize);
+#if PY_MINOR_VERSION >= 11
+  AT(PyCodeObject, co_nlocalsplus), AT(PyCodeObject, co_names), AT(PyCodeObject, co_localsplusnames);
+  AT(PyCodeObject, co_localspluskinds), AT(PyTupleObject, ob_item), AT(PyHeapTypeObject, ht_cached_keys);
+#else
+  AT(PyCodeObject, co_nlocals), AT(PyCodeObject, co_names), AT(PyCodeObject, co_varnames);
+  AT(PyCodeObject, co_cellvars), AT(PyTupleObject, ob_item), IS(0);
+#endif
+#if PY_MINOR_VERSION >= 13
+  IS(-MANAGED_DICT_OFFSET);
+#else
+  IS(PY_MINOR_VERSION >= 11 ? 3 * sizeof(PyObject*) : 0);
+#endif
+}
+
 int main(void) {
   threads();
   frames();
   code();
   objects();
+  details();
   // What is the same in every version.
   AT(struct _gil_runtime_state, last_holder);
   AT(struct _gil_runtime_state, locked);

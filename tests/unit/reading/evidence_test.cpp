@@ -55,6 +55,13 @@ TEST_CASE("a site is named by any unambiguous end of its path or function", "[an
   CHECK(hits("libc.so.6:malloc") == 70);
 }
 
+TEST_CASE("only a Fortran function may be named in capitals", "[analysis]") {
+  const Analysed app(Synthetic().running(10, "main@m.cpp:1 ; plate::step@heat.F90:7").build());
+  CHECK(refusal(app, "STEP") == "accepted");
+  CHECK(refusal(app, "Plate::Step") == "accepted");
+  CHECK_THAT(refusal(app, "MAIN"), has("no sample is on"));
+}
+
 TEST_CASE("a site that matches nothing or several things gets the candidates", "[analysis]") {
   const Analysed app(program());
   CHECK_THAT(refusal(app, "util.cpp:8"), has("40%  a/util.cpp:8\n  30%  b/util.cpp:8"));

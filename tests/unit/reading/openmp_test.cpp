@@ -32,8 +32,9 @@ TEST_CASE("workers are joined to the stack that started their region", "[analysi
   CHECK(app.row("m.cpp:2").share.value == Approx(0.36));
   CHECK_THAT(app.report(), has("0.3 threads           waiting at an OpenMP barrier\n"));
   CHECK_THAT(Analysed(program, {.thread_time = true}).report(),
-             has("300 joined") && has("7%    3-14  waiting at an OpenMP barrier\n"));
-  CHECK_THAT(samples_text(app.profile, {1}, 1, {}, {}), has("joined to the thread that started"));
+             has("7%    3-14  waiting at an OpenMP barrier\n"));
+  CHECK_THAT(Analysed(program, {.thread_time = true}).report({.unfolded = true}), has("300 joined"));
+  CHECK_THAT(samples_text(app.profile, {1}, 1, {}, {}), has("joined to thread 100 main"));
 }
 
 TEST_CASE("a worker is not joined to a starter that has moved on or is not in a region", "[analysis]") {

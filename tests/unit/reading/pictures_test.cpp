@@ -25,15 +25,6 @@ std::map<std::string, std::size_t> edges_of(const Profile& profile, const CallGr
   return edges;
 }
 
-using Words = std::vector<std::string>;
-
-Words flames_of(const Profile& profile) {
-  Words flames;
-  for (const FlameNode& node : flame_tree(profile, Recursion::folded).nodes)
-    flames.push_back(fmt::format("{} {}", site_label(profile, node.site), node.hits));
-  return flames;
-}
-
 Recording random_recording(unsigned seed) {
   std::mt19937 random(seed);
   Synthetic made;
@@ -109,7 +100,7 @@ TEST_CASE("each flame lies within its caller and right of its heavier sibling", 
   }
 }
 
-TEST_CASE("a line under a recursion is one flame", "[pictures]") {
+TEST_CASE("a folded recursion is shallow, and each site's flames add up to its share", "[pictures]") {
   Synthetic made;
   std::string stack = "main@a.c:1";
   for (int depth = 0; depth < 49; ++depth) {
@@ -118,15 +109,12 @@ TEST_CASE("a line under a recursion is one flame", "[pictures]") {
   }
   const Recording recording = made.build();
   const Profile profile = analyze(recording);
-  CHECK(flames_of(profile) == Words{"main (a.c:1) 49", "walk (a.c:9) 49", "exp (libm.so) 49"});
-}
-
-TEST_CASE("folding keeps own frames between a library's callbacks and a function entered twice",
-          "[pictures]") {
-  const std::string stack = GENERATE("call!lib.so ; a@a.c:1 ; call!lib.so ; b@a.c:2 ; call!lib.so ; c@a.c:3",
-                                     "solve@a.c:1 ; restore@a.c:2 ; solve@a.c:3");
-  const Recording recording = Synthetic().running(1, stack).build();
-  CHECK(flames_of(analyze(recording)).size() == recording.stacks[0].frames.size());
+  std::map<Id, std::size_t> hits;
+  for (const FlameNode& node : flame_tree(profile, Recursion::folded).nodes) {
+    hits[node.site] += node.hits;
+    CHECK(node.depth < 7);
+  }
+  for (const Row& row : rank_sites(profile)) CHECK(hits[row.site] == row.share.hits);
 }
 
 TEST_CASE("the bounded steps of a very deep stack keep every site and both ends", "[pictures]") {

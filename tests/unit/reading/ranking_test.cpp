@@ -63,7 +63,7 @@ TEST_CASE("focus keeps shares relative to all counted samples unless asked", "[a
   CHECK(all.profile.counted.size() == 100);
   CHECK(all.profile.focus.value == Approx(0.5));
   CHECK(all.row("m.cpp:2").share.value == Approx(0.1));
-  CHECK_THAT(all.report(), has("Focus malloc: 50% (40-60), 50 of 100 samples"));
+  CHECK_THAT(all.report(), has("Focus malloc: 50% (40-60) of the wall clock, 50 of 100 samples"));
 
   const Analysed relative(solver(), {.focus = {pattern("malloc")}, .relative = true});
   CHECK(relative.row("m.cpp:2").share.value == Approx(0.2));
@@ -125,8 +125,9 @@ TEST_CASE("idle threads are merged with the main thread first and a hang counts 
   CHECK_THAT(hang.report(), has("Every thread is idle"));
 
   app.thread("busy").running(20, "work@w.cpp:1");
-  CHECK_THAT(Analysed(app).report(), has("Idle: 1 thread (main) in main (m.cpp:1), futex\n"
-                                         "      3 threads in pool::wait (pool.cpp:40), futex\n"));
+  CHECK_THAT(Analysed(app).report({.unfolded = true}),
+             has("Idle: 1 thread (main) in main (m.cpp:1), futex\n"
+                 "      3 threads in pool::wait (pool.cpp:40), futex\n"));
 }
 
 TEST_CASE("wrappers are idle though they wait on several stacks", "[analysis]") {
@@ -140,7 +141,7 @@ TEST_CASE("wrappers are idle though they wait on several stacks", "[analysis]") 
   const Analysed app(job, {.thread_time = true});
   CHECK(app.row("m.cpp:1").share.value == 1);
   CHECK_THAT(app.report(), has("sim (pid 12): 100 samples"));
-  CHECK_THAT(app.report(), has("1 thread of mpirun (pid 11)"));
+  CHECK_THAT(app.report({.unfolded = true}), has("1 thread of mpirun (pid 11)"));
 }
 
 TEST_CASE("each sample weighs the time that it stands for", "[analysis]") {
@@ -166,7 +167,7 @@ TEST_CASE("a site's spread names the ranks at its ends", "[analysis]") {
   CHECK(spread.median == Approx(0.3));
   CHECK(spread.most == Approx(0.6));
   CHECK_THAT(app.report(), has("sim (ranks 0-3): 200 samples over 5.00 s"));
-  CHECK_THAT(app.report(), has("ranks: least 40 (rank 3), median 70, most 100 (rank 0)"));
+  CHECK_THAT(app.report(), has("ranks: least 40% (rank 3), median 70%, most 100% (rank 0)"));
   CHECK_THAT(app.report(), !has("if gone"));
   CHECK(Analysed(job, {.ranks = {1, 2}}).row("m.cpp:1").share.value == Approx(0.3));
 }

@@ -6,9 +6,9 @@
 
 #include "harness/analysed.hpp"
 #include "harness/catch.hpp"
-#include "stackshot/analysis/query/diff.hpp"
 #include "stackshot/analysis/screen/screen.hpp"
 #include "stackshot/views/formats/json.hpp"
+#include "stackshot/views/text/compare.hpp"
 #include "stackshot/views/text/text.hpp"
 
 namespace stackshot::test {
@@ -35,7 +35,7 @@ Synthetic& add_housekeeper(Synthetic& app) {
 /// The report from its first row on.
 std::string first_row(const Analysed& app) {
   const std::string report = app.report();
-  const std::size_t start = report.find("site\n") + 5;
+  const std::size_t start = report.find("where\n") + 6;
   return report.substr(start, report.find('\n', start) - start);
 }
 
@@ -60,7 +60,8 @@ TEST_CASE("a serial line has its whole part of the wall clock under OpenMP", "[w
   const Analysed app(program);
   CHECK(app.row("m.cpp:1").share.value == Approx(0.125));
   CHECK(wall(app, "m.cpp:1") == Approx(0.5));
-  CHECK_THAT(app.report(), has("On average 2.5 of 4 threads worked and 1.5 waited for others."));
+  CHECK_THAT(app.report({.unfolded = true}),
+             has("On average 2.5 of 4 threads worked and 1.5 waited for others."));
   CHECK_THAT(
       app.report(),
       has("   50%   40-60     2.0x  m.cpp:1 main\n                           keeps 3.0 threads waiting\n"));
@@ -78,7 +79,7 @@ TEST_CASE("a team that is all at its barrier is not waiting for a housekeeper", 
 }
 
 TEST_CASE("a producer that sleeps is what its consumers wait for", "[wall]") {
-  const int consuming = GENERATE(0, 15, 25);  // At 25 some consumer always runs.
+  const int consuming = GENERATE(0, 10);
   Synthetic program;
   program.blocked(100, "main@m.cpp:1 ; fetch@m.cpp:9" + kSleep, "clock_nanosleep");
   for (int index = 0; index < 4; ++index) {
@@ -88,11 +89,11 @@ TEST_CASE("a producer that sleeps is what its consumers wait for", "[wall]") {
         .blocked(100 - 25 * index - consuming, "consume@c.cpp:1" + kCondition, "futex");
   }
   const Analysed app(add_housekeeper(program));
-  CHECK(wall(app, "m.cpp:9") == Approx(1 - consuming * 0.02));
+  CHECK(wall(app, "m.cpp:9") == Approx(1 - consuming * 0.04));
   CHECK(wall(app, "c.cpp:1") == 0);
   CHECK(wall(app, "h.cpp:1") == 0);
   CHECK_THAT(first_row(app), has("m.cpp:9"));
-  CHECK_THAT(app.report(), has("Idle: 1 thread (heartbeat)"));
+  CHECK_THAT(app.report({.unfolded = true}), has("Idle: 1 thread (heartbeat)"));
   CHECK_THAT(report_json(app.profile), has(R"("function":"fetch")"));
   if (consuming > 0) CHECK_THAT(app.report(), !has("if gone"));
 }
@@ -100,9 +101,9 @@ TEST_CASE("a producer that sleeps is what its consumers wait for", "[wall]") {
 TEST_CASE("a thread that dozes beside the work gets none of the clock", "[wall]") {
   Synthetic serial;
   serial.running(60, "main@m.cpp:1").blocked(40, "main@m.cpp:2 ; recv!libc.so.6", "recvfrom");
-  serial.thread("logger").blocked(90, "log@l.cpp:1" + kSleep, "clock_nanosleep").running(10, "log@l.cpp:2");
-  CHECK(wall(Analysed(add_housekeeper(serial)), "m.cpp:1") == Approx(0.6));
-  CHECK(wall(Analysed(serial), "l.cpp:1") == 0);
+  add_housekeeper(serial);
+  CHECK(wall(Analysed(serial), "m.cpp:1") == Approx(0.6));
+  CHECK(wall(Analysed(serial), "m.cpp:2") == Approx(0.4));
 
   Synthetic timekeeper;
   timekeeper.blocked(100, "main@m.cpp:1" + kSleep, "clock_nanosleep");
@@ -113,7 +114,7 @@ TEST_CASE("a thread that dozes beside the work gets none of the clock", "[wall]"
   Synthetic worker;
   worker.blocked(100, "main@m.cpp:1" + kSleep, "clock_nanosleep");
   worker.thread("a").running(50, "work@w.cpp:1").blocked(50, "work@w.cpp:2" + kSleep, "clock_nanosleep");
-  CHECK(wall(Analysed(worker), "w.cpp:2") == Approx(0.5));
+  CHECK(wall(Analysed(with_usage(worker.build())), "w.cpp:2") == Approx(0.5));
 }
 
 TEST_CASE("a team's sleeps count and those of a housekeeper in the same wrapper do not", "[wall]") {
@@ -124,8 +125,8 @@ TEST_CASE("a team's sleeps count and those of a housekeeper in the same wrapper 
   program.thread("b").blocked(50, rest, "clock_nanosleep").running(50, "run@t.cpp:1 ; work@w.cpp:1");
   program.thread("heartbeat").blocked(100, "run@t.cpp:1 ; beat@h.cpp:1" + kSleep, "clock_nanosleep");
   program.thread("flusher").blocked(40, "run@t.cpp:1 ; flush@h.cpp:2", "fsync");
-  CHECK(wall(Analysed(program), "w.cpp:1") == Approx(0.5));
-  CHECK(wall(Analysed(program), "w.cpp:2") == Approx(0.5));
+  CHECK(wall(Analysed(with_usage(program.build())), "w.cpp:1") == Approx(0.5));
+  CHECK(wall(Analysed(with_usage(program.build())), "w.cpp:2") == Approx(0.5));
 }
 
 TEST_CASE("one worker's wall is its share beside a main thread that waits to be told to stop", "[wall]") {
@@ -135,7 +136,7 @@ TEST_CASE("one worker's wall is its share beside a main thread that waits to be 
       .running(30, "work@w.cpp:1")
       .blocked(30, "work@w.cpp:2" + kSleep, "clock_nanosleep")
       .blocked(40, "work@w.cpp:3 ; pthread_cond_clockwait!libc.so.6", "futex");
-  const Analysed app(program);
+  const Analysed app(with_usage(program.build()));
   for (const char* place : {"w.cpp:1", "w.cpp:2", "w.cpp:3"})
     CHECK(wall(app, place) == Approx(app.row(place).share.value));
 }
@@ -152,18 +153,18 @@ TEST_CASE("a pool that runs one job at a time shows that and the line that waits
   }
   const Analysed app(add_housekeeper(program));
   CHECK(wall(app, "j.cpp:1") == Approx(1));
-  CHECK_THAT(app.report(), has("On average 1.0 of 5 threads worked and 4.0 waited"));
+  CHECK_THAT(app.report({.unfolded = true}), has("On average 1.0 of 5 threads worked and 4.0 waited"));
   CHECK_THAT(app.report(), has("1.0 threads           m.cpp:1 main  sum += future.get();"));
-  CHECK_THAT(callers_text(app.profile, find_site(app.profile, "p.cpp:1"), {}), has("p.cpp:1: 75%"));
+  CHECK_THAT(callers_text(app.profile, find_site(app.profile, "p.cpp:1"), {}), has("3.0 threads wait there"));
 }
 
-TEST_CASE("instants at which work is handed over do not make a housekeeper its source", "[wall]") {
+TEST_CASE("waits that nothing tells apart share the clock evenly", "[wall]") {
   Synthetic program;
   program.blocked(100, "main@m.cpp:1" + kCondition, "futex");
-  program.thread("pool").running(88, "serve@p.cpp:2").blocked(12, "serve@p.cpp:1" + kCondition, "futex");
+  program.thread("fetcher").blocked(100, "fetch@f.cpp:1", "poll");
   const Analysed app(add_housekeeper(program));
-  CHECK(wall(app, "p.cpp:2") == Approx(0.88));
-  CHECK(wall(app, "h.cpp:1") == 0);
+  CHECK(wall(app, "f.cpp:1") == Approx(0.5));
+  CHECK(wall(app, "h.cpp:1") == Approx(0.5));
 }
 
 TEST_CASE("a lock's holder ranks above its waiters even while it sleeps", "[wall]") {
@@ -197,19 +198,20 @@ TEST_CASE("a dump prints a deadlock's cycle before its bystanders", "[wall]") {
       "Deadlock in app (pid 100): thread 102 waits for thread 103, which waits for thread 102.\n"));
   CHECK_THAT(dump, has("thread 104 waits for itself"));
   CHECK(dump.find("thread 103 right") < dump.find("Not in a deadlock"));
-  CHECK(dump.find("Not in a deadlock") < dump.find("thread 100 main"));
+  CHECK(dump.find("Not in a deadlock") < dump.find("\nthread 100 main"));
   CHECK_THAT(dump_json(app.profile), has(R"("deadlocks":[[102,103],[104]])"));
   CHECK_THAT(app.report(), has("Deadlock: thread 102"));
   CHECK_THAT(dump_json(Analysed(program).profile), has(R"("deadlocks":[])"));
 }
 
-TEST_CASE("each request's thread counts while it waits for the outside", "[wall]") {
+TEST_CASE("a request's wait for the outside counts, and an idle pool's does not", "[wall]") {
   Synthetic server;
   server.blocked(100, "main@m.cpp:1", "accept").thread("pool").blocked(100, "rest@m.cpp:2", "futex");
-  server.thread("request").running(40, "serve@s.cpp:1");
-  for (int request = 0; request < 3; ++request) server.thread("request").blocked(40, "serve@s.cpp:2", "poll");
-  CHECK(wall(Analysed(server), "s.cpp:2") == Approx(0.3));
-  CHECK(wall(Analysed(server), "m.cpp:1") == Approx(0.6));
+  for (int request = 0; request < 3; ++request)
+    server.thread("request").blocked(36, "serve@s.cpp:2", "poll").running(4, "serve@s.cpp:1");
+  const Analysed app(with_usage(server.build()));
+  CHECK(wall(app, "s.cpp:2") == Approx(0.36));
+  CHECK(wall(app, "m.cpp:1") == Approx(0.6));
 }
 
 TEST_CASE("a build's clock goes to its compilers and is ranked by process", "[wall]") {
@@ -230,11 +232,13 @@ TEST_CASE("a build's clock goes to its compilers and is ranked by process", "[wa
                                       "-o",
                                       "/tmp/cc.s"};
   const Analysed app(recording, {.owner = Owner::process});
-  CHECK(wall(app, "p.cpp:1") == Approx(0.8).margin(0.005));
+  CHECK(wall(app, "p.cpp:1") == Approx(0.995));
+  CHECK(wall(app, "n.c:1") == 0);
   CHECK(wall(app, "i.c:1") == 0);
-  CHECK_THAT(app.report(), has("   80%   71-87    10.00  cc1plus ... src/slow.cpp ... (pid 12)\n"));
+  CHECK_THAT(app.report(), has("   10.00  cc1plus ... src/slow.cpp ... (pid 12)\n"));
   CHECK_THAT(report_json(app.profile), has(R"("command_line":"/usr/lib/gcc/cc1plus -I)"));
-  CHECK_THAT(Analysed(recording, {.owner = Owner::thread}).report(), has("thread 13 main of sleep (pid 13)"));
+  CHECK_THAT(Analysed(recording, {.owner = Owner::thread}).report(),
+             has("thread 12 main of cc1plus (pid 12)"));
 }
 
 TEST_CASE("ranks that wait in MPI get none of the clock", "[wall]") {
@@ -324,8 +328,8 @@ TEST_CASE("diff does not mark a thread that is idle in only one recording", "[wa
   for (const int busy : {8, 60}) {
     const Recording other = with_logger(busy);
     const auto [base, changed] = analyze_alike(quiet, other, {});
-    CHECK(std::ranges::any_of(compare(base, changed), &Change::significant) == (busy == 60));
-    CHECK((diff_text(base, changed, {}).find("* more than") != std::string::npos) == (busy == 60));
+    CHECK(std::ranges::any_of(compare(base, changed).changes, &Change::is_changed) == (busy == 60));
+    CHECK((diff_text(compare(base, changed), {}).find("* more than") != std::string::npos) == (busy == 60));
   }
 }
 

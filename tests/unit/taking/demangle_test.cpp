@@ -1,4 +1,4 @@
-#include "stackshot/symbols/demangle.hpp"
+#include "stackshot/debuginfo/demangle.hpp"
 
 #include "harness/catch.hpp"
 

@@ -73,6 +73,7 @@ class DumpedCode final : public ProcessView {
   pid_t pid() const override { return 1; }
   pid_t own_id_of(pid_t tid) const override { return tid; }
   uid_t owner() const override { return 0; }
+  ReadingDoor door() const override { return ReadingDoor(own_rights()); }
   std::vector<pid_t> threads() const override { return {}; }
   std::vector<Mapping> mappings() const override { return {}; }
   std::string program_path() const override { return {}; }
@@ -85,7 +86,6 @@ class DumpedCode final : public ProcessView {
     return slice("code", address - code_).copy(buffer.data(), buffer.size());
   }
   std::vector<Descriptor> files_behind(const Mapping& /*mapping*/) const override { return {}; }
-  Descriptor foreign_root() const override { return {}; }
 
  private:
   Address page_size_;
@@ -311,8 +311,12 @@ TEST_CASE("a module is placed by its process's size of page", "[arch]") {
   const std::string path = scratch.write("library.so", image + "code");
 
   const Address start = kBias + address - address % page;
-  const Mapping mapping{
-      {start, start + page}, true, kOffset - kOffset % page, 0, ElfFile::open(path)->status().st_ino, path};
+  const Mapping mapping{{start, start + page},
+                        true,
+                        kOffset - kOffset % page,
+                        0,
+                        ElfFile::open(open_named(path, false).file)->status().st_ino,
+                        path};
   const PlacedModule placed = ModuleFinder().find(DumpedCode(page, kBias + address), mapping, {mapping});
   CHECK(placed.module->elf != nullptr);
   CHECK(placed.bias == kBias);

@@ -25,6 +25,9 @@ TEST_CASE("ranks on different machines with one PID get different files", "[name
 TEST_CASE("MPI's own rank counts before Slurm's", "[names]") {
   CHECK(rank_in({"SLURM_PROCID=1", "OMPI_COMM_WORLD_RANK=17"}) == 17);
   CHECK(rank_in({"PMI_RANK=x", "SLURM_PROCID=1"}) == 1);
+  for (const std::string name : {"FLUX_TASK_RANK", "PALS_RANKID", "PMI_ID"})
+    CHECK(rank_in({"SLURM_PROCID=1", name + "=5"}) == 5);
+  CHECK(rank_in({"FLUX_TASK_RANK=1", "PMI_RANK=5"}) == 5);
   CHECK_FALSE(rank_in({"MY_PMI_RANK=2", "PMI_RANK=-1"}));
 }
 

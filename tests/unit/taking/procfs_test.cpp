@@ -68,8 +68,13 @@ TEST_CASE("throttling is looked for in a cgroup and above it in either version",
   CHECK(processor_account_files("3:cpuset:/no\n2:cpu,cpuacct:/\n0::/slurm/job:7\n", "/m") ==
         std::vector<std::string>{"/m/cpu/cpu.stat", "/m/slurm/job:7/cpu.stat", "/m/slurm/cpu.stat",
                                  "/m/cpu.stat"});
-  CHECK(to_seconds(parse_throttled("nr_throttled 9\nthrottled_usec 1500000\n")) == Approx(1.5));
-  CHECK(to_seconds(parse_throttled("nr_throttled 9\nthrottled_time 2000000000\n")) == Approx(2));
+  // Ten periods of 0.1 s, in which one processor may use half, or eight may use one's worth.
+  const auto held = [](const char* account, const char* limit) {
+    return to_seconds(held_back(parse_throttling(account), limit));
+  };
+  CHECK(held("nr_throttled 10\nthrottled_usec 500000\n", "50000 100000\n") == Approx(0.5));
+  CHECK(held("nr_throttled 10\nthrottled_time 7000000000\n", "100000 100000") == Approx(0.875));
+  CHECK(held("nr_throttled 10\nthrottled_usec 500000\n", " ") == Approx(0.5));
 }
 
 }  // namespace stackshot

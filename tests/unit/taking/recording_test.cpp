@@ -33,6 +33,14 @@ std::string frame_of_spaces(std::size_t blocks) {
   return frame;
 }
 
+// Each version only adds to the one before.
+void check_nothing_is_lost(int version) {
+  const auto written = nlohmann::json::parse(serialize(parse_recording(released_file(version), "")));
+  for (const auto& change : nlohmann::json::diff(nlohmann::json::parse(released_file(version)), written)) {
+    CHECK((change["op"] == "add" || change["path"] == "/version"));
+  }
+}
+
 }  // namespace
 
 TEST_CASE("a recording of format version 1 opens whole", "[recording]") {
@@ -42,17 +50,12 @@ TEST_CASE("a recording of format version 1 opens whole", "[recording]") {
   CHECK(recording.processes.at(1).command == "demo");
   CHECK(recording.processes.at(1).rank == 3);
   CHECK(recording.syscalls.at(recording.samples.at(0).syscall.value()) == "wait4");
-  // Version 2 only adds, so this shows that no field was lost.
-  const auto written = nlohmann::json::parse(serialize(recording));
-  for (const auto& change : nlohmann::json::diff(nlohmann::json::parse(released_file()), written)) {
-    CHECK((change["op"] == "add" || change["path"] == "/version"));
-  }
+  check_nothing_is_lost(1);
 }
 
 TEST_CASE("a recording of format version 2 opens whole and merges", "[recording]") {
   const Recording recording = parse_recording(released_file(2), "version-2.shot");
-  STATIC_REQUIRE(kFormatVersion == 2);
-  CHECK(serialize(recording) == released_file(2));
+  check_nothing_is_lost(2);
 
   RecordingBuilder builder;
   builder.merge(parse_recording(released_file(1), ""));
@@ -62,6 +65,44 @@ TEST_CASE("a recording of format version 2 opens whole and merges", "[recording]
   CHECK(both.objects.at(both.samples.at(first).object.value()) == Object{"/data/mesh.h5", 4096});
   CHECK(both.arguments.at(both.samples.at(first).arguments.value()).at(0).value == "400");
   CHECK(both.frames.at(both.stacks.at(both.samples.back().stack).candidates.at(0)).line == 17);
+}
+
+TEST_CASE("a recording of format version 3 opens whole", "[recording]") {
+  const Recording recording = parse_recording(released_file(3), "version-3.shot");
+  CHECK(recording.windows.at(0).bracketed);
+  CHECK(recording.processes.at(0).peak_memory == 3'000'000);
+  CHECK(recording.processes.at(0).memory.at(1).faults.at(recording.threads.at(0).tid) == 250);
+  CHECK(recording.samples.at(0).new_frames == 1);
+  check_nothing_is_lost(3);
+}
+
+TEST_CASE("the evidence for findings is saved and merged", "[recording]") {
+  Recording recording = parse_recording(released_file(2), "");
+  recording.windows.at(0).idle_processors = "2-5";
+  recording.windows.at(0).vector_unit = "avx2";
+  recording.windows.at(0).swapped_in = 4096;
+  recording.processes.at(0).swapped = 8192;
+  recording.processes.at(0).bound_by = {"mpirun", "OMP_PLACES"};
+  recording.threads.at(0).processors = "0,1";
+  recording.modules.at(0).code[0x40] = {2, "-O0"};
+  recording.samples.at(0).new_frames = 1;
+
+  RecordingBuilder builder;
+  builder.merge(parse_recording(released_file(2), ""));
+  builder.merge(parse_recording(serialize(recording), ""));
+  const Recording both = std::move(builder).finish();
+  const Window& window = both.windows.at(recording.windows.size());
+  CHECK(std::tie(window.idle_processors, window.vector_unit, window.swapped_in) ==
+        std::tuple("2-5", "avx2", 4096U));
+  CHECK(both.processes.at(recording.processes.size()).swapped == 8192);
+  CHECK(both.processes.at(recording.processes.size()).bound_by == recording.processes[0].bound_by);
+  CHECK(both.threads.at(recording.threads.size()).processors == "0,1");
+  CHECK(both.modules.at(0).code.at(0x40).outside_loops == 2);
+  CHECK(both.modules.at(0).code.at(0x40).slow_options == "-O0");
+  CHECK(both.samples.at(recording.samples.size()).new_frames == 1);
+
+  recording.samples.at(0).new_frames = 1000;
+  CHECK_THAT(refusal_of(serialize(recording)), has("more new frames than frames"));
 }
 
 TEST_CASE("a recording opens with CRLF and a byte-order mark and unknown keys", "[recording]") {
@@ -92,7 +133,7 @@ TEST_CASE("a damaged recording's error says where", "[recording]") {
 }
 
 TEST_CASE("a compressed recording opens whole or is refused", "[recording]") {
-  const std::string whole = released_file(2);
+  const std::string whole = released_file(3);
   const std::string packed = zstd_pack(whole);
   CHECK(serialize(parse_recording(packed, "")) == whole);
   const std::string in_frames =

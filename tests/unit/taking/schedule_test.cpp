@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "harness/catch.hpp"
 #include "stackshot/analysis/profile/statistics.hpp"
@@ -13,9 +14,9 @@ namespace {
 Schedule run_until(const WindowRequest& request, double close, std::uint64_t seed, double cost = 0) {
   Schedule schedule(make_plan(request), seed);
   for (double now = 0; schedule.due() && (now = std::max(now, *schedule.due())) < close;) {
-    schedule.wake(now);
+    schedule.wake(now, 0);
     if (schedule.due().value_or(INFINITY) > now) continue;
-    schedule.taken(now, now + cost);
+    schedule.taken(now, now + cost, 0);
     now += cost;
   }
   return schedule;
@@ -88,17 +89,42 @@ TEST_CASE("the interval covers the true share in plain and thinned windows", "[s
 TEST_CASE("slots that pass unseen are missed and a late instant is marked", "[schedule]") {
   Schedule schedule(make_plan({.duration = 10}), 1);
   const double late = *schedule.due() + 0.08;
-  schedule.wake(late);
-  schedule.taken(late, late);
+  schedule.wake(late, 0);
+  schedule.taken(late, late, 0);
   CHECK(schedule.held().at(0).late);
   CHECK(schedule.missed() == 0);
 
-  schedule.wake(5.0001);
+  schedule.wake(5.0001, 0);
   CHECK(schedule.missed() == 49);
   CHECK(*schedule.due() > 5.0001);
-  schedule.wake(60);
+  schedule.wake(60, 0);
   CHECK_FALSE(schedule.due());
   CHECK(schedule.missed() == 99);
+}
+
+TEST_CASE("a long call keeps its share although each reading in it waits for its end", "[schedule]") {
+  // Either the stop waits for the call, or we wait for the processor that the call holds.
+  const bool is_queued = GENERATE(false, true);
+  const WindowRequest request = GENERATE(WindowRequest{.duration = 60, .rate = 100},
+                                         WindowRequest{.instants = 4000, .open_ended = true});
+  constexpr double kCycle = 0.1037, kCall = 0.06;
+  Schedule schedule(make_plan(request), 3);
+  std::set<std::uint64_t> in_call;
+  while (schedule.due().value_or(INFINITY) < 60) {
+    const double due = *schedule.due();
+    const double rest = std::max(kCall - std::fmod(due, kCycle), 0.0);
+    const double began = is_queued ? due + rest : due;
+    schedule.wake(began, began - due);
+    const std::uint64_t slot = schedule.taken(began, due + rest, is_queued ? 0 : rest);
+    if (rest > 0) in_call.insert(slot);
+  }
+  double seconds = 0;
+  for (const Schedule::Tick& tick : schedule.held())
+    seconds += in_call.contains(tick.instant) ? tick.weight : 0;
+  CHECK(seconds / schedule.covered() == Approx(kCall / kCycle).margin(0.02));
+  CHECK(schedule.missed() == 0);
+  CHECK_FALSE(schedule.slowed());
+  CHECK(schedule.instants() < schedule.held().size());
 }
 
 TEST_CASE("a counted window that misses everything still ends", "[schedule]") {
@@ -120,7 +146,7 @@ TEST_CASE("the rate is lowered where an instant costs more than its slot", "[sch
 TEST_CASE("a fixed rate comes back once the load has passed", "[schedule]") {
   Schedule schedule(make_plan({.rate = 100}), 1);
   while (const auto due = schedule.due())
-    schedule.taken(*due, *due + (schedule.held().size() < 3 ? 0.05 : 0));
+    schedule.taken(*due, *due + (schedule.held().size() < 3 ? 0.05 : 0), 0);
   CHECK(schedule.slowed());
   CHECK(schedule.rate() == Approx(100));
 }

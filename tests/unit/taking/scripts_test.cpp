@@ -6,10 +6,13 @@
 #include <random>
 
 #include "harness/catch.hpp"
+#include "stackshot/knowledge/glue.hpp"
 #include "stackshot/knowledge/ownership.hpp"
 #include "stackshot/process/live/live_process.hpp"
 #include "stackshot/runtimes/bulk_reader.hpp"
 #include "stackshot/runtimes/python/naming.hpp"
+#include "stackshot/runtimes/python/notebook.hpp"
+#include "stackshot/symbols/cython.hpp"
 
 using namespace stackshot;
 
@@ -89,4 +92,43 @@ TEST_CASE("a bulk reader gives what memory holds in each pass", "[scripts]") {
   }
   ::munmap(pages, kSize);
   CHECK(wrong == 0);
+}
+
+TEST_CASE("Cython's generated names lead back to the author's", "[scripts]") {
+  using namespace std::string_view_literals;
+  const auto name = [](std::string_view generated) {
+    return cython_name(generated, "model", "pack.model.do_it\0pack.model.Grid.to_do\0"sv).value_or("none");
+  };
+  CHECK(name("__pyx_pf_4pack_5model_2do_it") == "do_it");
+  CHECK(name("__pyx_pw_4pack_5model_4Grid_2to_do") == "Grid.to_do");
+  CHECK(name("__pyx_f_4pack_5model_4Grid__step") == "Grid._step");
+  CHECK(name("__pyx_f_5model_5model_solve") == "solve");
+  CHECK(name("__pyx_fuse_0_1__pyx_f_5model_add") == "add");
+  CHECK(name("__pyx_f_5model___pyx_fuse_1add") == "add");
+  CHECK(name("__pyx_pymod_exec_model") == "<module>");
+  for (const char* helper : {"__pyx_tp_new_5model_Grid", "__pyx_pf_", "__pyx_f_99model", "__pyx_f_5model_",
+                             "__pyx_f_5model___pyx_unpickle_Grid__set_state"})
+    CHECK(name(helper) == "none");
+}
+
+TEST_CASE("Rcpp's wrappers are glue, and conversions and the user's functions are not", "[scripts]") {
+  const auto is_glue = [](const char* name, bool is_call = true) {
+    Recording recording;
+    recording.modules.push_back({"/usr/lib/R/site-library/my.pack/libs/my.pack.so"});
+    recording.functions.push_back({.name = name});
+    return is_binding_glue(recording, {.is_call = is_call}, name);
+  };
+  for (const char* name : {"sourceCpp_1_fit", "_my_pack_fit", "Rcpp::class_::invoke_void",
+                           "CppMethod__invoke_void", "Rcpp::const_CppMethod0::operator()"})
+    CHECK(is_glue(name));
+  for (const char* name : {"fit", "_other_fit", "Rcpp::as", "pybind11::detail::list_caster::load"})
+    CHECK(!is_glue(name));
+  CHECK(!is_glue("_my_pack_fit", false));
+}
+
+TEST_CASE("a cell with a magic reads as it was typed", "[scripts]") {
+  CHECK(python::as_typed(R"(get_ipython().run_cell_magic('time', '-q', "a = 'x\\n'\n\tb\n"))") ==
+        "%%time -q\na = 'x\\n'\n\tb\n");
+  CHECK(python::as_typed("a = 1\n") == "a = 1\n");
+  CHECK(python::as_typed("get_ipython().run_cell_magic('a\\") == "%%a\\\n");
 }

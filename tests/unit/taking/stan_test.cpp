@@ -7,9 +7,9 @@
 #include "harness/catch.hpp"
 #include "harness/paths.hpp"
 #include "stackshot/analysis/screen/screen.hpp"
-#include "stackshot/symbols/stan/generated_header.hpp"
-#include "stackshot/symbols/stan/rstan.hpp"
-#include "stackshot/symbols/stan/tape_map.hpp"
+#include "stackshot/stan/generated_header.hpp"
+#include "stackshot/stan/rstan.hpp"
+#include "stackshot/stan/tape_map.hpp"
 
 namespace stackshot::test {
 namespace {
@@ -193,15 +193,16 @@ TEST_CASE("RStan's model is the one file that fits its locations", "[stan]") {
                                               " (in 'anon_model', line 8, column 0 to column 7)",
                                               " (in 'anon_model', line 11, column 2 to column 18)",
                                               " (in 'anon_model', line 3, column 0 to column 6)"};
-  const std::vector<ModelPlace> origins = find_rstan_lines(locations, {scratch.path()});
+  const std::vector<ModelPlace> origins =
+      find_rstan_lines(locations, {scratch.path()}, ReadingDoor(own_rights()));
   REQUIRE(origins.size() == 12);
   CHECK(origins[2] == ModelPlace{model, 4});
   CHECK(origins[7] == ModelPlace{included, 3});
   CHECK(origins[10] == ModelPlace{model, 10});
 
   scratch.write("stan/b.stan", contents_of(model) + "// Another.\n");
-  CHECK(find_rstan_lines(locations, {scratch.path()}).empty());
-  CHECK(find_rstan_lines(locations, {model}).size() == 12);
+  CHECK(find_rstan_lines(locations, {scratch.path()}, ReadingDoor(own_rights())).empty());
+  CHECK(find_rstan_lines(locations, {model}, ReadingDoor(own_rights())).size() == 12);
 }
 
 TEST_CASE("a solver's reverse pass counts once and a slice's counts as reverse", "[stan]") {
@@ -218,13 +219,17 @@ TEST_CASE("a solver's reverse pass counts once and a slice's counts as reverse",
           .running(20, "main ; stan::mcmc::leap() ; m_model_namespace::m_model::write_array_impl<R>(R)")
           .running(10, "main ; stan::mcmc::leap()"));
   const Screen screen = fold_screen(app.profile);
-  CHECK(screen.reverse_pass.hits == 30);
+  CHECK(screen.reverse_pass.share.hits == 30);
   std::vector<std::pair<std::string, std::size_t>> parts;
+  parts.reserve(screen.blocks.size());
   for (const ScreenRow& row : screen.blocks) parts.emplace_back(row.label.substr(0, 11), row.share.hits);
   CHECK(parts ==
         decltype(parts){{"model block", 40}, {"reverse pas", 30}, {"generated q", 20}, {"the sampler", 10}});
   CHECK(screen.blocks.at(0).calls.at(0).first.name == "ode_rk45");
   CHECK(screen.libraries.empty());
+  CHECK_THAT(
+      screen.findings.at(0).text,
+      has("40% of the time is in this part of the Stan run: model block") && has("mostly in ode_rk45."));
 }
 
 }  // namespace stackshot::test

@@ -1,10 +1,8 @@
-#include <sys/syscall.h>
-
 #include <random>
 
 #include "harness/catch.hpp"
+#include "stackshot/arch/perf_registers.hpp"
 #include "stackshot/capture/stack_copier.hpp"
-#include "stackshot/capture/stop_risk.hpp"
 #include "stackshot/sampler/unstopped.hpp"
 
 namespace stackshot::test {
@@ -34,45 +32,17 @@ TEST_CASE("of two readings of script frames only what both have is kept", "[unst
   }
 }
 
-TEST_CASE("a thread is stopped only once it has shown that it computes", "[unstopped]") {
-  using namespace std::chrono_literals;
-  StopRisk risk;
-  risk.note_times(0ms, 0ms);
-  CHECK(risk.is_much_in_kernel());
-  risk.note_times(1h, 1s);
-  CHECK_FALSE(risk.is_much_in_kernel());
-  CHECK_FALSE(risk.is_ever_in_kernel());
-  risk.note_times(1h, 1030ms);
-  CHECK(risk.is_much_in_kernel());
-  risk.note_times(1h + 200ms, 1030ms);
-  CHECK_FALSE(risk.is_much_in_kernel());
-  CHECK(risk.is_ever_in_kernel());
+#ifdef __x86_64__
+TEST_CASE("a register that an old kernel leaves out of a tick is unknown", "[unstopped]") {
+  const std::string all_ones(arch::kRegisterCount * sizeof(Address), '\xff');
+  constexpr int kRdi = 5;
+  for (const int number : {3, arch::kFramePointer, 12, 13, 14, 15}) {
+    CHECK_FALSE(arch::registers_from_perf(all_ones, /*in_kernel=*/true).get(number));
+    CHECK(arch::registers_from_perf(all_ones, /*in_kernel=*/false).get(number) == ~Address{0});
+  }
+  CHECK(arch::registers_from_perf(all_ones, /*in_kernel=*/true).get(kRdi) == ~Address{0});
 }
-
-TEST_CASE("a wait in a write counts against a stop until the thread has long done other things",
-          "[unstopped]") {
-  StopRisk risk;
-  risk.note({.call = arch::Syscall{SYS_futex}, .waiting = true});
-  CHECK_FALSE(risk.makes_delicate_call());
-  risk.note({.call = arch::Syscall{SYS_write}, .waiting = true});
-  for (int look = 0; look < 100; ++look)
-    risk.note(look % 10 == 0 ? Snapshot{.call = arch::Syscall{SYS_write}} : Snapshot());
-  CHECK(risk.makes_delicate_call());
-  for (int look = 0; look < 100; ++look) risk.note({});
-  CHECK_FALSE(risk.makes_delicate_call());
-}
-
-TEST_CASE("many sleeps count against a stop unless a harmless wait accounts for them", "[unstopped]") {
-  StopRisk risk;
-  risk.note_turns(2);
-  CHECK_FALSE(risk.sleeps_unseen());
-  risk.note_turns(60);
-  CHECK(risk.sleeps_unseen());
-  risk.note({.call = arch::Syscall{SYS_futex}, .waiting = true});
-  CHECK_FALSE(risk.sleeps_unseen());
-  for (int look = 0; look < 100; ++look) risk.note({});
-  CHECK(risk.sleeps_unseen());
-}
+#endif
 
 TEST_CASE("any stack is soon copied far enough and then without the inside of its huge frames",
           "[unstopped]") {

@@ -5,8 +5,8 @@
 
 #include "harness/catch.hpp"
 #include "stackshot/process/live/live_process.hpp"
-#include "stackshot/symbols/values/moment.hpp"
-#include "stackshot/symbols/values/operand.hpp"
+#include "stackshot/values/moment.hpp"
+#include "stackshot/values/operand.hpp"
 
 namespace stackshot::values {
 

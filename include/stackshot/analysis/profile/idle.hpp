@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -18,10 +19,11 @@ struct IdleRule {
 
 IdleRule idle_rule(const Profile& profile);
 
-/// The threads that only wait, judged by these samples: equal stacks merged, the main thread's group first.
-std::vector<ThreadGroup> find_idle_threads(const Profile& profile, const std::vector<Id>& samples);
+/// By thread, whether it only waits, judged by the whole recording. Less will do at a wait that is idle in
+/// another recording.
+std::vector<bool> find_idle_threads(const Profile& profile, const std::set<std::string>& idle_elsewhere);
 
-/// The same for all the threads of these samples, each by its commonest wait.
+/// The threads of these samples by their commonest waits: equal stacks merged, the main thread's group first.
 std::vector<ThreadGroup> group_by_wait(const Profile& profile, const std::vector<Id>& samples);
 
 /// What a wait is known by in any recording of the program.

@@ -19,8 +19,9 @@ struct StackFault {
 };
 
 struct Overview {
-  std::vector<Id> processes;  // Those with a counted sample.
-  std::size_t threads = 0;    // Likewise.
+  std::vector<Id> processes;    // Those with a counted sample.
+  std::size_t threads = 0;      // Likewise.
+  std::vector<Id> taking_part;  // Those processes, and the ones that only wait for them.
   std::size_t idle_threads = 0;
   /// Idle threads that came and went, as those that serve one request each do, where they waited for long
   /// enough to change the ranking.

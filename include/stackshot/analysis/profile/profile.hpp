@@ -7,12 +7,14 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "stackshot/analysis/names/names.hpp"
+#include "stackshot/analysis/profile/activity.hpp"
 #include "stackshot/analysis/profile/selection.hpp"
 #include "stackshot/knowledge/waits.hpp"
 #include "stackshot/recording/recording.hpp"
@@ -34,14 +36,16 @@ struct Site {
 enum class OpenMpWait : std::uint8_t { none, barrier, barrier_or_lock, for_work };
 std::string_view to_string(OpenMpWait wait);
 
-/// A stack as it is analysed: without hidden frames, and an OpenMP worker's joined to its starter's.
+/// A stack as it is analysed: without hidden frames, and a worker's joined to the one that asked for it.
 struct Path {
   Id stack = 0;
   std::vector<Id> frames;                // Innermost first.
   std::vector<Id> sites;                 // One for each frame.
-  std::optional<std::size_t> joined_at;  // The frames from this index outwards are the starting thread's.
+  std::optional<std::size_t> joined_at;  // The frames from this index outwards are the asking thread's.
   OpenMpWait wait = OpenMpWait::none;
-  WaitCall call = WaitCall::none;  // Judged before any frame is hidden.
+  WaitCall call = WaitCall::none;            // Judged before any frame is hidden.
+  std::vector<std::size_t> joined_again_at;  // Where that thread works for another in turn, and so on.
+  bool is_forked = false;                    // The frames that its process inherited are left out.
 };
 
 /// What --ignore and --focus say of a path.
@@ -73,11 +77,13 @@ struct WallPart {
   double seconds = 0;         // Of the wall clock. None for a thread that did not work.
   double working = 0;         // Seconds of its own thread's time that count as work.
   double waiting_caused = 0;  // Seconds of other threads' time.
-  bool waits = false;         // It waits for another thread of the job, and is more than a spare.
+  bool waits = false;         // It waits for another thread of the job, and not for work that it asked for.
+  bool would_work = false;    // It waits, and is not of a pool that is never used.
 };
 
 struct WallClock {
   std::vector<WallPart> parts;  // By sample.
+  double seconds = 0;           // From --from to --to.
   std::size_t threads = 0;      // Those that ever worked or waited for another.
   double working = 0;           // Threads, on average.
   double waiting = 0;
@@ -102,6 +108,7 @@ struct Profile {
   std::vector<Path> paths;  // One for each stack, then the joined ones.
   std::vector<Id> path_of_sample;
   std::vector<Verdict> verdicts;  // By path.
+  std::shared_ptr<const JobModel> model;
 
   /// Set by by_wall_clock. The counted samples are then those that work, each weighing its part of an
   /// instant.
@@ -124,6 +131,7 @@ struct Profile {
   std::vector<RankWeight> weight_by_rank;  // Ascending by rank.
   std::vector<std::optional<Id>> rank_of_thread;  // An index into that.
 
+  const SampleActivity& activity(Id sample) const { return model->activities[sample]; }
   const Path& path_of(const Trace& trace) const { return paths[trace.path]; }
   double weight_of(Id sample) const { return wall ? wall->parts[sample].seconds : thread_time_of(sample); }
   /// The seconds of its own thread's time that a sample stands for. A lone instant, as `dump` takes, stands
@@ -161,11 +169,12 @@ Profile reselect(Profile profile, const Selection& selection);
 /// The same, with shares of the wall clock. Sites and paths keep their ids.
 Profile by_wall_clock(Profile profile);
 
-/// What people are shown: the wall clock, unless the options pick threads or ask about waiting.
+/// From a profile of the wall clock, one that counts the samples that wait for other threads, by their own
+/// time. A share's seconds, divided by the clock's, are then a number of threads.
+Profile of_waiting(Profile profile);
+
+/// What people are shown: the wall clock, unless the options pick threads or ask for their time.
 Profile as_shown(Profile profile);
 bool shows_wall_clock(const Selection& selection);
-
-/// Whether some samples, of which so many work, are better read as threads' time.
-inline bool is_mostly_waiting(std::size_t samples, std::size_t working) { return 2 * working < samples; }
 
 }  // namespace stackshot

@@ -35,18 +35,8 @@ std::vector<Id> bounded_steps(const Profile& profile, const Path& path);
 /// The steps with sites in place of frames. Under --by module, a run of frames in one module is one.
 std::vector<Id> sites_of_steps(const Profile& profile, std::vector<Id> steps);
 
-/// Draws each level of a recursion on its first, so that a line under it is one box and not one for each
-/// depth.
-class RecursionFolder {
- public:
-  explicit RecursionFolder(const Profile& profile);
-
-  std::vector<Id> operator()(const std::vector<Id>& steps) const;
-
- private:
-  const Profile& profile_;
-  std::vector<bool> is_recursive_;  // By function.
-};
+/// Folds recursion: each site stays where it first stands, so that its boxes add up to its share.
+std::vector<Id> without_repeats(std::vector<Id> sites);
 
 /// The matched samples that start with one series of sites and marks.
 struct FlameNode {

@@ -35,7 +35,4 @@ std::string site_argument(const Profile& profile, Id site);
 /// Those of the samples that the target is on.
 std::vector<Id> samples_on(const Profile& profile, const SiteGroup& target, const std::vector<Id>& samples);
 
-/// as_shown, but with threads' time for a target at which threads mostly wait for each other.
-Profile as_shown_for(const Profile& profile, const SiteGroup& target);
-
 }  // namespace stackshot

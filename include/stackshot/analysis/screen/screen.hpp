@@ -7,7 +7,9 @@
 #include <string>
 #include <vector>
 
+#include "stackshot/analysis/profile/overview.hpp"
 #include "stackshot/analysis/profile/ranking.hpp"
+#include "stackshot/analysis/screen/finding.hpp"
 
 namespace stackshot {
 
@@ -25,27 +27,37 @@ struct LibraryCall {
 };
 
 /// What is the same in most of a row's samples, such as `called with n=400` or `write of 1 byte to out.log`.
-struct Finding {
+struct CommonFact {
   std::string text;         // Not yet printable().
   std::vector<Id> samples;  // Those that it is true of.
 };
 
+struct Caller {
+  Id site = 0;
+  Share share;  // The part of the row that it leads to.
+};
+
 struct ScreenRow {
-  /// Sites on the same samples or nearly, outermost first. The share is that of the last. In a library
-  /// row each stands for its whole function. Empty in a row that has a label.
-  std::vector<Id> sites;
-  bool has_gap = false;  // Other calls lie between the first site and the second.
-  std::string label;
+  std::optional<Id> site;  // Where it has no line, it stands for its whole function.
+  std::string label;       // The function's name, or what a row with no site is of.
+  bool is_line = false;
   Share share;
   std::vector<Id> traces;
-  std::vector<LibraryCall> calls;  // The largest first.
-  std::vector<Part> blocked;       // By system call and what it acts on, the largest first.
-  std::size_t site_count = 0;      // For a cost that is spread thinly: over how many.
+  /// The part of the row that no row inside it has. What is said under the row is of this part.
+  Part rest;
+  /// The calls that lead to nearly all of it, outermost first. Only the first of the user's rows, and of the
+  /// libraries', has those that are on nearly every stack.
+  std::vector<Id> callers;
+  std::vector<Caller> forks;        // Its nearest callers, where there are several. The largest first.
+  std::vector<Caller> outer_forks;  // Or else, for a line of the user's, where its callers first part.
+  std::vector<LibraryCall> calls;   // The largest first.
+  std::vector<Part> blocked;        // By system call and what it acts on, the largest first.
+  std::size_t site_count = 0;       // For a cost that is spread thinly: over how many.
   std::optional<Spread> spread;
   Share reverse;               // The part of a Stan line's share that is its reverse pass.
   std::vector<Id> candidates;  // For an operator of the reverse pass: the sites that it may be of.
   Part page_faults;
-  std::vector<Finding> findings;
+  std::vector<CommonFact> facts;
   double waiters = 0;        // The threads that wait for it while it works, on average.
   bool has_speedup = false;  // Removing it would make the run 1/(1-share) times as fast.
 };
@@ -66,14 +78,16 @@ struct IdleRow {
   std::vector<Id> threads;
 };
 
-/// Each list of rows is by decreasing share, and has no limit but that of evidence.
+/// Each list is by decreasing share, and has no limit but that of evidence.
 struct Screen {
-  std::vector<Id> trunk;  // The outer sites on nearly every stack, outermost first, each once.
-  bool trunk_is_on_all = false;
+  Overview overview;
+  std::vector<Finding> findings;
   std::vector<ScreenRow> blocks;  // The parts of a Stan run, for a model without lines.
   std::vector<ScreenRow> own;
   std::vector<ScreenRow> libraries;
-  Share reverse_pass;                // Stan's autodiff.
+  bool libraries_first = false;
+  std::vector<ScreenRow> callers;    // Rows whose time is mostly that of other rows.
+  Part reverse_pass;                 // Stan's autodiff.
   std::vector<ScreenRow> operators;  // Of the reverse pass.
   std::vector<ScreenRow> kinds;      // Costs of one kind: allocation, locks, OpenMP's barriers and so on.
   std::vector<WaitRow> waits;        // Only by the wall clock, where it is parallel. The most threads first.
@@ -82,6 +96,8 @@ struct Screen {
 
 /// For a profile that ranks by site.
 Screen fold_screen(const Profile& profile);
+/// The screen's findings alone. None unless the profile ranks by site.
+std::vector<Finding> findings_of(const Profile& profile, const Overview& overview);
 
 /// The innermost own site, or failing that the innermost that is more than a way to wait.
 std::optional<Id> telling_site(const Profile& profile, const Path& path);

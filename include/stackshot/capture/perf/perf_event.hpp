@@ -11,7 +11,6 @@
 
 #include "stackshot/capture/snapshot.hpp"
 #include "stackshot/support/descriptor.hpp"
-#include "stackshot/support/error.hpp"
 
 struct perf_event_mmap_page;
 
@@ -24,8 +23,8 @@ enum class PerfAccess : std::uint8_t {
 };
 
 PerfAccess perf_access();
-/// Why there is no access, with the remedy.
-std::optional<Error> find_perf_obstacle();
+/// Throws where there is none, with the remedy.
+void check_perf_access();
 
 /// A thread's user registers and the top of its stack, of one moment.
 struct Glimpse {
@@ -73,7 +72,6 @@ class PerfEvent {
  private:
   /// The thread's time on a processor since the arming.
   Duration time_run() const;
-  bool can_drop_ticks() const;
   std::string ring_bytes(std::uint64_t position, std::size_t size) const;
   std::optional<Glimpse> read_sample(std::uint64_t position, std::uint16_t flags) const;
 
@@ -87,7 +85,7 @@ class PerfEvent {
 };
 
 /// Keeps the events of the threads that were last looked at. Their buffers count as locked memory, of which
-/// an ordinary user has little.
+/// an ordinary user has little, and shares it with the target.
 class PerfEventPool {
  public:
   /// The event that `handle` names, or a new one. Null where none can be had while the others are in use.

@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 
+#include "stackshot/capture/ptrace/mender.hpp"
 #include "stackshot/capture/ptrace/wait_status.hpp"
 #include "stackshot/capture/snapshot.hpp"
 #include "stackshot/process/live/live_process.hpp"
@@ -16,9 +17,10 @@ class StoppedThread {
   StoppedThread(const StoppedThread&) = delete;
   ~StoppedThread() { release(); }
 
-  /// A snapshot with no memory. A wait that our stop broke is mended on the way, where it can be. Nothing
-  /// unless the thread runs 64-bit code and has a stack.
-  std::optional<Snapshot> read(const LiveProcess& process);
+  /// A snapshot with no memory. A call that our stop cut is mended on the way. Nothing unless the thread runs
+  /// 64-bit code and has a stack.
+  std::optional<Snapshot> read(const LiveProcess& process, Mender& mender);
+  Mender::Outcome mending() const { return mending_; }
   std::string vector_registers() const;
 
   /// Passes on the signal that it was about to get. False where the thread has died meanwhile.
@@ -26,6 +28,7 @@ class StoppedThread {
 
  private:
   WaitStatus stop_;
+  Mender::Outcome mending_ = Mender::Outcome::unharmed;
   bool is_held_ = true;
 };
 

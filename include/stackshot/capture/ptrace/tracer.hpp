@@ -23,7 +23,7 @@ class Tracer final : public SnapshotSource {
   /// step must end soon after its last stop. When this returns, no thread is held or traced.
   void repeat(const std::function<bool()>& step);
 
-  /// Takes running threads, or on request all registers of a waiting one. Only from within a step.
+  /// Stops those that run, and on request one that waits. Only from within a step.
   void take(std::span<SnapshotRequest* const> requests) override;
 
   PauseTotals take_totals() { return stopper_.take_totals(); }
@@ -31,6 +31,7 @@ class Tracer final : public SnapshotSource {
  private:
   /// False once `step` has given false.
   bool work(const std::function<bool()>& step);
+  void note_seized(const ThreadProbe& thread);
   void set_watchdog(Duration interval) const;
   void unblock_worker();
 

@@ -25,6 +25,8 @@ class WatchedFile {
   Descriptor kept_;
 };
 
+ThreadCounters counters_of(const TaskStat& stat, const Scheduling& scheduling);
+
 /// All that can be learned about one thread without stopping it.
 class ThreadProbe {
  public:
@@ -37,44 +39,32 @@ class ThreadProbe {
   /// Nothing where the thread has ended, or may no longer be read.
   std::optional<Activity> activity();
   std::optional<TaskStat> stat();
-  /// The same, but what was read a moment ago will do.
-  std::optional<TaskStat> recent_stat();
-  /// As of the last of those reads, or -1.
-  int last_processor() const { return last_stat_ ? last_stat_->processor : -1; }
-  Scheduling scheduling();
-  ThreadCounters counters(const TaskStat& stat);
+  /// As of the last stat(), or -1.
+  int last_processor() const { return last_processor_; }
+  /// It changes whenever the thread runs.
+  std::optional<Scheduling> scheduling();
   /// The kernel counts each read and write as it returns.
   std::optional<long> transfers_finished() const;
 
-  /// Text that changes whenever the thread runs.
-  std::optional<std::string> run_mark();
-  /// Keeps what is needed to tell that a copy made since `mark` still holds. False where it does not even
+  /// Keeps what is needed to tell that a copy made since `before` still holds. False where it does not even
   /// now.
-  bool keep_copy(const std::string& mark, const Activity& wait);
-
+  bool keep_copy(const Scheduling& before);
   /// The thread has not run since the last kept copy, which therefore still holds.
   bool has_not_run();
-  /// The thread is still inside the write that it waited in at the last kept copy.
-  bool is_in_same_write() const;
-  void forget_last_copy();
+  void forget_last_copy() { at_copy_.reset(); }
 
   /// The thread waits with this stack pointer and these arguments. One that we have just released gets so
   /// long to go back into its wait.
   bool waits_in(const arch::Syscall& call, Address sp, Duration patience);
 
  private:
-  long writes_finished() const;
-
   const LiveProcess* process_;
   pid_t tid_;
-  std::string folder_;
   WatchedFile syscall_;
   WatchedFile runs_;
   WatchedFile stat_;
-  std::optional<TaskStat> last_stat_;
-  Time stat_read_;
-  std::optional<std::string> mark_at_copy_;
-  std::optional<long> writes_at_copy_;
+  int last_processor_ = -1;
+  std::optional<Scheduling> at_copy_;
 };
 
 }  // namespace stackshot

@@ -47,8 +47,8 @@ class PerfMap {
 
   const ProcessView* process_;
   Remarks* remarks_;
-  Descriptor root_;
-  std::string name_;
+  ReadingDoor door_;
+  std::string path_;
   uid_t owner_;
   std::optional<ProcessView::WallTime> started_;
 

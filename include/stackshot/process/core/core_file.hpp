@@ -10,19 +10,23 @@
 #include <vector>
 
 #include "stackshot/process/core/notes.hpp"
-#include "stackshot/support/descriptor.hpp"
+#include "stackshot/support/reading_door.hpp"
 
 namespace stackshot {
 
 /// A regular file of any size, of which only what is asked for is read.
 class PiecewiseFile {
  public:
-  explicit PiecewiseFile(const std::string& path);
+  explicit PiecewiseFile(OpenedFile opened = {}) : file_(std::move(opened.file)), status_(opened.status) {}
 
   explicit operator bool() const { return static_cast<bool>(file_); }
   const struct stat& status() const { return status_; }
   std::uint64_t size() const { return static_cast<std::uint64_t>(status_.st_size); }
+  int descriptor() const { return file_.get(); }
   Descriptor release() && { return std::move(file_); }
+
+  /// Where the file is compressed, its size and its bytes are from now on those of its contents.
+  void unpack(const std::string& path);
 
   /// Each gives as much of the part as there is.
   std::size_t read_some(std::uint64_t offset, std::span<char> buffer) const;
@@ -34,6 +38,7 @@ class PiecewiseFile {
 
  private:
   Descriptor file_;
+  Descriptor unpacked_;
   struct stat status_ {};
 };
 
@@ -44,7 +49,7 @@ struct CoreSegment {
   AddressRange dumped;            // The part that was meant to be in the core.
 };
 
-/// A core as the kernel or gcore writes it: see core(5).
+/// A core as the kernel or gcore writes it, compressed or not: see core(5).
 class CoreFile {
  public:
   /// Throws unless it is the core of a process on our kind of processor and has a thread.

@@ -27,7 +27,7 @@ class CoreProcess final : public ProcessView {
   std::optional<WallTime> dumped() const override;
   std::size_t read_some(Address address, std::span<char> buffer) const override;
   std::vector<Descriptor> files_behind(const Mapping& mapping) const override;
-  Descriptor foreign_root() const override;
+  ReadingDoor door() const override { return door_; }
 
   const CoreFile& core() const { return core_; }
   const std::string& path() const { return path_; }
@@ -41,12 +41,15 @@ class CoreProcess final : public ProcessView {
   void add_anonymous_memory();
   void find_own_ids();
   Address find_initial_sp() const;
+  PiecewiseFile open_behind(const Mapping& mapping) const;
   std::size_t read_from_file(Address address, std::span<char> buffer) const;
   std::vector<std::string> strings_at(Address list) const;
 
   CoreFile core_;
   std::string path_;
   FilePlaces places_;
+  ReadingDoor door_;
+  mutable PiecewiseFile last_read_;
   std::vector<Mapping> mappings_;
   std::map<std::pair<dev_t, ino_t>, std::string> found_;  // Paths and not descriptors, which would run out.
   std::map<std::string, std::string> problems_;

@@ -21,7 +21,7 @@ struct FilePlaces {
 /// A file that a process had mapped.
 struct MappedFile {
   std::string path;     // What its module is called: `found`, but without any sysroot.
-  std::string found;    // Where the same build is now, or empty.
+  std::string found;    // Where the door has the same build now, or empty.
   std::string problem;  // A sentence, where it is missing, rebuilt or not certainly the same.
   dev_t device = 0;     // These three are of the file that was found.
   ino_t inode = 0;
@@ -33,6 +33,7 @@ struct MappedFile {
 
 /// `mappings` are all those of one file. `core_path` tells of one more folder to look in.
 MappedFile find_mapped_file(const CoreFile& core, const std::string& core_path,
-                            std::span<const Mapping> mappings, const FilePlaces& places, bool is_program);
+                            std::span<const Mapping> mappings, const FilePlaces& places,
+                            const ReadingDoor& door, bool is_program);
 
 }  // namespace stackshot

@@ -23,9 +23,7 @@ std::optional<Error> explain_hidden(pid_t pid);
 std::optional<Error> find_obstacle(const LiveProcess& process);
 
 /// An obstacle as a recording tells of it.
-inline std::string as_note(const Error& obstacle) {
-  return std::string(obstacle.what()) + ". " + obstacle.remedy();
-}
+std::string as_note(const Error& obstacle);
 
 /// The other process that traces the thread with this `status` file, or 0.
 pid_t tracer_of(const std::string& status);
@@ -39,6 +37,7 @@ struct Permissions {
   bool dumpable = true;
   int yama_scope = 0;
   std::string owner;
+  bool may_read_all = true;  // We have CAP_DAC_READ_SEARCH or CAP_DAC_OVERRIDE.
 };
 
 struct Refusal {

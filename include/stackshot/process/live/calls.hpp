@@ -19,18 +19,12 @@ class CallInspector {
   std::string object() const;
   std::optional<std::uint64_t> bytes_asked() const;
 
-  /// Whether this result is less than the call would have given but for a signal or a stop.
-  bool was_cut_short(long result) const;
-
  private:
   std::string descriptor_link(int descriptor) const;
   std::optional<std::uint64_t> bytes_in(AddressRange iovecs) const;
-  bool is_nonblocking(int descriptor) const;
-  std::uint64_t low_water_mark(int descriptor) const;
 
   const LiveProcess& process_;
   pid_t tid_;
-  arch::Syscall call_;
   arch::Operands operands_;
 };
 

@@ -39,7 +39,7 @@ class LiveProcess final : public ProcessView {
   std::string working_folder() const override;
   std::optional<WallTime> started() const override;
   std::vector<Descriptor> files_behind(const Mapping& mapping) const override;
-  Descriptor foreign_root() const override;
+  ReadingDoor door() const override;
 
   /// A file under the process's folder in procfs. On failure errno says why.
   Descriptor open_file(const std::string& name, int flags = 0) const;
@@ -49,6 +49,8 @@ class LiveProcess final : public ProcessView {
   /// The way to a file that all threads share, such as `maps`: a leader that has exited no longer has them.
   std::string shared(const std::string& name) const;
 
+  /// The lowest of those that are open.
+  std::vector<int> descriptors(std::size_t most) const;
   std::vector<pid_t> children_of(pid_t tid) const;
   std::optional<TaskStat> stat() const;
   bool has_ended() const;
@@ -56,13 +58,18 @@ class LiveProcess final : public ProcessView {
  private:
   LiveProcess(pid_t pid, Descriptor folder) : pid_(pid), folder_(std::move(folder)), live_thread_(pid) {}
 
+  std::vector<int> numbers_in(const std::string& name, std::size_t most) const;
   /// False where no thread has memory any more.
   bool find_live_thread() const;
+  /// Leaves the last one where the process has ended.
+  void renew_door() const;
 
   pid_t pid_;
   Descriptor folder_;
   mutable pid_t live_thread_;
   mutable std::string last_program_;  // A stack may be read after its process has exited.
+  mutable ReadingDoor last_door_;
+  mutable Mapping first_mapping_;  // When that door was made.
 };
 
 }  // namespace stackshot

@@ -55,6 +55,8 @@ struct Scheduling {
   Duration running{};
   Duration queued{};
   std::uint64_t turns = 0;  // On a processor.
+
+  bool operator==(const Scheduling&) const = default;
 };
 
 std::optional<Scheduling> parse_scheduling(std::string_view text);

@@ -8,8 +8,7 @@
 #include <string>
 #include <unordered_map>
 
-#include "stackshot/runtimes/bulk_reader.hpp"
-#include "stackshot/runtimes/python/layout.hpp"
+#include "stackshot/runtimes/python/objects.hpp"
 #include "stackshot/unwind/raw_stack.hpp"
 
 namespace stackshot::python {
@@ -20,6 +19,8 @@ struct Code {
   std::string file;
   std::uint32_t first_line = 0;
   std::string line_table;
+  std::uint32_t slot_count = 0;
+  std::uint32_t stack_size = 0;
 
   auto operator<=>(const Code&) const = default;
 };
@@ -34,35 +35,44 @@ class CodeTable {
  public:
   struct Entry {
     Code code;
-    std::shared_ptr<const ScriptFunction> function;  // For the table's user to fill in.
+    Address address = 0;  // Where it was last read.
+    bool is_library = false;
+
+    // For the table's user to fill in.
+    std::shared_ptr<const ScriptFunction> function;
+    std::uint32_t lines_before = 0;  // Those of its file that Python did not count.
+    bool wants_marks = false;
+    std::int32_t offset_outside_loops = -1;  // The last instruction that was found to be in no loop.
   };
   struct Sighting {
     std::uint32_t id = 0;  // 0 where there is no code.
+    Entry* entry = nullptr;
     bool needs_check = false;
   };
 
-  CodeTable(const Layout& layout, Address code_type) : layout_(layout), code_type_(code_type) {}
+  /// The objects outlive this.
+  CodeTable(const Objects& objects, Address code_type);
 
-  Sighting sight(BulkReader& memory, Address address);
+  Sighting sight(Address address);
   /// Whether the address still holds this code.
-  bool check(BulkReader& memory, Address address, std::uint32_t id);
+  bool check(Address address, std::uint32_t id);
   Entry* find(std::uint32_t id);
   /// Bounds what a program that keeps making code costs us.
   void forget_if_large();
 
  private:
   struct History {
-    std::uint32_t id = 0;
+    Sighting known;
     int sightings = 0;
     bool has_changed = false;
     std::uint64_t pass = 0;
     Sighting last;
   };
 
-  Sighting sight_afresh(BulkReader& memory, Address address, History& history);
-  std::optional<Code> read(BulkReader& memory, Address address) const;
+  Sighting sight_afresh(Address address, History& history);
+  std::optional<Code> read(Address address) const;
 
-  Layout layout_;
+  const Objects* objects_;
   Address code_type_;
   std::unordered_map<Address, History> histories_;
   std::map<Code, std::uint32_t> ids_;

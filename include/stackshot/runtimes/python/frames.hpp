@@ -15,11 +15,25 @@ struct FrameRecord {
   Address code_to_check = 0;  // The code's address, where that was not read.
   std::uint32_t code = 0;     // 0 for one or more frames that could not be read.
   std::int32_t offset = 0;    // Of its instruction, in bytes.
+  Address frame = 0;
+  std::uint64_t mark = 0;  // Cannot change while its instruction lasts. 0 where it is unknown.
+};
+
+/// A still thread's stack.
+struct NativeStack {
+  const Snapshot& snapshot;
+  /// From the stack pointer to the end of its mapping. A copy that serves a cut walk may end before that.
+  AddressRange in_use;
+
+  bool contains(Address address) const { return in_use.contains(address) || !snapshot.from(address).empty(); }
 };
 
 /// Appends the frames of a thread state, innermost first.
-void follow_frames(BulkReader& memory, const Snapshot& snapshot, const Layout& layout, CodeTable& codes,
-                   Address thread_state, std::vector<FrameRecord>& records);
+void follow_frames(const Objects& objects, const NativeStack& stack, CodeTable& codes, Address thread_state,
+                   std::vector<FrameRecord>& records);
+
+/// The code object that a frame runs.
+Address code_of_frame(const Objects& objects, Address frame);
 
 /// Finds the native frame of _PyEval_EvalFrameDefault that runs each Python frame.
 class Placer {
@@ -31,6 +45,9 @@ class Placer {
   /// Nothing for a frame that is not on this stack.
   std::vector<std::optional<std::uint32_t>> levels_of(const std::vector<FrameRecord>& records,
                                                       const Walk& walk, const Snapshot& snapshot);
+  /// A greenlet runs on its thread's stack, below what is left of the calls that started it. Ends the walk
+  /// where the greenlet begins, which is just outside its outermost Python frame.
+  void end_at_greenlet(const std::vector<FrameRecord>& records, Walk& walk, const Snapshot& snapshot);
   bool is_evaluator(const RawFrame& frame) const {
     return frame.module == module_ && evaluator_.contains(frame.address);
   }

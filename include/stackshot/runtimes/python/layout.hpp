@@ -1,5 +1,7 @@
 #pragma once
 
+#include <pthread.h>
+
 #include <cstdint>
 #include <optional>
 #include <string_view>
@@ -10,6 +12,9 @@ namespace stackshot::python {
 
 inline constexpr int kOldestMinor = 9;
 inline constexpr int kNewestMinor = 15;
+
+/// The low bits of what a frame holds are tags, from 3.14.
+inline constexpr Address kReferenceTags = 3;
 
 /// Where one build of CPython 3 keeps what we read. Each is an offset into a structure, or 0 where that build
 /// has no such field. tests/targets/scripts/layout.c prints them from the build's own headers.
@@ -49,12 +54,29 @@ struct Layout {
     Address ascii_data;
     Address compact_data;
   } objects;
+  struct Details {
+    Address modules;  // In an interpreter, as is the next.
+    Address collecting;
+    Address slots;           // In a frame: its variables, and then its stack of values.
+    Address argument_count;  // In a code object, as are the next six.
+    Address flags;
+    Address stack_size;
+    Address slot_count;  // Up to 3.10, without those of cells.
+    Address names;
+    Address slot_names;
+    Address cells;  // The kind of each slot. Up to 3.10, the names of the cells.
+    Address tuple_items;
+    Address shared_keys;  // In a class.
+    Address dict_before;  // How far an instance's dict lies before it.
+  } details;
   Address gil_holder;  // In the lock.
   Address minor;
 
   Address gil_locked() const { return gil_holder + 8; }
-  /// Its two mutexes and two condition variables follow the holder.
-  Address gil_size() const { return gil_holder + 200; }
+  /// Three words, and then two condition variables with their mutexes.
+  Address gil_size() const {
+    return gil_holder + 24 + 2 * (sizeof(pthread_cond_t) + sizeof(pthread_mutex_t));
+  }
 };
 
 /// How much of the start of _PyRuntime layout_of() needs.

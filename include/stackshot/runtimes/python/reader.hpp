@@ -18,8 +18,9 @@ struct Interpreter {
   /// As the module numbers them: _PyEval_EvalFrameDefault, and in order all of the interpreter's code.
   AddressRange evaluator;
   std::vector<AddressRange> code;
+  Address collect = 0;  // PyGC_Collect, likewise.
 };
 
-std::unique_ptr<Runtime> make_reader(AddressSpace& space, Interpreter interpreter);
+std::unique_ptr<Runtime> make_reader(AddressSpace& space, Interpreter interpreter, bool with_arguments);
 
 }  // namespace stackshot::python

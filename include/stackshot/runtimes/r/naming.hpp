@@ -2,13 +2,11 @@
 
 #include <compare>
 #include <map>
-#include <optional>
 #include <string>
 #include <tuple>
-#include <vector>
 
-#include "stackshot/runtimes/interpreter.hpp"
 #include "stackshot/runtimes/r/objects.hpp"
+#include "stackshot/runtimes/r/scripts.hpp"
 
 namespace stackshot::r {
 
@@ -20,23 +18,24 @@ struct Callee {
   std::string package;       // Empty for the user's own.
   std::uint32_t source = 0;  // 0 where R has kept no source reference.
   std::uint32_t line = 0;
-  bool is_global = false;  // Its name is a global variable that holds it.
 
   auto operator<=>(const Callee&) const = default;
 };
 
-/// Numbers functions and their sources while the thread is still, and finds their files after its release.
+/// Numbers functions and the sources that R has kept while the thread is still, and finds their files after
+/// its release.
 class Naming {
  public:
-  Naming(AddressSpace& space, const LoadedModule& interpreter, ScriptFunctions& functions);
+  /// All outlive it.
+  Naming(Remarks& remarks, const LoadedModule& interpreter, ScriptFunctions& functions, Scripts& scripts)
+      : remarks_(&remarks), interpreter_(&interpreter), functions_(&functions), scripts_(&scripts) {}
 
   std::uint32_t number(Callee callee);
   std::uint32_t number_source(Heap& heap, Address srcfile);
 
+  const std::string& name_of(std::uint32_t callee) { return named_[callee].callee.name; }
   /// `line` counts within the callee's source, and is 0 where unknown.
   ScriptFrame frame_of(std::uint32_t callee, std::uint32_t line);
-  /// Says how to get lines, where a stack shows that they are missing.
-  void advise(const std::vector<ScriptFrame>& frames);
   /// Bounds what a program that keeps parsing text costs us.
   void forget_if_large();
 
@@ -50,18 +49,14 @@ class Naming {
     Callee callee;
     std::shared_ptr<const ScriptFunction> function;
     std::uint32_t lines_before = 0;  // Those of its file that come before its source.
-    std::uint32_t only_line = 0;     // Where it has no source reference, and is written on one line.
   };
 
   void name_from_source(Named& named);
-  void name_from_script(Named& named);
 
-  AddressSpace* space_;
+  Remarks* remarks_;
   const LoadedModule* interpreter_;
   ScriptFunctions* functions_;
-  std::string script_;  // The file that Rscript was given, or empty.
-  std::string script_text_;
-  bool lacks_references_ = false;
+  Scripts* scripts_;
   std::uint32_t last_number_ = 0;
   std::map<Callee, std::uint32_t> numbers_;
   std::map<std::uint32_t, Named> named_;

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 #include <unordered_map>
+#include <vector>
 
 #include "stackshot/runtimes/bulk_reader.hpp"
 
@@ -19,11 +20,18 @@ enum class Type : std::uint8_t {
   environment = 4,
   promise = 5,
   call = 6,
+  special = 7,
+  builtin = 8,
   text = 9,
+  logicals = 10,
   integers = 13,
+  doubles = 14,
+  complexes = 15,
   strings = 16,
   list = 19,
+  expressions = 20,
   bytecode = 21,
+  bytes = 24,
   unreadable = 255,
 };
 
@@ -31,14 +39,22 @@ enum class Type : std::uint8_t {
 struct Object {
   Address address = 0;
   Type type = Type::unreadable;
+  std::uint64_t header = 0;
   Address attributes = 0;
   /// A pair's value, rest and tag; a closure's formals, body and environment; an environment's frame, parent
-  /// and hash table; a vector's length and true length.
+  /// and hash table; a promise's value, code and environment; a symbol's name and base value; bytecode's
+  /// instructions and constants; a vector's length and true length.
   Address first = 0, second = 0, third = 0;
 
-  Address length() const { return first; }
+  /// An ALTREP vector has methods in place of elements, so none of them can be read.
+  bool is_computed() const { return (header & 0x80) != 0; }
+  Address length() const { return is_computed() ? 0 : first; }
   Address data() const { return address + 48; }
 };
+
+/// Whether it is R's NA.
+bool is_missing(std::int32_t integer);
+bool is_missing(double number);
 
 /// Reads R's objects. What is missing or of another type gives an empty or unreadable result.
 class Heap {
@@ -48,13 +64,22 @@ class Heap {
   Object at(Address address);
   Object element(const Object& vector, Address index);
   std::optional<std::int32_t> integer(const Object& vector, Address index);
+  std::optional<double> number(const Object& vector, Address index = 0);
   /// One element of a character vector.
   std::string_view string(const Object& vector, Address index = 0);
+  bool is_missing_string(const Object& vector);
   /// Valid until the next call.
   std::string_view symbol_name(Address symbol);
   Object attribute(const Object& object, std::string_view name);
   /// In this environment alone.
   Object variable(const Object& environment, std::string_view name);
+  /// The pairs of a list or a call.
+  std::vector<Object> pairs(Address first);
+  /// The expression that bytecode was made of. Anything else is its own.
+  Object source_of(const Object& code);
+  /// The compiler ends the constants with tables from each instruction to a constant, which go by their
+  /// class (R, src/library/compiler/noweb/compiler.nw).
+  Object location_table(const Object& constants, std::string_view kind);
 
  private:
   std::string_view text(const Object& object);

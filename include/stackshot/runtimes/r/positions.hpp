@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <optional>
 #include <set>
 #include <tuple>
@@ -12,16 +13,18 @@ namespace stackshot::r {
 
 /// A source reference (R's help page "srcfile").
 struct Span {
-  Address source = 0;                           // Its srcfile.
-  std::pair<std::int32_t, std::int32_t> first;  // A line, and a byte within it.
-  std::pair<std::int32_t, std::int32_t> last;
+  Address source = 0;  // Its srcfile, and then the number that Naming gives that. 0 where there is none.
+  std::array<std::int32_t, 2> first{};  // A line, and a byte within it.
+  std::array<std::int32_t, 2> last{};
 
+  explicit operator bool() const { return source != 0; }
+  std::uint32_t line() const { return static_cast<std::uint32_t>(first[0]); }
   bool holds(const Span& other) const {
-    return source == other.source && first <= other.first && other.last <= last;
+    return source != 0 && source == other.source && first <= other.first && other.last <= last;
   }
 };
 
-std::optional<Span> span_of(Heap& heap, const Object& srcref);
+Span span_of(Heap& heap, const Object& srcref);
 
 /// What the evaluator is doing, as R's globals say it now and as each context has saved it.
 struct Position {
@@ -31,10 +34,10 @@ struct Position {
   std::int64_t relative_counter = 0;  // unless this has its value, as from R 4.4.
 };
 
-/// Turns positions into source references.
+/// Turns positions into source references and instructions.
 class Locator {
  public:
-  /// R does not export R_BCbody and R_BCpc. They are among `candidates`.
+  /// R does not export R_BCbody, R_BCpc and R_PendingPromises. They are among `candidates`.
   Locator(BulkReader& memory, Heap& heap, Address srcref_variable, std::vector<Address> candidates)
       : memory_(&memory),
         heap_(&heap),
@@ -42,11 +45,16 @@ class Locator {
         candidates_(std::move(candidates)) {}
 
   Position now();
-  std::optional<Span> span_at(const Position& position);
+  Span span_at(const Position& position);
+  /// Nothing unless bytecode runs.
+  std::optional<Address> instruction_at(const Position& position);
+  /// R_PendingPromises, given what it was when the innermost context began.
+  Address pending_promises(Address saved);
 
  private:
   std::optional<Address> instruction_at(const Object& bytecode, Address counter);
   void identify_variables();
+  bool leads_to(Address pending, Address saved);
 
   BulkReader* memory_;
   Heap* heap_;
@@ -54,6 +62,7 @@ class Locator {
   std::vector<Address> candidates_;
   Address bytecode_variable_ = 0;
   Address counter_variable_ = 0;
+  Address promises_variable_ = 0;
   std::set<std::tuple<Address, Address, Address>> without_source_;  // Bytecode, with its code and constants.
 };
 

@@ -14,9 +14,7 @@ namespace stackshot {
 /// The same samples by the wall clock, where threads work at once. Formats with several measures hold both.
 std::optional<Profile> parallel_wall_clock(const Profile& profile);
 
-enum class DotCaption : std::uint8_t { above, none };
-
-std::string dot_text(const Profile& profile, const CallGraph& graph, DotCaption caption = DotCaption::above);
+std::string dot_text(const Profile& profile, const CallGraph& graph);
 std::string flamegraph_svg(const Profile& profile, Recursion recursion);
 std::string folded_text(const Profile& profile);
 std::string pprof_bytes(const Profile& profile);

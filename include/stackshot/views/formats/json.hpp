@@ -1,6 +1,6 @@
 #pragma once
 
-// What --json prints. docs/reports.md lists the keys; none may be removed or changed.
+// What --json prints. docs/exports.md lists the keys; none may be removed or changed.
 
 #include <cstddef>
 #include <optional>
@@ -19,7 +19,5 @@ std::string samples_json(const Profile& profile, const std::vector<Id>& samples,
 std::string dump_json(const Profile& profile, const Spill& spill = {});
 std::string callers_json(const Profile& profile, const SiteGroup& target, const Spill& spill = {});
 std::string annotation_json(const Profile& profile, const SiteGroup& target, const Spill& spill = {});
-std::string diff_json(const Profile& base, const Profile& changed,
-                      std::optional<std::size_t> top = std::nullopt, const Spill& spill = {});
 
 }  // namespace stackshot

@@ -32,9 +32,7 @@ struct IndexEntry {
   double seconds = 0;
   bool whole_run = false;
   std::size_t samples = 0;
-  std::string top_site;  // Empty where there is none.
-  std::string top_source;
-  double top_share = 0;
+  std::vector<std::string> findings;
 };
 
 /// Fills in what the profile tells.

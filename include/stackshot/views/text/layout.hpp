@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "stackshot/analysis/names/wording.hpp"
 #include "stackshot/analysis/profile/profile.hpp"
 #include "stackshot/views/spill.hpp"
 
@@ -55,6 +56,8 @@ class TextLines {
   void line(std::string text, Ink ink) { line({{std::move(text), ink}}); }
   /// Breaks the text at spaces where it is too wide, and indents the later lines.
   void paragraph(std::string_view text, Ink ink = Ink::plain, std::size_t margin = 0);
+  /// Fills each line, and breaks even a word.
+  void wrapped(std::string_view text);
   /// A line that is never cut, such as a command to copy.
   void whole_line(std::string_view text);
   void append(const TextLines& other);
@@ -70,18 +73,12 @@ class TextLines {
   std::size_t height_ = 0;
 };
 
-/// A share in whole points. Only none is "0" and only all is "100".
-std::string points(double share);
 /// A share and its interval, to stand under kShareHeading.
 std::string share_columns(const Share& share);
-inline constexpr std::string_view kShareHeading = " share    95%  ";
+inline constexpr std::string_view kShareHeading = " share  likely ";
 
-std::string duration_text(double seconds);
-/// "1 thread", "2 threads".
-std::string counted(std::size_t number, std::string_view noun);
 /// "0-3,7"
 std::string ranges_text(std::vector<int> numbers);
-std::string joined(const std::vector<std::string>& parts, std::string_view separator);
 /// The text as one word of a shell command.
 std::string shell_word(std::string_view text);
 

@@ -27,6 +27,7 @@ struct SectionTitles {
   std::string kinds;
   std::string blocks;
   std::string waits;
+  std::string callers;
 };
 
 SectionTitles section_titles(const Profile& profile, const Screen& screen);
@@ -34,18 +35,19 @@ SectionTitles section_titles(const Profile& profile, const Screen& screen);
 // The page says these things in the same words. None is printable() yet.
 
 struct HeaderLine {
-  enum class Kind : std::uint8_t { plain, warning, command };
+  /// A detail changes nothing that a reader should believe, so only --all shows it.
+  enum class Kind : std::uint8_t { plain, warning, command, detail };
 
   std::string text;
   Kind kind = Kind::warning;
 };
 
-/// All of the header but its summary, the focus, the average number of threads and the warning of thin
-/// evidence.
+/// All of the header but its summary, the findings, the focus and the warning of thin evidence.
 std::vector<HeaderLine> header_lines(const Profile& profile, const Overview& overview);
 
 /// The lines under a row, each made to fit `room` columns where it can be.
-std::vector<std::string> row_notes(const Profile& profile, const ScreenRow& row, std::size_t room);
+std::vector<std::string> row_notes(const Profile& profile, const ScreenRow& row, std::size_t room,
+                                   std::size_t lines_of_callers = 1);
 std::vector<std::string> wait_notes(const Profile& profile, const WaitRow& row);
 
 std::string speedup_text(double share);
@@ -64,7 +66,5 @@ std::string dump_text(const Profile& profile, const TextStyle& style);
 std::string callers_text(const Profile& given, const SiteGroup& target, const TextStyle& style);
 
 std::string annotation_text(const Profile& given, const SiteGroup& target, const TextStyle& style);
-
-std::string diff_text(const Profile& base, const Profile& changed, const TextStyle& style);
 
 }  // namespace stackshot

@@ -1,0 +1,8 @@
+#pragma once
+
+namespace stackshot::test {
+
+void measure_guard();
+void measure_scale();
+
+}  // namespace stackshot::test

@@ -1,0 +1,38 @@
+// Computing against each kind of activity. The benchmark has every combination, at 4,000 samples.
+
+#include <algorithm>
+
+#include "harness/catch.hpp"
+#include "harness/mixture.hpp"
+
+namespace stackshot::test {
+
+namespace {
+
+/// Each activity is tried in each language, and the users take turns.
+void check_shares(const Words& activities, const std::string& samples) {
+  const std::size_t row = GENERATE_REF(range(std::size_t{0}, activities.size() * kMixtureLanguages.size()));
+  const std::string& activity = activities[row / kMixtureLanguages.size()];
+  const std::string& language = kMixtureLanguages[row % kMixtureLanguages.size()];
+  const std::string& user = kSamplingUsers[row % kSamplingUsers.size()];
+  CAPTURE(activity, language, user);
+  const MixtureShares shares = sample_mixture(activity, language, user, {"-n", samples, "-r", "1000"});
+  CHECK(shares.computing.sampled == Approx(shares.computing.truth).margin(0.1));
+  CHECK(shares.activity.sampled == Approx(shares.activity.truth).margin(0.1));
+}
+
+const auto kFirstShortCycle = std::ranges::find(kActivities, "pipe");
+
+}  // namespace
+
+// With 500 samples a share's standard error is 2 points.
+TEST_CASE("each share is what the target's own clock says", "[shares][paced]") {
+  check_shares({kActivities.begin(), kFirstShortCycle}, "500");
+}
+
+// Our own waking moves these the most where it finds a processor idle between two turns.
+TEST_CASE("so is the share of each short cycle", "[shares][paced][alone]") {
+  check_shares({kFirstShortCycle, kActivities.end()}, "1200");
+}
+
+}  // namespace stackshot::test

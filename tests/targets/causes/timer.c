@@ -1,0 +1,6 @@
+// The span, for Fortran.
+
+#include "timer.h"
+
+void start(void) { start_span(); }
+int has_ended(void) { return is_over; }
