@@ -36,6 +36,12 @@ export class Browser {
     await this.settle();
   }
 
+  /** Opens the page that a link leads to. A click would leave its own page while we wait for that to settle. */
+  async follow(selector) {
+    await this.#engine.navigate(await this.evaluate((link) => document.querySelector(link).href, selector));
+    await this.settle();
+  }
+
   /** Runs a function in the page, and gives its result. */
   async evaluate(action, ...values) {
     const call = `(${action})(...${JSON.stringify(values)})`;

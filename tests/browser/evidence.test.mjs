@@ -37,8 +37,7 @@ await scenario(
     for (const options of [[], ['--all']]) {
       await browser.open(exported(path, 'index.html', '-f', 'index', ...options));
       assert.deepEqual(await browser.texts('td p'), sentences);
-      await browser.click('td a');
-      await browser.until(() => !!document.querySelector('.finding'));
+      await browser.follow('td a');
       assert.deepEqual(await shown(), sentences);
     }
     await browser.click('.finding .evidence');
