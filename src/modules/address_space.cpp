@@ -80,6 +80,12 @@ void AddressSpace::start_trial(CodeRegion& region) {
   if (!is_library && !region.may_be_replaced) return;
   const Address start = is_library ? file_start(region.mapping, layout_.mappings)
                                    : region.placed.module->elf->fingerprint().address;
+  if (!is_library && layout_.watched.has(start)) {
+    // The first object's trial would otherwise end under this one, and leave it unwatched.
+    log_decision("process {}: a JIT has replaced the code at {:#x}, so it stays watched", process_->pid(),
+                 start);
+    layout_.watched.note_swap(start);
+  }
   if (!layout_.watched.can_try(start) ||
       (is_library && is_loaded_with_program(*process_, region.placed.bias, layout_.mappings)))
     return;

@@ -21,9 +21,11 @@ void WatchedLibraries::note_swap(Address start) {
   places_.push_back({start, kForGood});
 }
 
-bool WatchedLibraries::can_try(Address start) const {
-  return places_.size() < kMost && std::ranges::count(places_, start, &Place::start) == 0;
+bool WatchedLibraries::has(Address start) const {
+  return std::ranges::count(places_, start, &Place::start) > 0;
 }
+
+bool WatchedLibraries::can_try(Address start) const { return places_.size() < kMost && !has(start); }
 
 void WatchedLibraries::start_trial(Address start, Time now) { places_.push_back({start, now + kTrial}); }
 

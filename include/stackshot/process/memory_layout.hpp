@@ -21,6 +21,7 @@ class WatchedLibraries {
   };
 
   const std::vector<Place>& places() const { return places_; }
+  bool has(Address start) const;
   bool has_seen_swap() const;
   void note_swap(Address start);
 

@@ -406,7 +406,8 @@ bool PerfSource::finish(Watch& watch, Snapshot snapshot) {
     const bool are_in_doubt = !heads.empty() && !watch.has_kept(heads);
     snapshot.library_heads = {std::move(heads), are_in_doubt};
     snapshot.runtime_memory = std::move(after.runtime_memory);
-    snapshot.earlier_runtime_memory = std::move(watch.before->runtime_memory);
+    // Readings that are far apart prove nothing by agreeing, so the script's frames are then unknown.
+    if (!watch.ran_long_between) snapshot.earlier_runtime_memory = std::move(watch.before->runtime_memory);
   }
   snapshot.thread_name = std::move(watch.stat.name);
   snapshot.counters = watch.counters;

@@ -39,6 +39,10 @@ bool is_on_line(const SeenSample& one, const std::string& file, const std::strin
   return std::ranges::count(one.lines_in(file), marked_line(file, mark)) > 0;
 }
 
+bool is_under(const SeenSample& one, const char* mark) {
+  return std::ranges::count(one.lines_in("shares.py"), script_line("shares.py", mark)) > 0;
+}
+
 }  // namespace
 
 TEST_CASE("with --no-stop a running thread never leaves its processor for us", "[no-stop]") {
@@ -228,9 +232,6 @@ TEST_CASE("unbuffered Python loses no output and its write keeps its line", "[no
 TEST_CASE("script frames of a thread that is not stopped are true or unknown", "[no-stop]") {
   const Target target({python3(), script("shares.py")});
   const Sampled sampled = sample(target.pid(), {"--no-stop", "-n", "200", "-r", "200"});
-  const auto is_under = [](const SeenSample& one, const char* mark) {
-    return std::ranges::count(one.lines_in("shares.py"), script_line("shares.py", mark)) > 0;
-  };
   for (const SeenSample& one : sampled.samples) {
     INFO(one.text());
     if (one.has("fibonacci")) REQUIRE(is_under(one, "first"));
@@ -238,9 +239,24 @@ TEST_CASE("script frames of a thread that is not stopped are true or unknown", "
     if (one.has("fibonacci") && one.sample.state == ThreadState::running)
       REQUIRE(one.end != StackEnd::complete);
   }
+  CHECK_FALSE(sampled.with("deflate").empty());
+}
+
+TEST_CASE("script frames of a thread that is not stopped are often known", "[no-stop][paced]") {
+  const Target target({python3(), script("shares.py")});
+  const Sampled sampled = sample(target.pid(), {"--no-stop", "-n", "200", "-r", "200"});
   CHECK(part_of(sampled.samples, [&](const SeenSample& one) {
           return is_under(one, "first") || is_under(one, "second") || is_under(one, "third");
         }) > 0.4);
+}
+
+TEST_CASE("script frames that were read long before and after a tick are not believed",
+          "[no-stop][paced][alone]") {
+  const Target target({python3(), script("deep_turns.py")});
+  const Sampled sampled = sample(target.pid(), {"--no-stop", "-n", "50", "-r", "50"});
+  const std::vector<SeenSample> compressing = sampled.with("deflate");
+  CHECK(sampled.with("descend").size() < sampled.samples.size());
+  CHECK(std::ranges::count_if(compressing, [](const SeenSample& one) { return one.has("count_up"); }) == 0);
 }
 
 }  // namespace stackshot::test

@@ -126,6 +126,16 @@ TEST_CASE("functions that take turns at one address are never mixed up", "[jit]"
   CHECK(sampled.with("work_").size() > 10);
 }
 
+TEST_CASE("a place whose code a JIT has replaced is watched beyond its trial", "[jit]") {
+  const Scratch scratch;
+  const Jit jit(small_jit(scratch, "object") + Words{"swapping"});
+  const std::string log = run(stackshot({"-q", "--verbose", "-n", "300", "-r", "100", "-o",
+                                         scratch / "a.shot", "-p", jit.pid_text()}))
+                              .err;
+  CHECK_THAT(log, has("a JIT has replaced the code"));
+  check_no_stale_name(read_samples(scratch / "a.shot"));
+}
+
 TEST_CASE("a map that the process cannot have written is not read", "[jit]") {
   SKIP_UNLESS(is_root(), "giving a file away needs root");
   const Scratch scratch;
