@@ -250,7 +250,7 @@ void ReadingDoor::note_opened(int file) const {
 bool ReadingDoor::exists(const std::string& path) const {
   // A linker's command line has thousands of words.
   if (!root_ && std::ranges::none_of(choosers_, ours_exceed))
-    return path.starts_with('/') && ::faccessat(AT_FDCWD, path.c_str(), F_OK, 0) == 0;
+    return path.starts_with('/') && ::access(path.c_str(), F_OK) == 0;
   return std::ranges::any_of(views(), [&](const View& view) { return view.find(path).has_value(); });
 }
 

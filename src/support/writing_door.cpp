@@ -1,6 +1,8 @@
 #include "stackshot/support/writing_door.hpp"
 
 #include <fmt/format.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <cerrno>
 
@@ -18,8 +20,9 @@ Error refusal_to_write(const std::string& path, const std::string& cause) {
 
 bool is_regular(const Place& place) { return place.status && S_ISREG(place.status->st_mode); }
 
+/// glibc's faccessat tries faccessat2 first, and gives up where an old Docker forbids that.
 bool may_write(const Place& place) {
-  return ::faccessat(place.folder.get(), place.name.c_str(), W_OK, 0) == 0;
+  return ::syscall(SYS_faccessat, place.folder.get(), place.name.c_str(), W_OK) == 0;
 }
 
 Descriptor open_to_read(const Place& place) {
