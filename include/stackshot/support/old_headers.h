@@ -31,7 +31,7 @@
 
 #ifdef __cplusplus
 
-#if !__GLIBC_PREREQ(2, 18)
+#ifndef PTRACE_GETSIGMASK
 #define PTRACE_GETSIGMASK static_cast<__ptrace_request>(0x420a)
 #define PTRACE_SETSIGMASK static_cast<__ptrace_request>(0x420b)
 #endif
