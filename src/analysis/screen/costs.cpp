@@ -284,9 +284,11 @@ class Costs {
     const auto& [place, stacks, weight] = *inner.row;
     std::vector<Id> traces;
     std::ranges::set_intersection(stacks, cost.traces, std::back_inserter(traces));
-    const std::string call = main_call(place, traces);
-    if (!places_.is_line(place) && call.empty() &&
-        main_call(cost.place, cost.traces).ends_with(" " + places_.name_of(place, traces)))
+    const std::string name = " " + places_.name_of(place, traces);
+    std::string call = main_call(place, traces);
+    // A wrapper may have the name of what it wraps.
+    if (call.ends_with(name)) call.clear();
+    if (!places_.is_line(place) && call.empty() && main_call(cost.place, cost.traces).ends_with(name))
       return {};
     const Site& site = profile_.sites[cost.place];
     const std::string outer =

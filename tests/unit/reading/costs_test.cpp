@@ -53,6 +53,13 @@ TEST_CASE("a function that comes back to the line that called it is not its call
   CHECK_THAT(app.report(), !has("from: main"));
 }
 
+TEST_CASE("a wrapper is not said to be mostly in a function of its own name", "[costs]") {
+  const Analysed app(Synthetic()
+                         .running(86, "main@m.c:3 ; now@m.c:44 ; clock_gettime ; clock_gettime![vdso]")
+                         .running(14, "main@m.c:4"));
+  CHECK_THAT(sentences_of(app).at(0), has("mostly in clock_gettime") && !has("Inside"));
+}
+
 TEST_CASE("the screen, --all, the JSON and the index have the same findings", "[costs]") {
   const Analysed app(with_new_calls(heat(), 1));
   const std::string text = sentences_of(app).at(0);
