@@ -226,7 +226,8 @@ TEST_CASE("a launch follows forks and execs and orphans", "[launch]") {
   CHECK(commands_in(read_samples(scratch / "a.shot")) == std::set<std::string>{"sh"});
 }
 
-TEST_CASE("no large speed-up is promised for a program that is a small part of its script", "[launch]") {
+TEST_CASE("no large speed-up is promised for a program that is a small part of its script",
+          "[launch][paced]") {
   const Scratch scratch;
   const std::string report = run_ok(
       stackshot({"-r", "50", "--", "sh", "-c", "timeout 0.5 \"$0\"; sleep 1.5; true", target_path("sorter")}),
