@@ -32,7 +32,7 @@ TEST_CASE("each share is what the target's own clock says", "[shares][paced]") {
 
 // Our own waking moves these the most where it finds a processor idle between two turns.
 TEST_CASE("so is the share of each short cycle", "[shares][paced][alone]") {
-  check_shares({kFirstShortCycle, kActivities.end()}, "1200");
+  check_shares({kFirstShortCycle, kActivities.end()}, "3000");
 }
 
 }  // namespace stackshot::test
