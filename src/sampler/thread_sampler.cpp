@@ -117,7 +117,7 @@ void ThreadSampler::catch_running(std::span<SampledThread* const> threads,
   const Time began = Clock::now();
   for (std::size_t at = 0; at < threads.size(); ++at)
     threads[at]->cycle.advance(began, requests[at].snapshot.counters);
-  for (int look = 0; look < kMostLooks && Clock::now() < began + kLongestCycle; ++look) {
+  while (Clock::now() < began + kLongestCycle) {
     std::vector<SnapshotRequest*> again;
     Duration longest{};
     for (std::size_t at = 0; at < threads.size(); ++at) {
