@@ -12,15 +12,16 @@ constexpr Duration kShortestMeasure = 3 * kLongestCycle;
 constexpr Duration kInsideWait = std::chrono::microseconds(5);
 /// A thread that runs for less of the time is nearly always found waiting, and rightly.
 constexpr double kLeastPartRunning = 0.1;
-/// Chance alone makes a debt of this many instants. More than twice that would be paid in another phase.
+/// Chance alone makes a debt of this many instants, in a thread that runs for half of the time. More than
+/// twice that would be paid in another phase.
 constexpr double kDebtByChance = 2;
 
 }  // namespace
 
 void Cycle::advance(Time now, const std::optional<ThreadCounters>& counts) {
-  if (!counts) return length_.reset();
-  if (now - measured_ >= kShortestMeasure) measure(now, *counts);
-  if (length_) owed_ = std::min(owed_ + part_running_, 2 * kDebtByChance);
+  if (!counts) part_running_ = 0;
+  if (counts && now - measured_ >= kShortestMeasure) measure(now, *counts);
+  owed_ = std::min(owed_ + part_running_, 2 * kDebtByChance);
 }
 
 void Cycle::measure(Time now, const ThreadCounters& counts) {
@@ -29,15 +30,15 @@ void Cycle::measure(Time now, const ThreadCounters& counts) {
   const auto turns = static_cast<std::int64_t>(counts.turns - before.turns);
   const Duration ready =
       counts.running - before.running + counts.queued - before.queued - turns * kInsideWait;
-  part_running_ = std::min(to_seconds(ready) / to_seconds(between), 1.0);
-  const bool is_short = between <= turns * kLongestCycle && part_running_ >= kLeastPartRunning;
-  length_ = is_short ? std::optional(between / turns) : std::nullopt;
+  part_running_ = std::clamp(to_seconds(ready) / to_seconds(between), 0.0, 1.0);
+  has_short_turns_ = between <= turns * kLongestCycle;
 }
 
-void Cycle::note_running() {
-  if (length_) owed_ -= 1;
-}
+bool Cycle::is_busy() const { return part_running_ >= kLeastPartRunning; }
 
-bool Cycle::is_owed_running() const { return length_ && owed_ > kDebtByChance; }
+bool Cycle::is_owed_running() const {
+  const double variance = part_running_ * (1 - part_running_);
+  return is_busy() && owed_ > kDebtByChance * 4 * variance;
+}
 
 }  // namespace stackshot

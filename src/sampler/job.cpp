@@ -7,6 +7,7 @@
 
 #include "stackshot/arch/syscalls.hpp"
 #include "stackshot/process/live/access.hpp"
+#include "stackshot/sampler/brief_threads.hpp"
 #include "stackshot/sampler/placement.hpp"
 #include "stackshot/symbols/symbolizer.hpp"
 
@@ -41,52 +42,32 @@ void Job::open_window() {
 void Job::sample_known_processes(bool may_have_grown) {
   // The sooner a thread may move on, the sooner it is read, while our own work has yet to disturb anything.
   std::vector<WatchedProcess*> growing;
-  std::vector<SampledThread*> cycling;
   std::vector<SampledThread*> busy;
   std::vector<SampledThread*> quiet;
   for (WatchedProcess& process : tree_.processes()) {
     if (process.obstacle()) continue;
     if (process.space().swaps_code()) process.space().refresh();
-    for (auto& [tid, thread] : process.threads())
-      (thread.cycle.length() ? cycling : thread.ran() ? busy : quiet).push_back(&thread);
+    for (auto& [tid, thread] : process.threads()) (thread.ran() ? busy : quiet).push_back(&thread);
     if (may_have_grown || process.threads().empty()) growing.push_back(&process);
   }
-  std::vector<std::vector<SampledThread*>> added;
-  sampler_.sample(cycling, [&] {
-    for (WatchedProcess* process : growing) {
-      added.push_back(process->add_new_threads());
-      busy.insert(busy.begin(), added.back().begin(), added.back().end());
-    }
-    sampler_.sample(busy);
+  // Only one can be held where it is, and the busiest has the most weight in the answer.
+  std::ranges::stable_sort(busy, std::greater(), [](const SampledThread* thread) {
+    return thread->cycle.is_easily_moved() ? thread->cycle.part_running() : 0;
   });
-  for (std::size_t at = 0; at < growing.size(); ++at) replace_brief_threads(*growing[at], added[at]);
-  sampler_.sample(quiet);
-}
+  std::optional<Ambush> ambush;
+  if (!busy.empty() && busy.front()->cycle.is_easily_moved()) ambush.emplace(busy.front()->captured);
 
-// A thread may not live for as long as we take to find and stop it. Where another starts such threads by
-// turns, the next stands in for it, and that other is read again, to be of the same moment.
-void Job::replace_brief_threads(WatchedProcess& process, std::vector<SampledThread*> ended) {
-  std::erase_if(ended, [](const SampledThread* thread) { return !thread->is_gone(); });
-  if (ended.empty()) return;
-  std::vector<SampledThread*> cycling;
-  for (auto& [tid, thread] : process.threads()) {
-    if (thread.last && thread.cycle.length()) cycling.push_back(&thread);
+  std::vector<std::vector<SampledThread*>> added;
+  std::vector<SampledThread*> in_order;
+  for (WatchedProcess* process : growing) {
+    const auto& threads = added.emplace_back(process->add_new_threads());
+    in_order.insert(in_order.end(), threads.begin(), threads.end());
   }
-  const Time deadline = Clock::now() + kLongestCycle;
-  while (!cycling.empty() && !ended.empty() && Clock::now() < deadline) {
-    const std::vector<SampledThread*> added = process.add_new_threads();
-    if (added.empty()) continue;
-    std::vector<SampledThread*> together = added;
-    together.insert(together.end(), cycling.begin(), cycling.end());
-    sampler_.sample_again(together);
-    for (SampledThread* thread : added) {
-      // Only what is missing from the instant counts as unseen.
-      if (thread->is_gone()) thread->outcome = SnapshotRequest::Outcome::gone;
-      if (!thread->last || ended.empty()) continue;
-      ended.back()->outcome = SnapshotRequest::Outcome::gone;
-      ended.pop_back();
-    }
-  }
+  in_order.insert(in_order.end(), busy.begin(), busy.end());
+  sampler_.sample(in_order, ambush ? &*ambush : nullptr);
+  for (std::size_t at = 0; at < growing.size(); ++at)
+    replace_brief_threads(*growing[at], added[at], sampler_);
+  sampler_.sample(quiet);
 }
 
 // Each is copied as soon as it is found, before anything else is read of it.
@@ -163,7 +144,6 @@ void Job::collect(WatchedProcess& process, RawInstant& instant, cpu_set_t& proce
       instant.lost += thread.outcome == SnapshotRequest::Outcome::lost ? 1 : 0;
       continue;
     }
-    if (thread.last->state == ThreadState::running) thread.cycle.note_running();
     setup_.note(process.live(), thread);
     if (!thread.recorded || *thread.recorded != *thread.last)
       thread.recorded = std::make_shared<RawSample>(*thread.last);

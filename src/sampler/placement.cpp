@@ -32,7 +32,7 @@ void keep_out_of_the_way(ProcessTree& tree) {
     for (const auto& [tid, thread] : process.threads()) {
       const int processor = thread.probe.last_processor();
       if (!thread.ran() || !thread.last || processor < 0) continue;
-      if (thread.last->state == ThreadState::running || thread.cycle.length()) CPU_CLR(processor, &unused);
+      if (thread.last->state == ThreadState::running || thread.cycle.is_short()) CPU_CLR(processor, &unused);
     }
   }
   move_unless_among(unused);

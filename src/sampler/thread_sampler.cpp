@@ -1,7 +1,6 @@
 #include "stackshot/sampler/thread_sampler.hpp"
 
 #include <algorithm>
-#include <thread>
 
 #include "stackshot/arch/syscalls.hpp"
 #include "stackshot/sampler/call_number.hpp"
@@ -56,6 +55,15 @@ bool may_stop_for_registers(const Snapshot& snapshot) {
   return snapshot.stopped || (snapshot.waiting && snapshot.call && arch::stop_is_invisible(*snapshot.call));
 }
 
+bool is_waiting(const SnapshotRequest& request) {
+  return request.outcome == Outcome::taken && request.snapshot.waiting;
+}
+
+/// Our waking does not hold a thread that is in the kernel, so a transfer may have run on to its next wait.
+void count_cut_transfer_as_running(SnapshotRequest& request) {
+  if (request.was_cut) request.snapshot.waiting = false;
+}
+
 const char* source_of(const Snapshot& snapshot) {
   return snapshot.thread_pointer ? "stopped" : "not stopped";
 }
@@ -75,22 +83,22 @@ const char* reason_for_no_stack(Outcome outcome) {
 
 }  // namespace
 
-void ThreadSampler::sample(std::span<SampledThread* const> threads,
-                           const std::function<void()>& once_copied) {
-  for (; threads.size() > kMostCopiedTogether; threads = threads.subspan(kMostCopiedTogether))
-    sample(threads.first(kMostCopiedTogether));
-  std::vector<SnapshotRequest> requests = copy(threads);
-  catch_running(threads, requests);
-  if (once_copied) once_copied();
-  develop(threads, requests);
+void ThreadSampler::sample(std::span<SampledThread* const> threads, Ambush* ambush) {
+  while (!threads.empty()) {
+    const auto some = threads.first(std::min(threads.size(), kMostCopiedTogether));
+    threads = threads.subspan(some.size());
+    std::vector<SnapshotRequest> requests = copy(some, std::exchange(ambush, nullptr));
+    catch_running(some, requests);
+    develop(some, requests);
+  }
 }
 
 void ThreadSampler::sample_again(std::span<SampledThread* const> threads) {
-  std::vector<SnapshotRequest> requests = copy(threads);
+  std::vector<SnapshotRequest> requests = copy(threads, nullptr);
   develop(threads, requests);
 }
 
-std::vector<SnapshotRequest> ThreadSampler::copy(std::span<SampledThread* const> threads) {
+std::vector<SnapshotRequest> ThreadSampler::copy(std::span<SampledThread* const> threads, Ambush* ambush) {
   std::vector<SnapshotRequest> requests;
   std::vector<SnapshotRequest*> pointers;
   requests.reserve(threads.size());
@@ -100,7 +108,11 @@ std::vector<SnapshotRequest> ThreadSampler::copy(std::span<SampledThread* const>
     pointers.push_back(&requests.emplace_back(SnapshotRequest{
         &thread->captured, has_last ? SnapshotRequest::Want::changes : SnapshotRequest::Want::fresh}));
   }
-  source_->take(pointers);
+  if (ambush != nullptr) {
+    ambush->take(*source_, pointers);
+  } else {
+    source_->take(pointers);
+  }
   return requests;
 }
 
@@ -115,23 +127,29 @@ void ThreadSampler::develop(std::span<SampledThread* const> threads, std::span<S
 void ThreadSampler::catch_running(std::span<SampledThread* const> threads,
                                   std::span<SnapshotRequest> requests) {
   const Time began = Clock::now();
-  for (std::size_t at = 0; at < threads.size(); ++at)
+  std::vector<std::size_t> owed;
+  for (std::size_t at = 0; at < threads.size(); ++at) {
     threads[at]->cycle.advance(began, requests[at].snapshot.counters);
-  while (Clock::now() < began + kLongestCycle) {
+    if (!threads[at]->cycle.is_owed_running()) continue;
+    count_cut_transfer_as_running(requests[at]);
+    if (is_waiting(requests[at])) owed.push_back(at);
+  }
+  while (!owed.empty() && Clock::now() < began + kLongestCycle) {
     std::vector<SnapshotRequest*> again;
-    Duration longest{};
-    for (std::size_t at = 0; at < threads.size(); ++at) {
-      SampledThread& thread = *threads[at];
-      SnapshotRequest& request = requests[at];
-      if (!thread.cycle.is_owed_running() || request.outcome != Outcome::taken || !request.snapshot.waiting)
-        continue;
-      again.push_back(&(request = {&thread.captured}));
-      longest = std::max(longest, *thread.cycle.length());
+    again.reserve(owed.size());
+    for (const std::size_t at : owed) again.push_back(&(requests[at] = {&threads[at]->captured}));
+    Ambush(*again.front()->thread).take(*source_, again);
+    for (const std::size_t at : owed) {
+      count_cut_transfer_as_running(requests[at]);
+      if (!is_waiting(requests[at])) threads[at]->cycle.note_held_up();
     }
-    if (again.empty()) return;
-    // Our sleep sets the cycle going again, so a fixed one would always end at the same line.
-    std::this_thread::sleep_for(longest * std::uniform_real_distribution()(random_));
-    source_->take(again);
+    // A longer cycle's wait that has outlasted our stepping aside is its own.
+    std::erase_if(
+        owed, [&](std::size_t at) { return !is_waiting(requests[at]) || !threads[at]->cycle.is_short(); });
+  }
+  for (std::size_t at = 0; at < threads.size(); ++at) {
+    if (requests[at].outcome == Outcome::taken && !requests[at].snapshot.waiting)
+      threads[at]->cycle.note_running();
   }
 }
 

@@ -6,8 +6,8 @@
 
 namespace stackshot::test {
 
-inline const Words kActivities = {"long-call", "short-calls", "read",   "write",  "fsync",
-                                  "faults",    "pipe",        "server", "sleeps", "threads"};
+inline const Words kActivities = {"long-call", "short-calls", "read",   "write",  "fsync",  "faults",
+                                  "pipe",      "server",      "stream", "sleeps", "threads"};
 inline const Words kMixtureLanguages = {"C", "Python"};
 /// Where the tests do not run as root, the first two are the same.
 inline const Words kSamplingUsers = {"root", "user", "no-perf"};

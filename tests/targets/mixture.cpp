@@ -29,6 +29,7 @@ volatile std::sig_atomic_t is_done = 0;
 double computing = 0;
 double acting = 0;
 double steps_a_second = 0;
+volatile double factor = 1;
 std::vector<char> block(kBlock);
 
 void require(bool holds) {
@@ -36,7 +37,10 @@ void require(bool holds) {
 }
 
 NOINLINE void count_for(double seconds) {
-  for (auto steps = static_cast<long>(seconds * steps_a_second); steps > 0; --steps) asm volatile("");
+  // Each step waits for the last. An empty loop's speed can halve with what else the processor does.
+  double value = 1;
+  for (auto steps = static_cast<long>(seconds * steps_a_second); steps > 0; --steps) value *= factor;
+  factor = value;
 }
 
 NOINLINE void compute(double seconds) {
@@ -96,12 +100,15 @@ Step fill_pipe() {
   return timed([=] { require(write(end, block.data(), kBlock) > 0); });
 }
 
-Step serve() {
+/// A client that sends ahead has its next request there in time, unless something delays it.
+Step serve(bool client_sends_ahead) {
   std::array<int, 2> ends{};
   socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data());
+  if (client_sends_ahead) require(write(ends[0], "r", 1) == 1);
   const int end = partner(ends, [](int own) {
+    if (read(own, block.data(), 1) != 1) return false;
     count_for(30e-6);
-    return write(own, "r", 1) == 1 && read(own, block.data(), 1) == 1;
+    return write(own, "r", 1) == 1;
   });
   const int poller = epoll_create1(0);
   epoll_event event{EPOLLIN, {}};
@@ -125,7 +132,8 @@ const std::map<std::string, std::function<Step()>> kActivities = {
     {"fsync", [] { return use_file(true, true); }},
     {"faults", fault},
     {"pipe", fill_pipe},
-    {"server", serve},
+    {"server", [] { return serve(false); }},
+    {"stream", [] { return serve(true); }},
     {"sleeps", [] { return timed([] { usleep(50); }); }},
     {"threads", start_threads}};
 

@@ -65,7 +65,8 @@ struct SnapshotRequest {
   Scheduling scheduling;         // Just before that look.
   Outcome outcome = Outcome::gone;
   Snapshot snapshot;
-  Duration held{};  // How long the reading had to wait for the thread, which stayed where it was.
+  bool was_cut = false;  // The stop came between two steps of a transfer.
+  Duration held{};       // How long the reading had to wait for the thread, which stayed where it was.
 };
 
 /// One way to come by threads' snapshots.

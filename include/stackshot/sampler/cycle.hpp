@@ -6,31 +6,39 @@
 
 namespace stackshot {
 
-/// Follows a thread that runs and waits by short turns, as a busy server does.
+/// Follows a thread's turns of running and waiting, as the kernel counts them.
 ///
-/// Such a thread is found waiting too often. Our waking can keep its partner from a processor, or come only
-/// as the thread gives up its own, and a stop lands some microseconds after the look. The kernel counts the
-/// time that it is ready to run, so its samples are held to that count.
+/// A thread that depends on a partner is found waiting too often. Our waking can keep the partner from a
+/// processor, or come only as the thread gives up its own, and a stop lands some microseconds after the look.
+/// So its samples are held to the time that it was ready to run.
 class Cycle {
  public:
   /// At each instant. Without counts, the thread has not run since the last.
   void advance(Time now, const std::optional<ThreadCounters>& counts);
   /// Where the instant's sample is of running.
-  void note_running();
+  void note_running() { owed_ -= 1; }
+  /// Where a wait ended as soon as we stepped aside.
+  void note_held_up() { was_held_up_ = true; }
 
-  /// Of one turn and one wait, where that is short.
-  const std::optional<Duration>& length() const { return length_; }
+  /// The part of the time that it was last ready to run.
+  double part_running() const { return part_running_; }
+  /// One turn and one wait take less than `kLongestCycle`.
+  bool is_short() const { return is_busy() && has_short_turns_; }
+  /// Whether it is better read by an `Ambush`.
+  bool is_easily_moved() const { return is_busy() && (has_short_turns_ || was_held_up_); }
   /// Whether the thread's samples lack running that the kernel has counted.
   bool is_owed_running() const;
 
  private:
   void measure(Time now, const ThreadCounters& counts);
+  bool is_busy() const;
 
   Time measured_;
   std::optional<ThreadCounters> counts_;  // At that time.
-  std::optional<Duration> length_;
   double part_running_ = 0;
   double owed_ = 0;  // Instants.
+  bool has_short_turns_ = false;
+  bool was_held_up_ = false;
 };
 
 /// In a longer cycle, our own waking moves a share by no more than a few points.

@@ -34,7 +34,6 @@ class Job {
 
  private:
   void sample_known_processes(bool may_have_grown);
-  void replace_brief_threads(WatchedProcess& process, std::vector<SampledThread*> ended);
   void sample_new_processes();
   /// Why the process gives no samples at this instant, or nothing.
   static std::optional<std::string> reason_to_leave_out(WatchedProcess& process);

@@ -1,9 +1,8 @@
 #pragma once
 
-#include <functional>
-#include <random>
 #include <span>
 
+#include "stackshot/sampler/ambush.hpp"
 #include "stackshot/sampler/retake.hpp"
 #include "stackshot/sampler/sampled_process.hpp"
 #include "stackshot/sampler/stack_pool.hpp"
@@ -17,15 +16,15 @@ class ThreadSampler {
       : source_(&source), unwinder_(&unwinder), pool_(&pool) {}
 
   /// Sets each thread's `last` and `outcome`. All are copied before any is walked.
-  void sample(std::span<SampledThread* const> threads, const std::function<void()>& once_copied = {});
+  void sample(std::span<SampledThread* const> threads, Ambush* ambush = nullptr);
   /// The same in place of a reading of this instant.
   void sample_again(std::span<SampledThread* const> threads);
   /// Adds the further looks at a running thread that its runtimes ask for.
   void look_again(SampledThread& thread, std::vector<RawSample>& looks);
 
  private:
-  std::vector<SnapshotRequest> copy(std::span<SampledThread* const> threads);
-  /// Reads again each thread whose `Cycle` is owed running, until it is found so.
+  std::vector<SnapshotRequest> copy(std::span<SampledThread* const> threads, Ambush* ambush);
+  /// Reads again each thread whose `Cycle` is owed running, and that was found waiting.
   void catch_running(std::span<SampledThread* const> threads, std::span<SnapshotRequest> requests);
   void develop(std::span<SampledThread* const> threads, std::span<SnapshotRequest> requests);
   void develop(SampledThread& thread, SnapshotRequest& request);
@@ -36,7 +35,6 @@ class ThreadSampler {
   SnapshotSource* source_;
   Unwinder* unwinder_;
   StackPool* pool_;
-  std::minstd_rand random_;
 };
 
 }  // namespace stackshot

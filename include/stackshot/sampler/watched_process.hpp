@@ -61,6 +61,9 @@ class WatchedProcess final : public SampledProcess {
     return calls_.find(snapshot, is_long, last_tick, initial_sp());
   }
 
+  /// Those that come and go between two instants, as if they were one. Nothing until one is seen.
+  std::optional<Cycle> brief_threads;
+
  private:
   void follow_exec();
 

@@ -221,6 +221,7 @@ void Stopper::copy_and_release(const WaitStatus& status, const Stop& stop) {
   if (snapshot && snapshot->call)
     note_mending(status.tid, held.mending(), snapshot->call->number, !snapshot->waiting);
   if (!copied) return;
+  stop.request->was_cut = held.mending() != Mender::Outcome::unharmed && !snapshot->waiting;
   snapshot->thread_name = stop.stat.name;
   snapshot->counters = stop.counters;
   stop.request->snapshot = std::move(*snapshot);

@@ -86,6 +86,12 @@ std::optional<Scheduling> ThreadProbe::scheduling() {
   return Scheduling{.turns = static_cast<std::uint64_t>(turns)};
 }
 
+std::optional<long> ThreadProbe::preemptions() const {
+  const auto status = process_->read(file_of_thread(tid_, "status"));
+  if (!status) return std::nullopt;
+  return number_field(*status, "nonvoluntary_ctxt_switches");
+}
+
 std::optional<long> ThreadProbe::transfers_finished() const {
   const auto counts = process_->read(file_of_thread(tid_, "io"));
   if (!counts) return std::nullopt;

@@ -58,8 +58,8 @@ class Standin {
     Child model({path("standin")});
     while (model.read_line() != "ready") {
     }
-    run_ok(stackshot(Words{"record", "-q", "-p", model.pid_text(), "-n", std::to_string(instants), "-d",
-                           std::to_string(instants / 100.0), "-o", scratch_ / "m.shot"} +
+    run_ok(stackshot(Words{"record", "-q", "-p", model.pid_text(), "-n", std::to_string(instants), "-r",
+                           "100", "-o", scratch_ / "m.shot"} +
                      options),
            {.environment =
                 Words{"PATH=" + scratch_.path(), "CMDSTAN=", "HOME=" + scratch_.path()} + environment});

@@ -66,9 +66,11 @@ def fill_pipe():
     return timed(lambda: os.write(end, BLOCK))
 
 
-def serve():
+def serve(client_sends_ahead):
     ends = [end.detach() for end in socket.socketpair()]
-    end = partner(*ends, lambda own: count_for(30e-6) or os.write(own, b"r") and os.read(own, 1))
+    if client_sends_ahead:
+        os.write(ends[0], b"r")
+    end = partner(*ends, lambda own: os.read(own, 1) and (count_for(30e-6) or os.write(own, b"r")))
     poller = select.epoll()
     poller.register(end, select.EPOLLIN)
     return timed(lambda: (os.write(end, b"a"), poller.poll(), os.read(end, 1)))
@@ -88,7 +90,8 @@ ACTIVITIES = {
     "fsync": lambda: use_file(lambda file: (os.pwrite(file, BLOCK[:100_000], 0), os.fsync(file))),
     "faults": lambda: timed(fault),
     "pipe": fill_pipe,
-    "server": serve,
+    "server": lambda: serve(False),
+    "stream": lambda: serve(True),
     "sleeps": lambda: timed(lambda: time.sleep(50e-6)),
     "threads": lambda: start_thread,
 }

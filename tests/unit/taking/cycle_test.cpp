@@ -28,18 +28,40 @@ double sampled_running(Duration length, double running, double found) {
   return double(samples) / kInstants;
 }
 
-}  // namespace
-
-TEST_CASE("a short cycle gets the running that the kernel has counted", "[cycle]") {
-  const double running = GENERATE(0.2, 0.5, 0.7, 0.95);
-  const double found = running * GENERATE(0.0, 0.3, 1.0);
-  CAPTURE(running, found);
-  CHECK(sampled_running(1ms, running, found) == Approx(running).margin(0.025));
+/// After two instants of a thread that is ready to run for a part of each cycle.
+Cycle measured(Duration length, double running) {
+  constexpr Duration kBetween = 100ms;
+  Cycle cycle;
+  cycle.advance(Time(kBetween), ThreadCounters());
+  ThreadCounters counts;
+  counts.running = std::chrono::duration_cast<Duration>(kBetween * running);
+  counts.turns = static_cast<std::uint64_t>(kBetween / length);
+  cycle.advance(Time(2 * kBetween), counts);
+  return cycle;
 }
 
-TEST_CASE("a long cycle, or one that hardly runs, is never read again", "[cycle]") {
-  CHECK(sampled_running(10ms, 0.7, 0) == 0);
+}  // namespace
+
+TEST_CASE("a cycle gets the running that the kernel has counted", "[cycle]") {
+  const Duration length = GENERATE(1ms, 10ms);
+  const double running = GENERATE(0.2, 0.5, 0.7, 0.95);
+  const double found = running * GENERATE(0.0, 0.3, 1.0);
+  CAPTURE(length.count(), running, found);
+  CHECK(sampled_running(length, running, found) == Approx(running).margin(0.025));
+}
+
+TEST_CASE("a thread that hardly runs is never read again", "[cycle]") {
   CHECK(sampled_running(1ms, 0.05, 0) == 0);
+  CHECK_FALSE(measured(1ms, 0.05).is_easily_moved());
+}
+
+TEST_CASE("a long cycle is easily moved only once we have held it up", "[cycle]") {
+  CHECK(measured(1ms, 0.5).is_easily_moved());
+  Cycle cycle = measured(10ms, 0.5);
+  CHECK_FALSE(cycle.is_easily_moved());
+  cycle.note_held_up();
+  CHECK(cycle.is_easily_moved());
+  CHECK_FALSE(cycle.is_short());
 }
 
 }  // namespace stackshot::test

@@ -43,6 +43,8 @@ class ThreadProbe {
   int last_processor() const { return last_processor_; }
   /// It changes whenever the thread runs.
   std::optional<Scheduling> scheduling();
+  /// How often it has lost its processor to another thread.
+  std::optional<long> preemptions() const;
   /// The kernel counts each read and write as it returns.
   std::optional<long> transfers_finished() const;
 

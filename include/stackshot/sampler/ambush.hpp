@@ -1,0 +1,36 @@
+#pragma once
+
+#include <sched.h>
+
+#include <optional>
+#include <span>
+
+#include "stackshot/capture/source.hpp"
+
+namespace stackshot {
+
+/// Reads a thread that our mere presence would move, such as a busy server's.
+///
+/// From another processor we keep its partner from running, and it moves on while we get ready to stop it.
+/// So we sleep for a moment on its own processor, and our waking holds it just where it is.
+class Ambush {
+ public:
+  /// Returns when that sleep ends.
+  explicit Ambush(CapturedThread& thread);
+  Ambush(const Ambush&) = delete;
+  ~Ambush() { leave(); }
+
+  /// Takes the requests up to the thread's own, gives its processor back, and then takes the rest.
+  void take(SnapshotSource& source, std::span<SnapshotRequest* const> requests);
+
+ private:
+  bool was_waiting() const;
+  void leave();
+
+  CapturedThread* thread_;
+  cpu_set_t allowed_{};
+  std::optional<int> processor_;     // While we are bound to it.
+  std::optional<long> preemptions_;  // Of the thread, before our sleep.
+};
+
+}  // namespace stackshot
