@@ -15,7 +15,9 @@ void measure_shares(const Words& choice) {
                          [&](const std::string& one) { return std::ranges::count(choice, one) > 0; });
     return some.empty() ? all : some;
   };
-  Words options = {"-n", "4000", "-r", "1000"};
+  // At 1000 Hz the processors never fall idle between instants, which hides some faults.
+  const bool is_slow = std::ranges::count(choice, "--slow") > 0;
+  Words options = {"-n", "4000", "-r", is_slow ? "100" : "1000"};
   if (std::ranges::count(choice, "--no-stop") > 0) options.emplace_back("--no-stop");
   heading("Computing and an activity, by their own clock and as sampled (target: within 3 points)");
   for (const std::string& activity : chosen(kActivities)) {
