@@ -23,13 +23,15 @@ bool can_preempt(pid_t tid) {
          ::getpriority(PRIO_PROCESS, static_cast<id_t>(tid)) >= ::getpriority(PRIO_PROCESS, 0);
 }
 
+Duration own_time_running() { return time_on(CLOCK_THREAD_CPUTIME_ID).value_or(Duration()); }
+
 bool bind_to(const cpu_set_t& processors) {
   return ::sched_setaffinity(0, sizeof processors, &processors) == 0;
 }
 
 }  // namespace
 
-Ambush::Ambush(CapturedThread& thread) : thread_(&thread) {
+Ambush::Ambush(CapturedThread& thread) : thread_(&thread), worked_before_(own_time_running()) {
   const Time began = Clock::now();
   const int processor = thread.probe->stat().value_or(TaskStat()).processor;
   cpu_set_t only{};
@@ -45,17 +47,21 @@ Ambush::Ambush(CapturedThread& thread) : thread_(&thread) {
   std::this_thread::sleep_for(least * std::uniform_real_distribution(1.0, 3.0)(random));
 }
 
-void Ambush::take(SnapshotSource& source, std::span<SnapshotRequest* const> requests) {
+Duration Ambush::take(SnapshotSource& source, std::span<SnapshotRequest* const> requests) {
+  Duration displaced{};
   const auto own = std::ranges::find(requests, thread_, &SnapshotRequest::thread);
   if (own != requests.end()) {
     source.take({requests.begin(), own + 1});
     Snapshot& snapshot = (*own)->snapshot;
     // Its wait may have ended since we woke, and it is then found on its way out of that call.
     if (snapshot.call && !snapshot.waiting) snapshot.waiting = was_waiting();
+    if (processor_ && snapshot.thread_pointer)
+      displaced = std::max(own_time_running() - worked_before_ - (*own)->held, Duration());
     requests = {own + 1, requests.end()};
   }
   leave();
   source.take(requests);
+  return displaced;
 }
 
 // We got its processor without taking it away.

@@ -17,9 +17,9 @@ bool is_running(const SampledThread* thread) {
 /// The process's clock also counts threads that ended before we could list them.
 void count_time_of_brief_threads(WatchedProcess& process, std::span<SampledThread* const> added) {
   clockid_t clock = 0;
-  timespec used{};
-  if (::clock_getcpuclockid(process.live().pid(), &clock) != 0 || ::clock_gettime(clock, &used) != 0) return;
-  Duration time = std::chrono::seconds(used.tv_sec) + std::chrono::nanoseconds(used.tv_nsec);
+  const auto used = ::clock_getcpuclockid(process.live().pid(), &clock) == 0 ? time_on(clock) : std::nullopt;
+  if (!used) return;
+  Duration time = *used;
   const std::set<const SampledThread*> is_added(added.begin(), added.end());
   for (const auto& [tid, thread] : process.threads()) {
     const bool has_count = thread.last && thread.last->facts && thread.last->facts->counters;

@@ -156,7 +156,7 @@ void Job::collect(WatchedProcess& process, RawInstant& instant, cpu_set_t& proce
 void Job::account(RawWindow& window) {
   const PauseTotals totals = camera_.take_totals();
   window.facts.stops += totals.stops;
-  window.facts.paused += to_seconds(totals.paused);
+  window.facts.paused += to_seconds(totals.paused + sampler_.take_time_displaced());
   window.facts.short_transfers += totals.short_transfers;
   for (const auto& [call, stops] : totals.disturbed)
     window.facts.disturbed[arch::syscall_name(call)] += stops;

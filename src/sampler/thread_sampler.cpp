@@ -109,7 +109,7 @@ std::vector<SnapshotRequest> ThreadSampler::copy(std::span<SampledThread* const>
         &thread->captured, has_last ? SnapshotRequest::Want::changes : SnapshotRequest::Want::fresh}));
   }
   if (ambush != nullptr) {
-    ambush->take(*source_, pointers);
+    displaced_ += ambush->take(*source_, pointers);
   } else {
     source_->take(pointers);
   }
@@ -138,18 +138,19 @@ void ThreadSampler::catch_running(std::span<SampledThread* const> threads,
     std::vector<SnapshotRequest*> again;
     again.reserve(owed.size());
     for (const std::size_t at : owed) again.push_back(&(requests[at] = {&threads[at]->captured}));
-    Ambush(*again.front()->thread).take(*source_, again);
+    displaced_ += Ambush(*again.front()->thread).take(*source_, again);
     for (const std::size_t at : owed) {
       count_cut_transfer_as_running(requests[at]);
-      if (!is_waiting(requests[at])) threads[at]->cycle.note_held_up();
+      if (!is_waiting(requests[at])) threads[at]->cycle.note_moved();
     }
     // A longer cycle's wait that has outlasted our stepping aside is its own.
     std::erase_if(
         owed, [&](std::size_t at) { return !is_waiting(requests[at]) || !threads[at]->cycle.is_short(); });
   }
   for (std::size_t at = 0; at < threads.size(); ++at) {
-    if (requests[at].outcome == Outcome::taken && !requests[at].snapshot.waiting)
-      threads[at]->cycle.note_running();
+    const Snapshot& snapshot = requests[at].snapshot;
+    if (requests[at].outcome != Outcome::taken || snapshot.waiting) continue;
+    threads[at]->cycle.note_running(/*stopped_in_call=*/snapshot.call && snapshot.thread_pointer);
   }
 }
 

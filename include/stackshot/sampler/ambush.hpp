@@ -21,13 +21,15 @@ class Ambush {
   ~Ambush() { leave(); }
 
   /// Takes the requests up to the thread's own, gives its processor back, and then takes the rest.
-  void take(SnapshotSource& source, std::span<SnapshotRequest* const> requests);
+  /// Gives the time by which we made its stop longer.
+  Duration take(SnapshotSource& source, std::span<SnapshotRequest* const> requests);
 
  private:
   bool was_waiting() const;
   void leave();
 
   CapturedThread* thread_;
+  Duration worked_before_;
   cpu_set_t allowed_{};
   std::optional<int> processor_;     // While we are bound to it.
   std::optional<long> preemptions_;  // Of the thread, before our sleep.

@@ -16,16 +16,16 @@ class Cycle {
   /// At each instant. Without counts, the thread has not run since the last.
   void advance(Time now, const std::optional<ThreadCounters>& counts);
   /// Where the instant's sample is of running.
-  void note_running() { owed_ -= 1; }
+  void note_running(bool stopped_in_call = false);
   /// Where a wait ended as soon as we stepped aside.
-  void note_held_up() { was_held_up_ = true; }
+  void note_moved() { was_moved_ = true; }
 
   /// The part of the time that it was last ready to run.
   double part_running() const { return part_running_; }
   /// One turn and one wait take less than `kLongestCycle`.
   bool is_short() const { return is_busy() && has_short_turns_; }
   /// Whether it is better read by an `Ambush`.
-  bool is_easily_moved() const { return is_busy() && (has_short_turns_ || was_held_up_); }
+  bool is_easily_moved() const { return is_busy() && (has_short_turns_ || was_moved_); }
   /// Whether the thread's samples lack running that the kernel has counted.
   bool is_owed_running() const;
 
@@ -37,8 +37,11 @@ class Cycle {
   std::optional<ThreadCounters> counts_;  // At that time.
   double part_running_ = 0;
   double owed_ = 0;  // Instants.
+  double part_in_kernel_ = 0;
+  double stops_in_calls_ = 0;
+  double due_in_calls_ = 0;  // As many as the kernel's count of its time explains.
   bool has_short_turns_ = false;
-  bool was_held_up_ = false;
+  bool was_moved_ = false;
 };
 
 /// In a longer cycle, our own waking moves a share by no more than a few points.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <utility>
 
 #include "stackshot/sampler/ambush.hpp"
 #include "stackshot/sampler/retake.hpp"
@@ -21,6 +22,8 @@ class ThreadSampler {
   void sample_again(std::span<SampledThread* const> threads);
   /// Adds the further looks at a running thread that its runtimes ask for.
   void look_again(SampledThread& thread, std::vector<RawSample>& looks);
+  /// What ambushes have added to the pauses since the last call.
+  Duration take_time_displaced() { return std::exchange(displaced_, {}); }
 
  private:
   std::vector<SnapshotRequest> copy(std::span<SampledThread* const> threads, Ambush* ambush);
@@ -35,6 +38,7 @@ class ThreadSampler {
   SnapshotSource* source_;
   Unwinder* unwinder_;
   StackPool* pool_;
+  Duration displaced_{};
 };
 
 }  // namespace stackshot

@@ -59,7 +59,7 @@ TEST_CASE("a long cycle is easily moved only once we have held it up", "[cycle]"
   CHECK(measured(1ms, 0.5).is_easily_moved());
   Cycle cycle = measured(10ms, 0.5);
   CHECK_FALSE(cycle.is_easily_moved());
-  cycle.note_held_up();
+  cycle.note_moved();
   CHECK(cycle.is_easily_moved());
   CHECK_FALSE(cycle.is_short());
 }
