@@ -20,16 +20,16 @@ constexpr double kDebtByChance = 2;
 }  // namespace
 
 void Cycle::advance(Time now, const std::optional<ThreadCounters>& counts) {
-  if (!counts) part_running_ = part_in_kernel_ = 0;
+  if (!counts) part_running_ = 0;
   if (counts && now - measured_ >= kShortestMeasure) measure(now, *counts);
   owed_ = std::min(owed_ + part_running_, 2 * kDebtByChance);
-  due_in_calls_ += part_in_kernel_;
 }
 
 // An interrupt takes a microsecond to reach another processor, and any call made meanwhile ends in the stop.
 void Cycle::note_running(bool stopped_in_call) {
   owed_ -= 1;
   stops_in_calls_ += stopped_in_call ? 1 : 0;
+  due_in_calls_ += part_in_kernel_;
   if (stops_in_calls_ - due_in_calls_ > 2 * std::sqrt(stops_in_calls_)) note_moved();
 }
 
@@ -41,7 +41,7 @@ void Cycle::measure(Time now, const ThreadCounters& counts) {
       counts.running - before.running + counts.queued - before.queued - turns * kInsideWait;
   part_running_ = std::clamp(to_seconds(ready) / to_seconds(between), 0.0, 1.0);
   const Duration ran = std::max(counts.running - before.running, Duration(1));
-  part_in_kernel_ = part_running_ * to_seconds(counts.kernel - before.kernel) / to_seconds(ran);
+  part_in_kernel_ = to_seconds(counts.kernel - before.kernel) / to_seconds(ran);
   has_short_turns_ = between <= turns * kLongestCycle;
 }
 

@@ -75,6 +75,16 @@ Step get_random(ssize_t size, int calls) {
   });
 }
 
+/// Its calls come sooner after each other than an interrupt crosses to another processor.
+Step call_densely() {
+  return [call = timed([] { getppid(); })] {
+    for (int turn = 0; turn < 100; ++turn) {
+      compute(1e-6);
+      call();
+    }
+  };
+}
+
 Step use_file(bool writes, bool syncs) {
   const int file = open("data", O_RDWR | O_CREAT, 0600);
   require(write(file, block.data(), kBlock) == kBlock);
@@ -127,6 +137,7 @@ Step start_threads() {
 const std::map<std::string, std::function<Step()>> kActivities = {
     {"long-call", [] { return get_random(kBlock, 1); }},
     {"short-calls", [] { return get_random(1024, 40); }},
+    {"dense-calls", call_densely},
     {"read", [] { return use_file(false, false); }},
     {"write", [] { return use_file(true, false); }},
     {"fsync", [] { return use_file(true, true); }},

@@ -8,16 +8,16 @@ namespace stackshot {
 
 /// Follows a thread's turns of running and waiting, as the kernel counts them.
 ///
-/// A thread that depends on a partner is found waiting too often. Our waking can keep the partner from a
-/// processor, or come only as the thread gives up its own, and a stop lands some microseconds after the look.
-/// So its samples are held to the time that it was ready to run.
+/// A thread that depends on a partner is found waiting too often, since our waking can keep the partner from
+/// a processor, or come only as the thread gives up its own. One that makes many short calls is found in them
+/// too often. So its samples are held to the time that it was ready to run, and to its time in the kernel.
 class Cycle {
  public:
   /// At each instant. Without counts, the thread has not run since the last.
   void advance(Time now, const std::optional<ThreadCounters>& counts);
   /// Where the instant's sample is of running.
   void note_running(bool stopped_in_call = false);
-  /// Where a wait ended as soon as we stepped aside.
+  /// Where we have evidence that reading it from another processor changed what we found.
   void note_moved() { was_moved_ = true; }
 
   /// The part of the time that it was last ready to run.
@@ -36,10 +36,10 @@ class Cycle {
   Time measured_;
   std::optional<ThreadCounters> counts_;  // At that time.
   double part_running_ = 0;
-  double owed_ = 0;  // Instants.
-  double part_in_kernel_ = 0;
+  double owed_ = 0;            // Instants.
+  double part_in_kernel_ = 0;  // Of its running.
   double stops_in_calls_ = 0;
-  double due_in_calls_ = 0;  // As many as the kernel's count of its time explains.
+  double due_in_calls_ = 0;  // As many of those as that part explains.
   bool has_short_turns_ = false;
   bool was_moved_ = false;
 };

@@ -10,13 +10,13 @@ namespace stackshot::test {
 namespace {
 
 /// Each activity is tried in each language, and the users take turns.
-void check_shares(const Words& activities, const std::string& samples) {
+void check_shares(const Words& activities, const Words& options) {
   const std::size_t row = GENERATE_REF(range(std::size_t{0}, activities.size() * kMixtureLanguages.size()));
   const std::string& activity = activities[row / kMixtureLanguages.size()];
   const std::string& language = kMixtureLanguages[row % kMixtureLanguages.size()];
   const std::string& user = kSamplingUsers[row % kSamplingUsers.size()];
   CAPTURE(activity, language, user);
-  const MixtureShares shares = sample_mixture(activity, language, user, {"-n", samples, "-r", "1000"});
+  const MixtureShares shares = sample_mixture(activity, language, user, options);
   CHECK(shares.computing.sampled == Approx(shares.computing.truth).margin(0.1));
   CHECK(shares.activity.sampled == Approx(shares.activity.truth).margin(0.1));
 }
@@ -27,12 +27,23 @@ const auto kFirstShortCycle = std::ranges::find(kActivities, "pipe");
 
 // With 500 samples a share's standard error is 2 points.
 TEST_CASE("each share is what the target's own clock says", "[shares][paced]") {
-  check_shares({kActivities.begin(), kFirstShortCycle}, "500");
+  check_shares({kActivities.begin(), kFirstShortCycle}, {"-n", "500", "-r", "1000"});
 }
 
 // Our own waking moves these the most where it finds a processor idle between two turns.
 TEST_CASE("so is the share of each short cycle", "[shares][paced][alone]") {
-  check_shares({kFirstShortCycle, kActivities.end()}, "3000");
+  check_shares({kFirstShortCycle, kActivities.end()}, {"-n", "3000", "-r", "1000"});
+}
+
+// At 1000 Hz we are never away for long enough to wake beside the server's client.
+TEST_CASE("so is a server's at the rate of a launch", "[shares][paced][alone]") {
+  check_shares({"server", "stream"}, {"-n", "600", "-r", "100"});
+}
+
+TEST_CASE("a call that is made every microsecond gets only its own time", "[shares][paced][alone]") {
+  const MixtureShares shares = sample_mixture("dense-calls", "C", "user", {"-n", "600", "-r", "100"});
+  CHECK(shares.computing.sampled == Approx(shares.computing.truth).margin(0.1));
+  CHECK(shares.activity.sampled == Approx(shares.activity.truth).margin(0.1));
 }
 
 }  // namespace stackshot::test

@@ -40,6 +40,21 @@ Cycle measured(Duration length, double running) {
   return cycle;
 }
 
+/// After 200 instants of a thread that never waits, of which a stop finds the part `found` in a call.
+Cycle stopped_in_calls(double in_kernel, double found) {
+  constexpr Duration kBetween = 100ms;
+  std::mt19937 random(22);
+  Cycle cycle;
+  ThreadCounters counts;
+  for (int instant = 1; instant <= 200; ++instant) {
+    counts.running += kBetween;
+    counts.kernel += std::chrono::duration_cast<Duration>(kBetween * in_kernel);
+    cycle.advance(Time(kBetween * instant), counts);
+    cycle.note_running(std::bernoulli_distribution(found)(random));
+  }
+  return cycle;
+}
+
 }  // namespace
 
 TEST_CASE("a cycle gets the running that the kernel has counted", "[cycle]") {
@@ -62,6 +77,13 @@ TEST_CASE("a long cycle is easily moved only once we have held it up", "[cycle]"
   cycle.note_moved();
   CHECK(cycle.is_easily_moved());
   CHECK_FALSE(cycle.is_short());
+}
+
+TEST_CASE("a thread is easily moved once stops land in its calls more than they take", "[cycle]") {
+  const double in_kernel = GENERATE(0.0, 0.04, 0.5);
+  CAPTURE(in_kernel);
+  CHECK_FALSE(stopped_in_calls(in_kernel, in_kernel).is_easily_moved());
+  CHECK(stopped_in_calls(in_kernel, in_kernel + 0.2).is_easily_moved());
 }
 
 }  // namespace stackshot::test
