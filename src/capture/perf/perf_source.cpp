@@ -134,7 +134,7 @@ struct PerfSource::Watch {
   std::optional<Snapshot> after;     // and just after it.
   std::optional<Snapshot> waking;    // Its stack, where it had no processor at the arming.
   std::uint64_t process_faults = 0;  // These two are as of `before`.
-  Duration queued{};
+  Scheduling scheduling;
   bool ran_long_between = false;
   Time armed;
   int rearmings = 0;
@@ -142,7 +142,7 @@ struct PerfSource::Watch {
   CapturedThread& thread() const { return *request->thread; }
   std::uint64_t page_faults_now() const { return thread().probe->stat().value_or(stat).page_faults; }
 
-  Duration queued_now() const { return thread().probe->scheduling().value_or(Scheduling()).queued; }
+  Scheduling scheduling_now() const { return thread().probe->scheduling().value_or(Scheduling()); }
 
   /// Whether the watched libraries were in place at the tick. One can be swapped and swapped back between
   /// two readings, but not without a page fault. Nor is that likely where many readings have shown no swap.
@@ -380,7 +380,7 @@ void PerfSource::read_before(Watch& watch) {
   const CapturedThread& thread = watch.thread();
   if (!needs_more_than_stack(thread)) return;
   if (!thread.bounds.layout().watched.places().empty()) watch.process_faults = faults_of_process(thread);
-  watch.queued = watch.queued_now();
+  watch.scheduling = watch.scheduling_now();
   watch.before = copy_beside_stack(thread);
   watch.after.reset();
 }
@@ -389,14 +389,18 @@ void PerfSource::read_before(Watch& watch) {
 void PerfSource::read_after(Watch& watch) {
   if (!watch.before) return;
   watch.after = copy_beside_stack(watch.thread());
-  const Duration between = watch.after->taken - watch.before->taken;
-  watch.ran_long_between = between - (watch.queued_now() - watch.queued) > kLongestRunBetweenReadings;
+  // Each count can fall short: a wait for a processor is added whole as it ends, and running only at a tick.
+  const Scheduling now = watch.scheduling_now();
+  const Duration unqueued = watch.after->taken - watch.before->taken - (now.queued - watch.scheduling.queued);
+  const Duration counted =
+      std::min(now.running - watch.scheduling.running, Clock::now() - watch.before->taken);
+  watch.ran_long_between = std::max(unqueued, counted) > kLongestRunBetweenReadings;
 }
 
 bool PerfSource::finish(Watch& watch, Snapshot snapshot) {
   // A thread that has no processor stays where it is. The kernel counts that time only as it ends.
-  watch.request->held =
-      std::clamp(watch.queued_now() - watch.counters.queued, Duration(), Clock::now() - watch.armed);
+  watch.request->held = std::clamp(watch.scheduling_now().queued - watch.counters.queued, Duration(),
+                                   Clock::now() - watch.armed);
   if (watch.before && !snapshot.was_still()) {
     if (!watch.after) read_after(watch);
     Snapshot& after = *watch.after;

@@ -105,8 +105,12 @@ TEST_CASE("ten tuned programs have no finding but their cost", "[findings][paced
   const Scratch folder;
   compile(folder, "gcc -O2 -g -fopenmp @causes/threads.c -o threads");
   run_ok({"sh", "-c", "seq 400000 | shuf > numbers"}, {folder.path()});
-  const std::string threads =
-      "OMP_NUM_THREADS=" + std::to_string(std::min<std::size_t>(2, own_processors().size()));
+  Words environment = {"OPENBLAS_NUM_THREADS=1", "OMP_NUM_THREADS=" + std::to_string(std::min<std::size_t>(
+                                                                          2, own_processors().size()))};
+#ifdef __x86_64__
+  // On a processor that is newer than it, OpenBLAS runs its generic code, and is rightly blamed.
+  if (__builtin_cpu_supports("avx2")) environment.emplace_back("OPENBLAS_CORETYPE=Haswell");
+#endif
   const std::vector<Words> programs = {
       {"xz", "-1", "-k", "numbers"},
       {"gzip", "-9", "-k", "numbers"},
@@ -116,13 +120,13 @@ TEST_CASE("ten tuned programs have no finding but their cost", "[findings][paced
       {"g++", "-fsyntax-only", "-x", "c++", "-include", "random", "/dev/null"},
       {"/usr/bin/python3", "-c",
        "import hashlib, json\nfor n in range(60): hashlib.sha256(json.dumps(list(range(50000))).encode())"},
-      {"/usr/bin/python3", "-c", "import numpy\na = numpy.ones((700, 700))\nfor n in range(15): a @ a"},
+      {"/usr/bin/python3", "-c", "import numpy\na = numpy.ones((700, 700))\nfor n in range(40): a @ a"},
       {rscript(), "-e", "x <- runif(1e6); for (n in 1:3) y <- sort(x)"},
       {"./threads", "even"},
   };
   for (const Words& program : programs) {
     CAPTURE(program);
-    CHECK(record_whole(folder, program, {threads, "OPENBLAS_NUM_THREADS=1"}).samples.size() >= 15);
+    CHECK(record_whole(folder, program, environment).samples.size() >= 15);
     const nlohmann::json report = json_from({"report", folder / "a.shot"});
     for (const nlohmann::json& finding : report.at("findings")) {
       CAPTURE(finding.at("text"));
