@@ -5,33 +5,18 @@
 #include <sys/syscall.h>
 
 #include <algorithm>
-#include <map>
-#include <set>
 #include <thread>
 
 #include "stackshot/arch/perf_registers.hpp"
 #include "stackshot/arch/syscalls.hpp"
 #include "stackshot/capture/look.hpp"
+#include "stackshot/capture/perf/perf_memory.hpp"
+#include "stackshot/capture/perf/side_readings.hpp"
 #include "stackshot/capture/still_copy.hpp"
 #include "stackshot/capture/waiting/thread_probe.hpp"
 #include "stackshot/process/live/calls.hpp"
 
 namespace stackshot {
-
-/// What is remembered of one thread from one tick to the next.
-struct PerfMemory {
-  std::weak_ptr<PerfEvent> ticks;
-  std::weak_ptr<PerfEvent> faults;
-  Address initial_sp = 0;
-  Address last_sp = 0;
-  Snapshot last_tick;    // Kept only where calls have to be searched for.
-  std::set<long> waits;  // The calls that it has been seen waiting in.
-  std::uint64_t page_faults = 0;
-  std::vector<MemoryCopy> library_heads;
-  int ticks_with_those_heads = 0;
-  std::map<int, std::string> objects;  // By descriptor.
-};
-
 namespace {
 
 using namespace std::chrono_literals;
@@ -52,11 +37,7 @@ constexpr int kMostSearches = 32;
 /// On a crowded machine each search waits for a processor, and other instants are due.
 constexpr int kFewestSearches = 4;
 constexpr Duration kLongestSearch = 5ms;
-constexpr Address kBelowLastStack = Address{128} << 10;
 constexpr std::size_t kMostObjects = 64;
-constexpr int kCalmTicks = 3;
-/// In a longer run between two readings, a script may well go round its loop and back to the same line.
-constexpr Duration kLongestRunBetweenReadings = 500us;
 constexpr int kMostRearmings = 3;
 constexpr Duration kLifeOfUnusedEvent = 5s;
 
@@ -69,18 +50,9 @@ Address top_of_stack(const ThreadProbe& probe, const TaskStat& stat) {
   return head;
 }
 
-std::uint64_t faults_of_process(const CapturedThread& thread) {
-  return thread.probe->process().stat().value_or(TaskStat()).page_faults;
-}
-
 bool is_counted_transfer(const arch::Syscall& call) {
   return arch::is_counted_write(call) || call.number == SYS_read || call.number == SYS_readv ||
          call.number == SYS_pread64 || call.number == SYS_pwrite64;
-}
-
-/// Whether a snapshot of this thread needs more than its stack.
-bool needs_more_than_stack(const CapturedThread& thread) {
-  return thread.reader->needs_copy(Snapshot()) || !thread.bounds.layout().watched.places().empty();
 }
 
 Snapshot snapshot_of(Glimpse glimpse) {
@@ -128,33 +100,15 @@ struct PerfSource::Watch {
   SnapshotRequest* request = nullptr;
   std::shared_ptr<PerfEvent> ticks;
   TaskStat stat;
+  SideReadings beside;
   ThreadCounters counters;
   std::optional<long> transfers;
-  std::optional<Snapshot> before;    // What lay beside the stack just before the snapshot's moment,
-  std::optional<Snapshot> after;     // and just after it.
-  std::optional<Snapshot> waking;    // Its stack, where it had no processor at the arming.
-  std::uint64_t process_faults = 0;  // These two are as of `before`.
-  Scheduling scheduling;
-  bool ran_long_between = false;
+  std::optional<Snapshot> waking;  // Its stack, where it had no processor at the arming.
   Time armed;
   int rearmings = 0;
 
   CapturedThread& thread() const { return *request->thread; }
   std::uint64_t page_faults_now() const { return thread().probe->stat().value_or(stat).page_faults; }
-
-  Scheduling scheduling_now() const { return thread().probe->scheduling().value_or(Scheduling()); }
-
-  /// Whether the watched libraries were in place at the tick. One can be swapped and swapped back between
-  /// two readings, but not without a page fault. Nor is that likely where many readings have shown no swap.
-  bool has_kept(const std::vector<MemoryCopy>& heads) const {
-    PerfMemory& memory = *thread().perf;
-    const bool is_same = heads == before->library_heads.copies;
-    const bool is_as_last_time = std::exchange(memory.library_heads, heads) == heads;
-    memory.ticks_with_those_heads = is_same && is_as_last_time ? memory.ticks_with_those_heads + 1 : 0;
-    const bool is_calm =
-        memory.ticks_with_those_heads >= kCalmTicks && !thread().bounds.layout().watched.has_seen_swap();
-    return is_same && (is_calm || faults_of_process(thread()) == process_faults);
-  }
 };
 
 void PerfSource::take(std::span<SnapshotRequest* const> requests) {
@@ -162,7 +116,7 @@ void PerfSource::take(std::span<SnapshotRequest* const> requests) {
   std::vector<Watch> watches;
   for (SnapshotRequest* request : requests) {
     // What is read before and after a tick must be read close to it.
-    const bool goes_alone = needs_more_than_stack(*request->thread);
+    const bool goes_alone = SideReadings::are_needed(*request->thread);
     if (goes_alone) await(watches);
     auto watch = start(*request);
     if (request->outcome == Outcome::unarmed && !watches.empty()) {
@@ -199,7 +153,7 @@ std::optional<PerfSource::Watch> PerfSource::start(SnapshotRequest& request) {
     memory.last_sp = top_of_stack(*thread.probe, *stat);
   thread.reader->expect_stack_at(memory.last_sp);
 
-  Watch watch{&request, std::move(ticks), std::move(*stat)};
+  Watch watch{&request, std::move(ticks), std::move(*stat), SideReadings(*copier_, thread)};
   return arm(watch) ? std::optional(std::move(watch)) : std::nullopt;
 }
 
@@ -207,13 +161,13 @@ bool PerfSource::arm(Watch& watch) {
   const CapturedThread& thread = watch.thread();
   watch.ticks->prepare();
   if (perf_access() == PerfAccess::kernel_too) watch.transfers = thread.probe->transfers_finished();
-  read_before(watch);
+  watch.beside.read_before();
   if (!look(*watch.request)) return false;
   watch.ticks->arm();
   watch.armed = Clock::now();
   watch.counters = counters_of(watch.stat, watch.request->scheduling);
   watch.waking.reset();
-  if (!thread.perf->waits.empty() && watch.ticks->has_not_run()) watch.waking = copy_around(thread);
+  if (!thread.perf->waits.empty() && watch.ticks->has_not_run()) watch.waking = copy_running_stack(*copier_, thread);
   return true;
 }
 
@@ -248,7 +202,7 @@ bool PerfSource::settle(Watch& watch) {
   std::optional<Snapshot> snapshot;
   if (watch.ticks->has_dropped_tick()) snapshot = without_tick(watch);
   if (auto glimpse = snapshot ? std::nullopt : watch.ticks->take()) {
-    read_after(watch);
+    watch.beside.read_after();
     if (watch.waking || perf_access() == PerfAccess::user_only)
       watch.thread().perf->last_tick = snapshot_of(*glimpse);
     // A tick inside the kernel shows the call for certain.
@@ -314,9 +268,9 @@ std::optional<Snapshot> PerfSource::in_same_transfer(const Watch& watch, const S
 
 std::optional<Snapshot> PerfSource::without_tick(Watch& watch) {
   CapturedThread& thread = watch.thread();
-  Snapshot snapshot = copy_around(thread);
+  Snapshot snapshot = copy_running_stack(*copier_, thread);
   if (watch.ticks->has_record()) return std::nullopt;
-  read_after(watch);
+  watch.beside.read_after();
   watch.ticks->disarm();
   const std::uint64_t faults = watch.page_faults_now();
   if (std::exchange(thread.perf->page_faults, faults) != faults) {
@@ -338,7 +292,7 @@ std::optional<Snapshot> PerfSource::at_next_fault(Watch& watch) {
   faults->disarm();
   auto glimpse = faults->take();
   if (!glimpse) return std::nullopt;
-  read_after(watch);
+  watch.beside.read_after();
   Snapshot snapshot = snapshot_of(std::move(*glimpse));
   snapshot.in_page_fault = true;
   return snapshot;
@@ -349,9 +303,9 @@ std::optional<Snapshot> PerfSource::in_next_call(Watch& watch) {
   for (int search = 0; search < kMostSearches && (search < kFewestSearches || Clock::now() < deadline);
        ++search) {
     Watch later = watch;
-    read_before(later);
-    Snapshot snapshot = copy_around(watch.thread());
-    read_after(later);
+    later.beside.read_before();
+    Snapshot snapshot = copy_running_stack(*copier_, watch.thread());
+    later.beside.read_after();
     if (find_call(watch.thread(), snapshot, /*is_long=*/false)) {
       watch = std::move(later);
       return snapshot;
@@ -362,56 +316,14 @@ std::optional<Snapshot> PerfSource::in_next_call(Watch& watch) {
   return std::nullopt;
 }
 
-Snapshot PerfSource::copy_around(const CapturedThread& thread) {
-  Snapshot snapshot{.taken = Clock::now(), .care = Care::searched};
-  copier_->prepare(thread.bounds);
-  if (copier_->copy_around(thread.tid, thread.perf->last_sp, kBelowLastStack, thread.bounds))
-    copier_->fill(snapshot);
-  return snapshot;
-}
-
-Snapshot PerfSource::copy_beside_stack(const CapturedThread& thread) {
-  Snapshot snapshot = copy_around(thread);
-  if (thread.reader->needs_copy(snapshot)) thread.reader->copy(thread.tid, snapshot);
-  return snapshot;
-}
-
-void PerfSource::read_before(Watch& watch) {
-  const CapturedThread& thread = watch.thread();
-  if (!needs_more_than_stack(thread)) return;
-  if (!thread.bounds.layout().watched.places().empty()) watch.process_faults = faults_of_process(thread);
-  watch.scheduling = watch.scheduling_now();
-  watch.before = copy_beside_stack(thread);
-  watch.after.reset();
-}
-
-// It comes before any search, so that the time between the readings is the same wherever the thread is.
-void PerfSource::read_after(Watch& watch) {
-  if (!watch.before) return;
-  watch.after = copy_beside_stack(watch.thread());
-  // Each count can fall short: a wait for a processor is added whole as it ends, and running only at a tick.
-  const Scheduling now = watch.scheduling_now();
-  const Duration unqueued = watch.after->taken - watch.before->taken - (now.queued - watch.scheduling.queued);
-  const Duration counted =
-      std::min(now.running - watch.scheduling.running, Clock::now() - watch.before->taken);
-  watch.ran_long_between = std::max(unqueued, counted) > kLongestRunBetweenReadings;
-}
-
 bool PerfSource::finish(Watch& watch, Snapshot snapshot) {
   // A thread that has no processor stays where it is. The kernel counts that time only as it ends.
-  watch.request->held = std::clamp(watch.scheduling_now().queued - watch.counters.queued, Duration(),
-                                   Clock::now() - watch.armed);
-  if (watch.before && !snapshot.was_still()) {
-    if (!watch.after) read_after(watch);
-    Snapshot& after = *watch.after;
-    if (!after.runtime_memory.empty() && watch.ran_long_between && watch.rearmings++ < kMostRearmings)
-      return !arm(watch);
-    std::vector<MemoryCopy>& heads = after.library_heads.copies;
-    const bool are_in_doubt = !heads.empty() && !watch.has_kept(heads);
-    snapshot.library_heads = {std::move(heads), are_in_doubt};
-    snapshot.runtime_memory = std::move(after.runtime_memory);
-    // Readings that are far apart prove nothing by agreeing, so the script's frames are then unknown.
-    if (!watch.ran_long_between) snapshot.earlier_runtime_memory = std::move(watch.before->runtime_memory);
+  const Duration queued = watch.thread().probe->scheduling().value_or(Scheduling()).queued;
+  watch.request->held = std::clamp(queued - watch.counters.queued, Duration(), Clock::now() - watch.armed);
+  if (!snapshot.was_still()) {
+    watch.beside.complete();
+    if (watch.beside.are_too_far_apart_for_script() && watch.rearmings++ < kMostRearmings) return !arm(watch);
+    watch.beside.move_into(snapshot);
   }
   snapshot.thread_name = std::move(watch.stat.name);
   snapshot.counters = watch.counters;

@@ -252,8 +252,10 @@ TEST_CASE("script frames of a thread that is not stopped are often known", "[no-
 
 TEST_CASE("script frames that were read long before and after a tick are not believed",
           "[no-stop][paced][alone]") {
-  const Target target({python3(), script("deep_turns.py")});
-  const Sampled sampled = sample(target.pid(), {"--no-stop", "-n", "50", "-r", "50"});
+  const Words beside = GENERATE(false, true) ? on_one_processor() : Words();
+  CAPTURE(beside);
+  const Target target(beside + Words{python3(), script("deep_turns.py")});
+  const Sampled sampled = User(false).sample(target, {"--no-stop", "-n", "50", "-r", "50"}, beside);
   const std::vector<SeenSample> compressing = sampled.with("deflate");
   CHECK(sampled.with("descend").size() < sampled.samples.size());
   CHECK(std::ranges::count_if(compressing, [](const SeenSample& one) { return one.has("count_up"); }) == 0);

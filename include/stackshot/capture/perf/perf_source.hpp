@@ -36,11 +36,6 @@ class PerfSource final : public SnapshotSource {
   std::optional<Snapshot> at_next_fault(Watch& watch);
   std::optional<Snapshot> in_next_call(Watch& watch);
 
-  /// The stack as it is now, from well below where it was last seen. It has no registers.
-  Snapshot copy_around(const CapturedThread& thread);
-  Snapshot copy_beside_stack(const CapturedThread& thread);
-  void read_before(Watch& watch);
-  void read_after(Watch& watch);
   /// False where the thread is armed for another try.
   bool finish(Watch& watch, Snapshot snapshot);
 
