@@ -43,6 +43,7 @@ SnapshotSource& Camera::source() { return perf_ ? static_cast<SnapshotSource&>(*
 void Camera::take(std::span<SnapshotRequest* const> requests) {
   std::vector<SnapshotRequest*> unread;
   for (SnapshotRequest* request : requests) {
+    if (woke_during_copy(request)) continue;  // The caller asks for the same wait.
     if (request->want == SnapshotRequest::Want::changes && request->thread->probe->has_not_run()) {
       request->outcome = Outcome::unchanged;
     } else {
@@ -50,7 +51,8 @@ void Camera::take(std::span<SnapshotRequest* const> requests) {
     }
   }
   source().take(unread);
-  await_same_waits(unread);
+  await_same_waits(requests);
+  unread.assign(requests.begin(), requests.end());
   for (int looks = 1; looks < kMostLooks && !unread.empty(); ++looks) {
     std::erase_if(unread, [](const SnapshotRequest* request) { return request->outcome != Outcome::outrun; });
     source().take(unread);
@@ -80,11 +82,8 @@ void Camera::await_same_waits(std::span<SnapshotRequest* const> requests) {
 void Camera::take_in_same_call(SnapshotRequest& request) {
   const Activity wait = *request.look;
   source().take_one(request);
-  const arch::Registers& registers = request.snapshot.registers;
-  const bool is_elsewhere =
-      request.outcome == Outcome::taken && (registers.pc() != wait.pc || registers.sp() != wait.sp);
-  if (is_elsewhere || request.outcome == Outcome::outrun)
-    request = {.thread = request.thread, .look = wait, .outcome = Outcome::outrun};
+  if (request.is_taken_elsewhere_than(wait) || request.outcome == Outcome::outrun)
+    request.ask_for_same_wait(wait);
 }
 
 }  // namespace stackshot

@@ -45,6 +45,7 @@ Ambush::Ambush(CapturedThread& thread) : thread_(&thread), worked_before_(own_ti
   const Duration least = std::clamp<Duration>(Clock::now() - began, kTimeToSettle, kLongestCycle);
   thread_local std::minstd_rand random;
   std::this_thread::sleep_for(least * std::uniform_real_distribution(1.0, 3.0)(random));
+  look_ = thread.probe->activity();
 }
 
 Duration Ambush::take(SnapshotSource& source, std::span<SnapshotRequest* const> requests) {
@@ -53,10 +54,15 @@ Duration Ambush::take(SnapshotSource& source, std::span<SnapshotRequest* const> 
   if (own != requests.end()) {
     source.take({requests.begin(), own + 1});
     Snapshot& snapshot = (*own)->snapshot;
-    // Its wait may have ended since we woke, and it is then found on its way out of that call.
+    // Its wait may have ended since we woke. It is then on its way out of that call, or on another processor.
     if (snapshot.call && !snapshot.waiting) snapshot.waiting = was_waiting();
     if (processor_ && snapshot.thread_pointer)
       displaced = std::max(own_time_running() - worked_before_ - (*own)->held, Duration());
+    if (look_ && !look_->running && (*own)->is_taken_elsewhere_than(*look_) &&
+        thread_->probe->last_processor() != ::sched_getcpu()) {
+      (*own)->ask_for_same_wait(*look_);
+      source.take_one(**own);
+    }
     requests = {own + 1, requests.end()};
   }
   leave();

@@ -20,15 +20,20 @@ constexpr double kDebtByChance = 2;
 }  // namespace
 
 void Cycle::advance(Time now, const std::optional<ThreadCounters>& counts) {
-  if (!counts) part_running_ = 0;
+  if (!counts) part_running_ = part_outside_kernel_ = 0;
   if (counts && now - measured_ >= kShortestMeasure) measure(now, *counts);
   owed_ = std::min(owed_ + part_running_, 2 * kDebtByChance);
+  owed_outside_calls_ = std::min(owed_outside_calls_ + part_outside_kernel_, 2 * kDebtByChance);
+}
+
+void Cycle::note_running(bool in_call) {
+  owed_ -= 1;
+  owed_outside_calls_ -= in_call ? 0 : 1;
 }
 
 // An interrupt takes a microsecond to reach another processor, and any call made meanwhile ends in the stop.
-void Cycle::note_running(bool stopped_in_call) {
-  owed_ -= 1;
-  stops_in_calls_ += stopped_in_call ? 1 : 0;
+void Cycle::note_stop(bool in_call) {
+  stops_in_calls_ += in_call ? 1 : 0;
   due_in_calls_ += part_in_kernel_;
   if (stops_in_calls_ - due_in_calls_ > 2 * std::sqrt(stops_in_calls_)) note_moved();
 }
@@ -40,16 +45,21 @@ void Cycle::measure(Time now, const ThreadCounters& counts) {
   const Duration ready =
       counts.running - before.running + counts.queued - before.queued - turns * kInsideWait;
   part_running_ = std::clamp(to_seconds(ready) / to_seconds(between), 0.0, 1.0);
-  const Duration ran = std::max(counts.running - before.running, Duration(1));
-  part_in_kernel_ = to_seconds(counts.kernel - before.kernel) / to_seconds(ran);
+  const double ran = to_seconds(std::max(counts.running - before.running, Duration(1)));
+  const double in_kernel = to_seconds(counts.kernel - before.kernel);
+  // That count comes in lumps, so this is right only on average, and can be negative.
+  part_outside_kernel_ = (ran - in_kernel) / to_seconds(between);
+  part_in_kernel_ = in_kernel / ran;
   has_short_turns_ = between <= turns * kLongestCycle;
 }
 
 bool Cycle::is_busy() const { return part_running_ >= kLeastPartRunning; }
 
+// Our waking does not hold a thread that is in the kernel. One that runs there between two waits of a call,
+// as in `fsync`, is found waiting, but on the right line. So running must be lacking outside calls too.
 bool Cycle::is_owed_running() const {
   const double variance = part_running_ * (1 - part_running_);
-  return is_busy() && owed_ > kDebtByChance * 4 * variance;
+  return is_busy() && std::min(owed_, owed_outside_calls_) > kDebtByChance * 4 * variance;
 }
 
 }  // namespace stackshot

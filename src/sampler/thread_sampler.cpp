@@ -150,7 +150,8 @@ void ThreadSampler::catch_running(std::span<SampledThread* const> threads,
   for (std::size_t at = 0; at < threads.size(); ++at) {
     const Snapshot& snapshot = requests[at].snapshot;
     if (requests[at].outcome != Outcome::taken || snapshot.waiting) continue;
-    threads[at]->cycle.note_running(/*stopped_in_call=*/snapshot.call && snapshot.thread_pointer);
+    threads[at]->cycle.note_running(snapshot.call.has_value());
+    if (snapshot.thread_pointer) threads[at]->cycle.note_stop(snapshot.call.has_value());
   }
 }
 

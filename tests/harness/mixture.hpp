@@ -6,7 +6,7 @@
 
 namespace stackshot::test {
 
-inline const Words kActivities = {"long-call", "short-calls", "read",   "write",  "fsync",  "faults",
+inline const Words kActivities = {"long-call", "short-calls", "read",   "write",  "faults", "fsync",
                                   "pipe",      "server",      "stream", "sleeps", "threads"};
 inline const Words kMixtureLanguages = {"C", "Python"};
 /// Where the tests do not run as root, the first two are the same.

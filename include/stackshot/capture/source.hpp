@@ -55,7 +55,7 @@ struct SnapshotRequest {
     refused,    // Another tracer has it, or is about to. Or it may not be stopped.
     stuck,      // It neither waits nor stops.
     unarmed,    // No perf event could be opened for it.
-    outrun,     // It woke during the copy, or fell asleep before its tick. Only the Camera sees this.
+    outrun,     // It woke during the copy, or fell asleep before its tick. The Camera never gives this.
   };
 
   CapturedThread* thread = nullptr;
@@ -67,6 +67,15 @@ struct SnapshotRequest {
   Snapshot snapshot;
   bool was_cut = false;  // The stop came between two steps of a transfer.
   Duration held{};       // How long the reading had to wait for the thread, which stayed where it was.
+
+  bool is_taken_elsewhere_than(const Activity& wait) const {
+    return outcome == Outcome::taken &&
+           (snapshot.registers.pc() != wait.pc || snapshot.registers.sp() != wait.sp);
+  }
+  /// Has the Camera take the thread once it is back there.
+  void ask_for_same_wait(Activity wait) {
+    *this = {.thread = thread, .look = wait, .outcome = Outcome::outrun};
+  }
 };
 
 /// One way to come by threads' snapshots.

@@ -33,6 +33,7 @@ class Ambush {
   cpu_set_t allowed_{};
   std::optional<int> processor_;     // While we are bound to it.
   std::optional<long> preemptions_;  // Of the thread, before our sleep.
+  std::optional<Activity> look_;     // As we woke.
 };
 
 }  // namespace stackshot

@@ -16,7 +16,9 @@ class Cycle {
   /// At each instant. Without counts, the thread has not run since the last.
   void advance(Time now, const std::optional<ThreadCounters>& counts);
   /// Where the instant's sample is of running.
-  void note_running(bool stopped_in_call = false);
+  void note_running(bool in_call = false);
+  /// Where that sample took a stop.
+  void note_stop(bool in_call);
   /// Where we have evidence that reading it from another processor changed what we found.
   void note_moved() { was_moved_ = true; }
 
@@ -36,7 +38,9 @@ class Cycle {
   Time measured_;
   std::optional<ThreadCounters> counts_;  // At that time.
   double part_running_ = 0;
-  double owed_ = 0;            // Instants.
+  double part_outside_kernel_ = 0;
+  double owed_ = 0;  // Instants.
+  double owed_outside_calls_ = 0;
   double part_in_kernel_ = 0;  // Of its running.
   double stops_in_calls_ = 0;
   double due_in_calls_ = 0;  // As many of those as that part explains.

@@ -167,7 +167,8 @@ bool PerfSource::arm(Watch& watch) {
   watch.armed = Clock::now();
   watch.counters = counters_of(watch.stat, watch.request->scheduling);
   watch.waking.reset();
-  if (!thread.perf->waits.empty() && watch.ticks->has_not_run()) watch.waking = copy_running_stack(*copier_, thread);
+  if (!thread.perf->waits.empty() && watch.ticks->has_not_run())
+    watch.waking = copy_running_stack(*copier_, thread);
   return true;
 }
 

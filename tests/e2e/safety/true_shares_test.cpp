@@ -21,7 +21,7 @@ void check_shares(const Words& activities, const Words& options) {
   CHECK(shares.activity.sampled == Approx(shares.activity.truth).margin(0.1));
 }
 
-const auto kFirstShortCycle = std::ranges::find(kActivities, "pipe");
+const auto kFirstShortCycle = std::ranges::find(kActivities, "fsync");
 
 }  // namespace
 

@@ -50,7 +50,7 @@ Cycle stopped_in_calls(double in_kernel, double found) {
     counts.running += kBetween;
     counts.kernel += std::chrono::duration_cast<Duration>(kBetween * in_kernel);
     cycle.advance(Time(kBetween * instant), counts);
-    cycle.note_running(std::bernoulli_distribution(found)(random));
+    cycle.note_stop(std::bernoulli_distribution(found)(random));
   }
   return cycle;
 }
@@ -63,6 +63,30 @@ TEST_CASE("a cycle gets the running that the kernel has counted", "[cycle]") {
   const double found = running * GENERATE(0.0, 0.3, 1.0);
   CAPTURE(length.count(), running, found);
   CHECK(sampled_running(length, running, found) == Approx(running).margin(0.025));
+}
+
+TEST_CASE("running in a call that is found as its wait is not made up for outside it", "[cycle]") {
+  constexpr int kInstants = 4000;
+  constexpr double kComputing = 0.5;
+  constexpr double kInKernel = 0.2;
+  constexpr Duration kKernelTick = 10ms;
+  const Duration between = GENERATE(1ms, 10ms, 100ms);
+  const double found = kComputing * GENERATE(0.6, 1.0);
+  CAPTURE(between.count(), found);
+  std::mt19937 random(22);
+  Cycle cycle;
+  int computing = 0;
+  for (int instant = 1; instant <= kInstants; ++instant) {
+    const Duration passed = between * instant;
+    const auto part = [&](double of) { return std::chrono::duration_cast<Duration>(passed * of); };
+    cycle.advance(Time(passed), ThreadCounters{.kernel = part(kInKernel) / kKernelTick * kKernelTick,
+                                               .running = part(kComputing + kInKernel),
+                                               .turns = static_cast<std::uint64_t>(passed / 1ms)});
+    if (!std::bernoulli_distribution(found)(random) && !cycle.is_owed_running()) continue;
+    cycle.note_running();
+    ++computing;
+  }
+  CHECK(double(computing) / kInstants == Approx(kComputing).margin(0.025));
 }
 
 TEST_CASE("a thread that hardly runs is never read again", "[cycle]") {
