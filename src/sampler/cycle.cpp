@@ -11,6 +11,8 @@ namespace {
 constexpr Duration kShortestMeasure = 3 * kLongestCycle;
 /// So much of each turn goes to leaving one wait and entering the next, which is rightly on the waiting line.
 constexpr Duration kInsideWait = std::chrono::microseconds(5);
+/// A virtual machine's idle processor takes so long to start a thread, which is still in its call until then.
+constexpr Duration kTimeToWake = std::chrono::microseconds(15);
 /// A thread that runs for less of the time is nearly always found waiting, and rightly.
 constexpr double kLeastPartRunning = 0.1;
 /// Chance alone makes a debt of this many instants, in a thread that runs for half of the time. More than
@@ -22,13 +24,13 @@ constexpr double kDebtByChance = 2;
 void Cycle::advance(Time now, const std::optional<ThreadCounters>& counts) {
   if (!counts) part_running_ = part_outside_kernel_ = 0;
   if (counts && now - measured_ >= kShortestMeasure) measure(now, *counts);
-  owed_ = std::min(owed_ + part_running_, 2 * kDebtByChance);
-  owed_outside_calls_ = std::min(owed_outside_calls_ + part_outside_kernel_, 2 * kDebtByChance);
+  owed_ = owed_before_sample_ = {std::min(owed_.running + part_running_, 2 * kDebtByChance),
+                                 std::min(owed_.outside_calls + part_outside_kernel_, 2 * kDebtByChance)};
 }
 
 void Cycle::note_running(bool in_call) {
-  owed_ -= 1;
-  owed_outside_calls_ -= in_call ? 0 : 1;
+  owed_.running -= 1;
+  owed_.outside_calls -= in_call ? 0 : 1;
 }
 
 // An interrupt takes a microsecond to reach another processor, and any call made meanwhile ends in the stop.
@@ -42,13 +44,14 @@ void Cycle::measure(Time now, const ThreadCounters& counts) {
   const Duration between = now - std::exchange(measured_, now);
   const ThreadCounters before = std::exchange(counts_, counts).value_or(counts);
   const auto turns = static_cast<std::int64_t>(counts.turns - before.turns);
-  const Duration ready =
-      counts.running - before.running + counts.queued - before.queued - turns * kInsideWait;
+  const Duration queued = counts.queued - before.queued;
+  const Duration ready = counts.running - before.running + queued - turns * kInsideWait;
   part_running_ = std::clamp(to_seconds(ready) / to_seconds(between), 0.0, 1.0);
   const double ran = to_seconds(std::max(counts.running - before.running, Duration(1)));
   const double in_kernel = to_seconds(counts.kernel - before.kernel);
-  // That count comes in lumps, so this is right only on average, and can be negative.
-  part_outside_kernel_ = (ran - in_kernel) / to_seconds(between);
+  const double preempted = to_seconds(std::max<Duration>(queued - turns * kTimeToWake, Duration()));
+  // The kernel's time comes in lumps, so this is right only on average, and can be negative.
+  part_outside_kernel_ = (ran + preempted - in_kernel) / to_seconds(between);
   part_in_kernel_ = in_kernel / ran;
   has_short_turns_ = between <= turns * kLongestCycle;
 }
@@ -59,7 +62,7 @@ bool Cycle::is_busy() const { return part_running_ >= kLeastPartRunning; }
 // as in `fsync`, is found waiting, but on the right line. So running must be lacking outside calls too.
 bool Cycle::is_owed_running() const {
   const double variance = part_running_ * (1 - part_running_);
-  return is_busy() && std::min(owed_, owed_outside_calls_) > kDebtByChance * 4 * variance;
+  return is_busy() && std::min(owed_.running, owed_.outside_calls) > kDebtByChance * 4 * variance;
 }
 
 }  // namespace stackshot

@@ -64,6 +64,13 @@ void count_cut_transfer_as_running(SnapshotRequest& request) {
   if (request.was_cut) request.snapshot.waiting = false;
 }
 
+void note_in(Cycle& cycle, const SnapshotRequest& request) {
+  const Snapshot& snapshot = request.snapshot;
+  if (request.outcome != Outcome::taken || snapshot.waiting) return;
+  cycle.note_running(snapshot.call.has_value());
+  if (snapshot.thread_pointer) cycle.note_stop(snapshot.call.has_value());
+}
+
 const char* source_of(const Snapshot& snapshot) {
   return snapshot.thread_pointer ? "stopped" : "not stopped";
 }
@@ -95,6 +102,11 @@ void ThreadSampler::sample(std::span<SampledThread* const> threads, Ambush* ambu
 
 void ThreadSampler::sample_again(std::span<SampledThread* const> threads) {
   std::vector<SnapshotRequest> requests = copy(threads, nullptr);
+  for (std::size_t at = 0; at < threads.size(); ++at) {
+    if (requests[at].outcome == Outcome::unchanged) continue;
+    threads[at]->cycle.forget_sample();
+    note_in(threads[at]->cycle, requests[at]);
+  }
   develop(threads, requests);
 }
 
@@ -147,12 +159,7 @@ void ThreadSampler::catch_running(std::span<SampledThread* const> threads,
     std::erase_if(
         owed, [&](std::size_t at) { return !is_waiting(requests[at]) || !threads[at]->cycle.is_short(); });
   }
-  for (std::size_t at = 0; at < threads.size(); ++at) {
-    const Snapshot& snapshot = requests[at].snapshot;
-    if (requests[at].outcome != Outcome::taken || snapshot.waiting) continue;
-    threads[at]->cycle.note_running(snapshot.call.has_value());
-    if (snapshot.thread_pointer) threads[at]->cycle.note_stop(snapshot.call.has_value());
-  }
+  for (std::size_t at = 0; at < threads.size(); ++at) note_in(threads[at]->cycle, requests[at]);
 }
 
 void ThreadSampler::look_again(SampledThread& thread, std::vector<RawSample>& looks) {

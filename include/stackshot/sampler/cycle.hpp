@@ -19,6 +19,8 @@ class Cycle {
   void note_running(bool in_call = false);
   /// Where that sample took a stop.
   void note_stop(bool in_call);
+  /// Where another takes that sample's place.
+  void forget_sample() { owed_ = owed_before_sample_; }
   /// Where we have evidence that reading it from another processor changed what we found.
   void note_moved() { was_moved_ = true; }
 
@@ -32,6 +34,12 @@ class Cycle {
   bool is_owed_running() const;
 
  private:
+  /// In instants.
+  struct Debt {
+    double running = 0;
+    double outside_calls = 0;
+  };
+
   void measure(Time now, const ThreadCounters& counts);
   bool is_busy() const;
 
@@ -39,8 +47,8 @@ class Cycle {
   std::optional<ThreadCounters> counts_;  // At that time.
   double part_running_ = 0;
   double part_outside_kernel_ = 0;
-  double owed_ = 0;  // Instants.
-  double owed_outside_calls_ = 0;
+  Debt owed_;
+  Debt owed_before_sample_;
   double part_in_kernel_ = 0;  // Of its running.
   double stops_in_calls_ = 0;
   double due_in_calls_ = 0;  // As many of those as that part explains.

@@ -89,6 +89,15 @@ TEST_CASE("running in a call that is found as its wait is not made up for outsid
   CHECK(double(computing) / kInstants == Approx(kComputing).margin(0.025));
 }
 
+TEST_CASE("running is owed again once its sample has been replaced", "[cycle]") {
+  Cycle cycle = measured(1ms, 1.0);
+  REQUIRE(cycle.is_owed_running());
+  cycle.note_running();
+  CHECK_FALSE(cycle.is_owed_running());
+  cycle.forget_sample();
+  CHECK(cycle.is_owed_running());
+}
+
 TEST_CASE("a thread that hardly runs is never read again", "[cycle]") {
   CHECK(sampled_running(1ms, 0.05, 0) == 0);
   CHECK_FALSE(measured(1ms, 0.05).is_easily_moved());
