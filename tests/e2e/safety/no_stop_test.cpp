@@ -50,7 +50,11 @@ TEST_CASE("with --no-stop a running thread never leaves its processor for us", "
   Target target(user.command(target_path("gaps"), {"50", "2", "0"}));
   const Sampled sampled = user.sample(target, {"--no-stop", "-n", "100", "-r", "300"});
   CHECK(sampled.window().stops == 0);
-  CHECK(sampled.with("watch_clock").size() == 100);
+  // The target makes a system call after each gap, and an ordinary user gets no tick from inside that.
+  const auto cut =
+      std::ranges::count_if(sampled.samples, [](const SeenSample& one) { return one.end == StackEnd::cut; });
+  CHECK(cut <= (has_kernel_ticks(user) ? 0 : 5));
+  CHECK(std::ssize(sampled.with("watch_clock")) + cut == 100);
   for (const SeenSample& one : sampled.with("watch_clock")) REQUIRE(one.count("descend") == 50);
 
   target.signal(SIGUSR1);
