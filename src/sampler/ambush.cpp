@@ -45,6 +45,7 @@ Ambush::Ambush(CapturedThread& thread) : thread_(&thread), worked_before_(own_ti
   const Duration least = std::clamp<Duration>(Clock::now() - began, kTimeToSettle, kLongestCycle);
   thread_local std::minstd_rand random;
   std::this_thread::sleep_for(least * std::uniform_real_distribution(1.0, 3.0)(random));
+  woke_ = Clock::now();
   look_ = thread.probe->activity();
 }
 
@@ -55,7 +56,7 @@ Duration Ambush::take(SnapshotSource& source, std::span<SnapshotRequest* const> 
     source.take({requests.begin(), own + 1});
     Snapshot& snapshot = (*own)->snapshot;
     // Its wait may have ended since we woke. It is then on its way out of that call, or on another processor.
-    if (snapshot.call && !snapshot.waiting) snapshot.waiting = was_waiting();
+    if (snapshot.call && !snapshot.waiting) snapshot.waiting = was_waiting(**own);
     if (processor_ && snapshot.thread_pointer)
       displaced = std::max(own_time_running() - worked_before_ - (*own)->held, Duration());
     if (look_ && !look_->running && (*own)->is_taken_elsewhere_than(*look_) &&
@@ -70,10 +71,13 @@ Duration Ambush::take(SnapshotSource& source, std::span<SnapshotRequest* const> 
   return displaced;
 }
 
-// We got its processor without taking it away.
-bool Ambush::was_waiting() const {
-  return preemptions_ && thread_->probe->last_processor() == processor_ &&
-         thread_->probe->preemptions() == preemptions_;
+// We got its processor without taking it away, and it had not been waiting for that behind another thread.
+bool Ambush::was_waiting(const SnapshotRequest& request) const {
+  ThreadProbe& probe = *thread_->probe;
+  if (!preemptions_ || probe.last_processor() != processor_ || probe.preemptions() != preemptions_)
+    return false;
+  const Duration queued = probe.scheduling().value_or(request.scheduling).queued - request.scheduling.queued;
+  return queued <= request.snapshot.taken - woke_ + kTimeToSettle;
 }
 
 void Ambush::leave() {

@@ -25,7 +25,7 @@ class Ambush {
   Duration take(SnapshotSource& source, std::span<SnapshotRequest* const> requests);
 
  private:
-  bool was_waiting() const;
+  bool was_waiting(const SnapshotRequest& request) const;
   void leave();
 
   CapturedThread* thread_;
@@ -33,7 +33,8 @@ class Ambush {
   cpu_set_t allowed_{};
   std::optional<int> processor_;     // While we are bound to it.
   std::optional<long> preemptions_;  // Of the thread, before our sleep.
-  std::optional<Activity> look_;     // As we woke.
+  Time woke_;
+  std::optional<Activity> look_;  // At that moment.
 };
 
 }  // namespace stackshot
