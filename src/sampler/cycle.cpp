@@ -21,9 +21,9 @@ constexpr double kDebtByChance = 2;
 
 }  // namespace
 
-void Cycle::advance(Time now, const std::optional<ThreadCounters>& counts) {
+void Cycle::advance(Time now, const std::optional<ThreadCounters>& counts, Duration our_work) {
   if (!counts) part_running_ = part_outside_kernel_ = 0;
-  if (counts && now - measured_ >= kShortestMeasure) measure(now, *counts);
+  if (counts && now - measured_ >= kShortestMeasure) measure(now, *counts, our_work);
   owed_ = owed_before_sample_ = {std::min(owed_.running + part_running_, 2 * kDebtByChance),
                                  std::min(owed_.outside_calls + part_outside_kernel_, 2 * kDebtByChance)};
 }
@@ -40,7 +40,7 @@ void Cycle::note_stop(bool in_call) {
   if (stops_in_calls_ - due_in_calls_ > 2 * std::sqrt(stops_in_calls_)) note_moved();
 }
 
-void Cycle::measure(Time now, const ThreadCounters& counts) {
+void Cycle::measure(Time now, const ThreadCounters& counts, Duration our_work) {
   const Duration between = now - std::exchange(measured_, now);
   const ThreadCounters before = std::exchange(counts_, counts).value_or(counts);
   const auto turns = static_cast<std::int64_t>(counts.turns - before.turns);
@@ -49,7 +49,9 @@ void Cycle::measure(Time now, const ThreadCounters& counts) {
   part_running_ = std::clamp(to_seconds(ready) / to_seconds(between), 0.0, 1.0);
   const double ran = to_seconds(std::max(counts.running - before.running, Duration(1)));
   const double in_kernel = to_seconds(counts.kernel - before.kernel);
-  const double preempted = to_seconds(std::max<Duration>(queued - turns * kTimeToWake, Duration()));
+  // We take its processor wherever it runs. Its waits behind others may all be inside calls, after a waking.
+  const Duration we_ran = std::max(our_work - std::exchange(our_work_, our_work), Duration());
+  const double preempted = to_seconds(std::clamp<Duration>(queued - turns * kTimeToWake, Duration(), we_ran));
   // The kernel's time comes in lumps, so this is right only on average, and can be negative.
   part_outside_kernel_ = (ran + preempted - in_kernel) / to_seconds(between);
   part_in_kernel_ = in_kernel / ran;

@@ -139,9 +139,10 @@ void ThreadSampler::develop(std::span<SampledThread* const> threads, std::span<S
 void ThreadSampler::catch_running(std::span<SampledThread* const> threads,
                                   std::span<SnapshotRequest> requests) {
   const Time began = Clock::now();
+  const Duration our_work = time_on(CLOCK_THREAD_CPUTIME_ID).value_or(Duration());
   std::vector<std::size_t> owed;
   for (std::size_t at = 0; at < threads.size(); ++at) {
-    threads[at]->cycle.advance(began, requests[at].snapshot.counters);
+    threads[at]->cycle.advance(began, requests[at].snapshot.counters, our_work);
     if (!threads[at]->cycle.is_owed_running()) continue;
     count_cut_transfer_as_running(requests[at]);
     if (is_waiting(requests[at])) owed.push_back(at);

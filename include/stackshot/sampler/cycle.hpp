@@ -13,8 +13,9 @@ namespace stackshot {
 /// too often. So its samples are held to the time that it was ready to run, and to its time in the kernel.
 class Cycle {
  public:
-  /// At each instant. Without counts, the thread has not run since the last.
-  void advance(Time now, const std::optional<ThreadCounters>& counts);
+  /// At each instant. Without counts, the thread has not run since the last. `our_work` is the calling
+  /// thread's own running so far.
+  void advance(Time now, const std::optional<ThreadCounters>& counts, Duration our_work = {});
   /// Where the instant's sample is of running.
   void note_running(bool in_call = false);
   /// Where that sample took a stop.
@@ -40,11 +41,12 @@ class Cycle {
     double outside_calls = 0;
   };
 
-  void measure(Time now, const ThreadCounters& counts);
+  void measure(Time now, const ThreadCounters& counts, Duration our_work);
   bool is_busy() const;
 
   Time measured_;
-  std::optional<ThreadCounters> counts_;  // At that time.
+  std::optional<ThreadCounters> counts_;  // These two are as of that time.
+  Duration our_work_{};
   double part_running_ = 0;
   double part_outside_kernel_ = 0;
   Debt owed_;

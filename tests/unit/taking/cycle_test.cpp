@@ -72,16 +72,20 @@ TEST_CASE("running in a call that is found as its wait is not made up for outsid
   constexpr Duration kKernelTick = 10ms;
   const Duration between = GENERATE(1ms, 10ms, 100ms);
   const double found = kComputing * GENERATE(0.6, 1.0);
-  CAPTURE(between.count(), found);
+  const double queued = GENERATE(0.0, 0.25);
+  CAPTURE(between.count(), found, queued);
   std::mt19937 random(22);
   Cycle cycle;
   int computing = 0;
   for (int instant = 1; instant <= kInstants; ++instant) {
     const Duration passed = between * instant;
     const auto part = [&](double of) { return std::chrono::duration_cast<Duration>(passed * of); };
-    cycle.advance(Time(passed), ThreadCounters{.kernel = part(kInKernel) / kKernelTick * kKernelTick,
-                                               .running = part(kComputing + kInKernel),
-                                               .turns = static_cast<std::uint64_t>(passed / 1ms)});
+    cycle.advance(Time(passed),
+                  ThreadCounters{.kernel = part(kInKernel) / kKernelTick * kKernelTick,
+                                 .queued = part(queued),
+                                 .running = part(kComputing + kInKernel),
+                                 .turns = static_cast<std::uint64_t>(passed / 1ms)},
+                  /*our_work=*/part(0.01));
     if (!std::bernoulli_distribution(found)(random) && !cycle.is_owed_running()) continue;
     cycle.note_running();
     ++computing;
