@@ -135,15 +135,16 @@ TEST_CASE("Go makes the rest of a call itself", "[mend]") {
 
 TEST_CASE("the JVM gets whole counts", "[mend]") {
   const Scratch scratch;
-  const long blocks = wants_full_counts() ? 1500 : 150;
-  const Outcome outcome =
-      run(Words{"sh", "-c", R"("$@" | wc -c)", "sh"} +
-              stackshot({"-q", "--verbose", "--no-source", "-r", "200", "-o", "a.shot", "--", "java",
-                         "-Xmx64m", "-XX:TieredStopAtLevel=1",
-                         source_path("tests/targets/built/WriteAll.java"), std::to_string(blocks)}),
-          {scratch.path()});
-  CHECK(std::stol(outcome.out) == blocks * 4'000'000);
-  CHECK(outcome.err.find("mended write") != std::string::npos);
+  Child pipeline(
+      Words{"sh", "-c", R"("$@" | wc -c)", "sh"} +
+          stackshot({"-q", "--verbose", "--no-source", "-r", "200", "-o", "a.shot", "--", "java", "-Xmx64m",
+                     "-XX:TieredStopAtLevel=1", source_path("tests/targets/built/WriteAll.java")}),
+      {scratch.path()});
+  for (int cuts = wants_full_counts() ? 200 : 5; cuts > 0; --cuts)
+    pipeline.expect_error_text("mended write\n");
+  pipeline.send_line();
+  const Outcome outcome = pipeline.finish();
+  CHECK_THAT(outcome.err, has("meant " + std::to_string(std::stol(outcome.out)) + " bytes\n"));
 }
 
 TEST_CASE("cut transfers of every kind lose no byte", "[harm][mend]") {

@@ -1,4 +1,5 @@
-// Writes large blocks to its standard output while another thread keeps the collector at work.
+// Writes large blocks to its standard output until a line comes, while another thread keeps the collector at
+// work. Then it says on standard error how many bytes that was.
 
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;
@@ -20,7 +21,9 @@ public class WriteAll {
     litterer.start();
     FileChannel out = new FileOutputStream(FileDescriptor.out).getChannel();
     ByteBuffer block = ByteBuffer.allocateDirect(4_000_000);
+    long meant = 0;
     // This ignores the count, so that a short one shows.
-    for (int round = Integer.parseInt(arguments[0]); round > 0; --round) out.write(block.clear());
+    for (; System.in.available() == 0; meant += block.capacity()) out.write(block.clear());
+    System.err.println("meant " + meant + " bytes");
   }
 }
