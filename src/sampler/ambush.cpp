@@ -8,6 +8,7 @@
 
 #include "stackshot/capture/waiting/thread_probe.hpp"
 #include "stackshot/sampler/cycle.hpp"
+#include "stackshot/sampler/placement.hpp"
 
 namespace stackshot {
 namespace {
@@ -22,8 +23,6 @@ bool can_preempt(pid_t tid) {
   return policy != SCHED_FIFO && policy != SCHED_RR && policy_of(0) == SCHED_OTHER &&
          ::getpriority(PRIO_PROCESS, static_cast<id_t>(tid)) >= ::getpriority(PRIO_PROCESS, 0);
 }
-
-Duration own_time_running() { return time_on(CLOCK_THREAD_CPUTIME_ID).value_or(Duration()); }
 
 bool bind_to(const cpu_set_t& processors) {
   return ::sched_setaffinity(0, sizeof processors, &processors) == 0;

@@ -18,6 +18,8 @@ void move_unless_among(cpu_set_t wanted) {
 
 }  // namespace
 
+Duration own_time_running() { return time_on(CLOCK_THREAD_CPUTIME_ID).value_or(Duration()); }
+
 Duration own_time_queued() {
   static const std::optional<LiveProcess> self = LiveProcess::open(::getpid());
   if (!self) return {};

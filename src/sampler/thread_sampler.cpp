@@ -4,6 +4,7 @@
 
 #include "stackshot/arch/syscalls.hpp"
 #include "stackshot/sampler/call_number.hpp"
+#include "stackshot/sampler/placement.hpp"
 #include "stackshot/sampler/sample_of_snapshot.hpp"
 #include "stackshot/sampler/unstopped.hpp"
 #include "stackshot/support/verbose.hpp"
@@ -139,7 +140,7 @@ void ThreadSampler::develop(std::span<SampledThread* const> threads, std::span<S
 void ThreadSampler::catch_running(std::span<SampledThread* const> threads,
                                   std::span<SnapshotRequest> requests) {
   const Time began = Clock::now();
-  const Duration our_work = time_on(CLOCK_THREAD_CPUTIME_ID).value_or(Duration());
+  const Duration our_work = own_time_running();
   std::vector<std::size_t> owed;
   for (std::size_t at = 0; at < threads.size(); ++at) {
     threads[at]->cycle.advance(began, requests[at].snapshot.counters, our_work);

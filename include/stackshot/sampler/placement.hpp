@@ -4,7 +4,8 @@
 
 namespace stackshot {
 
-/// How long the calling thread has waited for a processor, in all.
+/// How long the calling thread has run, and has waited for a processor, in all.
+Duration own_time_running();
 Duration own_time_queued();
 
 /// Where no processor is idle, the kernel wakes the sampler on the one that it slept on, and whatever runs

@@ -82,7 +82,7 @@ void SideReadings::move_into(Snapshot& snapshot) {
 // readings, but not without a page fault. Nor is that likely where many readings have shown no swap.
 bool SideReadings::has_kept(const std::vector<MemoryCopy>& heads) const {
   PerfMemory& memory = *thread_->perf;
-  const bool is_same = before_ && heads == before_->library_heads.copies;
+  const bool is_same = heads == before_->library_heads.copies;
   const bool is_as_last_time = std::exchange(memory.library_heads, heads) == heads;
   memory.ticks_with_those_heads = is_same && is_as_last_time ? memory.ticks_with_those_heads + 1 : 0;
   const bool is_calm =

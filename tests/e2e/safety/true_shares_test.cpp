@@ -9,6 +9,11 @@ namespace stackshot::test {
 
 namespace {
 
+void check_near_truth(const MixtureShares& shares) {
+  CHECK(shares.computing.sampled == Approx(shares.computing.truth).margin(0.1));
+  CHECK(shares.activity.sampled == Approx(shares.activity.truth).margin(0.1));
+}
+
 /// Each activity is tried in each language, and the users take turns.
 void check_shares(const Words& activities, const Words& options) {
   const std::size_t row = GENERATE_REF(range(std::size_t{0}, activities.size() * kMixtureLanguages.size()));
@@ -16,9 +21,7 @@ void check_shares(const Words& activities, const Words& options) {
   const std::string& language = kMixtureLanguages[row % kMixtureLanguages.size()];
   const std::string& user = kSamplingUsers[row % kSamplingUsers.size()];
   CAPTURE(activity, language, user);
-  const MixtureShares shares = sample_mixture(activity, language, user, options);
-  CHECK(shares.computing.sampled == Approx(shares.computing.truth).margin(0.1));
-  CHECK(shares.activity.sampled == Approx(shares.activity.truth).margin(0.1));
+  check_near_truth(sample_mixture(activity, language, user, options));
 }
 
 const auto kFirstShortCycle = std::ranges::find(kActivities, "fsync");
@@ -41,9 +44,7 @@ TEST_CASE("so is a server's at the rate of a launch", "[shares][paced][alone]") 
 }
 
 TEST_CASE("a call that is made every microsecond gets only its own time", "[shares][paced][alone]") {
-  const MixtureShares shares = sample_mixture("dense-calls", "C", "user", {"-n", "600", "-r", "100"});
-  CHECK(shares.computing.sampled == Approx(shares.computing.truth).margin(0.1));
-  CHECK(shares.activity.sampled == Approx(shares.activity.truth).margin(0.1));
+  check_near_truth(sample_mixture("dense-calls", "C", "user", {"-n", "600", "-r", "100"}));
 }
 
 }  // namespace stackshot::test
