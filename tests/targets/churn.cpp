@@ -2,6 +2,7 @@
 // "steady" works throughout.
 
 #include <pthread.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 
 #include <atomic>
@@ -42,6 +43,16 @@ NOINLINE void wait_in_vfork() {
   }
 }
 
+/// A thread that only spins gives up its processor for nothing but a stop.
+void spin_until_stopped(long times) {
+  const auto stops = [] {
+    rusage usage{};
+    getrusage(RUSAGE_THREAD, &usage);
+    return usage.ru_nvcsw;
+  };
+  for (const long enough = stops() + times; stops() < enough;) spin_for(0.0001);
+}
+
 int main(int argc, char** argv) {
   allow_tracing();
   const std::string mode = argv[1];
@@ -66,6 +77,7 @@ int main(int argc, char** argv) {
     }).detach();
     for (;;) spin_for(1);
   }
-  spin_for(0.01 + 0.01 * (getpid() % 5));
+  spin_until_stopped(5);
+  spin_for(0.0007 * (getpid() % 5));
   _exit(7);
 }

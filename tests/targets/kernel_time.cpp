@@ -50,17 +50,9 @@ double processor_time_of(Work work) {
   return static_cast<double>(std::clock() - start);
 }
 
-/// More stack than a perf event copies.
-NOINLINE void under_large_frame(char way, FILE* random) {
-  char frame[100'000];
-  asm volatile("" : : "r"(frame) : "memory");
-  enter_kernel(way, random);
-  KEEP_FRAME();
-}
-
 }  // namespace
 
-int main(int argc, char** argv) {
+int main(int /*argc*/, char** argv) {
   std::atomic<bool> done{false};
   double in_kernel = 0;
   FILE* random = fopen("/dev/urandom", "r");
@@ -71,7 +63,7 @@ int main(int argc, char** argv) {
     prctl(PR_SET_NAME, "worker");
     for (; !done; compute(steps)) {
       const double start = now();
-      argc > 2 ? under_large_frame(argv[1][0], random) : enter_kernel(argv[1][0], random);
+      enter_kernel(argv[1][0], random);
       in_kernel += now() - start;
     }
   });

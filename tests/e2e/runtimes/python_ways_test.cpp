@@ -47,10 +47,10 @@ TEST_CASE("a script with a relative path never has another file's text", "[pytho
 }
 
 TEST_CASE("a Python that starts other programs is not called unknown", "[python]") {
-  const Scratch scratch;
-  run_ok(stackshot({"record", "-q", "-r", "1000", "-o", scratch / "a.shot", "--", python3(), "-c",
-                    "import subprocess\nfor _ in range(300): subprocess.run(['true'])"}));
-  const Sampled sampled = read_samples(scratch / "a.shot");
+  const Target target(
+      {python3(), "-c",
+       "import subprocess\nprint('ready', flush=True)\nwhile True: subprocess.run(['true'])"});
+  const Sampled sampled = sample(target.pid(), {"--children", "-n", "300", "-r", "1000"});
   CHECK(!sampled.with("subprocess.run").empty());
   CHECK_THAT(notes_of(sampled), !has("not known"));
 }

@@ -196,11 +196,11 @@ TEST_CASE("an untouched buffer does not cut even the first stack", "[no-stop]") 
 
 TEST_CASE("a long read under a large frame has its whole stack", "[no-stop]") {
   const User user(GENERATE(false, true));
-  const Target target(user.command(target_path("kernel_time"), {"read", "under a large frame"}));
-  const auto reads = user.sample(target, {"--no-stop", "-n", "100", "-r", "300"}).with("enter_kernel");
+  const Target target(user.command(target_path("long_read"), {}));
+  const auto reads = user.sample(target, {"--no-stop", "-n", "100", "-r", "300"}).with("read_much");
   const StackEnd end = has_kernel_ticks(user) ? StackEnd::complete : StackEnd::inferred;
   CHECK(part_of(reads, [&](const SeenSample& one) { return one.end == end && one.has("start_thread"); }) >
-        0.5);
+        0.75);
 }
 
 TEST_CASE("more threads run than an ordinary user has buffers for", "[no-stop]") {

@@ -194,8 +194,7 @@ TEST_CASE("a launched command outlives its window", "[launch]") {
 TEST_CASE("an exit in the middle of a sample keeps the status and the samples", "[launch]") {
   const Scratch scratch;
   std::size_t samples = 0;
-  // On a crowded machine a round has fewer samples.
-  for (int round = 0; round < 30 || (samples <= 30 && round < 300); ++round) {
+  for (int round = 0; round < 30; ++round) {
     REQUIRE(run(launching(scratch, {target_path("churn"), "exit"}, {"-r", "1000"})).status == 7);
     const Sampled sampled = read_samples(scratch / "a.shot");
     CHECK(sampled.window().whole_run);
