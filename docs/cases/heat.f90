@@ -3,14 +3,10 @@ module plate
   implicit none
   integer, parameter :: n = 400
 contains
-  subroutine conductivity(k)
-    real(8), intent(out) :: k(n, n)
-    integer :: i, j
-    do j = 1, n
-      do i = 1, n
-        k(i, j) = 0.1d0 + 0.1d0 * exp(-dble(i + j) / n)
-      end do
-    end do
+  subroutine conductivity(depth, k)
+    real(8), intent(in) :: depth(:, :)
+    real(8), intent(out) :: k(:, :)
+    k = 0.1d0 + 0.1d0 * exp(-depth)
   end subroutine
 
   subroutine step(t, next, k)
@@ -28,14 +24,15 @@ end module
 program heat
   use plate
   implicit none
-  real(8), allocatable :: t(:, :), next(:, :), k(:, :)
+  real(8), allocatable :: t(:, :), next(:, :), depth(:, :), k(:, :)
   integer :: s
   allocate(t(n, n), next(n, n), k(n, n))
+  depth = spread([(dble(s) / n, s = 1, n)], 1, n)
   t = 1
   t(1, :) = 100
   next = t
   do s = 1, 1500
-    call conductivity(k)
+    call conductivity(depth, k)
     call step(t, next, k)
     call step(next, t, k)
   end do

@@ -18,7 +18,7 @@ DOCS = Path(__file__).resolve().parents[2] / "docs"
 BLOCK = re.compile(r"^(?:<!-- run by (.*?) -->\n)?```console\n((?s:.*?))^```", re.MULTILINE)
 END = "-- the command ended with "
 
-# A number with its unit. The 11 of heat.f90:11 and the 400 of n=400 are facts, and must be as shown.
+# A number with its unit. The 9 of heat.f90:9 and the 400 of n=400 are facts, and must be as shown.
 FIGURE = r"(?:at\sleast\s|>)?(?<![\w:=.])[-+]?\d+(?:\.\d+)?(?:[x%*]|\s(?:ms|s|min|h|days|[MG]B)\b)?"
 FIGURES = rf"{FIGURE}(?:(?:\sto\s| |-){FIGURE})*"
 # A share that opens a line, and an exponent, must be near those shown. Fifty samples are off by some 7 points.

@@ -74,7 +74,7 @@ TEST_CASE("the finding names the loop of a Fortran program", "[findings][paced]"
   const Profile profile = profile_within(recording, "conductivity");
   const Repeats repeats = repeats_of(profile, profile.matched, site_in(profile, "plate::conductivity"));
   REQUIRE(repeats.repeated_at);
-  CHECK(profile.source_of(profile.sites[*repeats.repeated_at]) == "call conductivity(k)");
+  CHECK(profile.source_of(profile.sites[*repeats.repeated_at]) == "call conductivity(depth, k)");
 }
 
 }  // namespace stackshot::test
