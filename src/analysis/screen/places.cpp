@@ -34,7 +34,7 @@ PlaceClass class_of(const Profile& profile, const Site& site, bool is_runtime) {
   const bool is_helper = is_script(site.language)
                              ? site.language == Language::python && function.file &&
                                    is_python_machinery(recording.files[*function.file].path)
-                             : is_runtime || function.name.empty() ||
+                             : is_runtime || function.name.empty() || function.name.ends_with("@plt") ||
                                    is_openmp_runtime(recording, function) ||
                                    is_template_library(profile.names[*site.function].plain);
   return is_helper ? PlaceClass::helper : PlaceClass::library;

@@ -130,6 +130,16 @@ TEST_CASE("the time of a runtime, of a template and of MPI is that of its caller
   CHECK_THAT(app.report(), has("spent in: MPI_Allreduce 40%") && has("std::vector::resize 30% (malloc 30%)"));
 }
 
+TEST_CASE("the linker's jump to a library has no row", "[rows]") {
+  const Analysed app(Synthetic()
+                         .running(50, "main@m.cpp:1 ; exp!libm.so.6")
+                         .running(10, "main@m.cpp:1 ; exp@plt@")
+                         .running(30, "main@m.cpp:2 ; Solve!liba.so")
+                         .running(10, "main@m.cpp:2 ; Solve!liba.so ; log@plt@!liba.so"));
+  CHECK(library_rows(app) == RowTexts{"40 Solve"});
+  CHECK(own_rows(app) == RowTexts{"60 m.cpp:1", "40 m.cpp:2"});
+}
+
 TEST_CASE("a line that hands the whole job to a library is never the first row", "[rows]") {
   const int in_callback = GENERATE(0, 15, 80);
   const Analysed app(

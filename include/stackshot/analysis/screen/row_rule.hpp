@@ -23,7 +23,7 @@ inline constexpr double kLeastRow = 0.02;
 enum class PlaceClass : std::uint8_t {
   own,
   library,
-  helper,  // Its time is its caller's: a language's runtime, a template, or code with no name.
+  helper,  // Its time is its caller's: a language's runtime, a template, a PLT stub, or code with no name.
 };
 
 /// The counted samples that have one stack.
