@@ -221,8 +221,8 @@ class Costs {
     return is_told ? "" : ", called from " + caller;
   }
 
-  /// One long call of a template has no row inside it, so this names the compiled function with most of its
-  /// time.
+  /// A template has no row inside it, so this names the compiled function with most of its time. Of a call
+  /// that repeats, the loop is the better thing to read.
   std::string template_sentence(const Cost& cost) const {
     Tally<std::string> functions;
     for (const Id trace : cost.traces) {
@@ -345,7 +345,7 @@ class Costs {
     const std::string origin = origin_sentence(cost, repeats);
     std::string inside = inside_sentence(cost, large.row != nullptr ? large : any,
                                          !origin.empty() && !origin.starts_with(" It "));
-    if (inside.empty() && repeats.is_one_call) inside = template_sentence(cost);
+    if (inside.empty() && repeats.calls.empty()) inside = template_sentence(cost);
     if (!inside.empty() && large.row != nullptr && is_own(cost.place) && !is_own(large.row->place) &&
         places_.is_line(large.row->place)) {
       const Cost inner = cost_of(large.row->place);

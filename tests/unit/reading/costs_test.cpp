@@ -91,6 +91,14 @@ TEST_CASE("a cost goes on into the library where it lies", "[costs]") {
              has("is in m.c:1 (main)") && has("search (graph.h:54) takes 100%") && has("again and again"));
 }
 
+TEST_CASE("a cost goes on into a template unless it is known to repeat", "[costs]") {
+  const std::string call = "main@m.cpp:1 ; Eigen::SparseQR<double>::compute() ; Eigen::SparseQR<double>::";
+  const Synthetic program =
+      Synthetic().running(1, call + "analyzePattern()").running(99, call + "factorize()");
+  CHECK_THAT(sentences_of(Analysed(program)).at(0), has("Inside it, Eigen::SparseQR::factorize takes 99%."));
+  CHECK_THAT(sentences_of(Analysed(with_new_calls(program, 0))).at(0), !has("Inside it"));
+}
+
 TEST_CASE("a cost names the library's line that repeats inside one call of the user's", "[costs]") {
   const std::string loop = "main@m.c:1 ; diff@/usr/include/d.h:3!libd.so ; ";
   const Synthetic program =
