@@ -155,7 +155,7 @@ TEST_CASE("with a full disk the report is still printed and the old file is kept
           stackshot({"-p", target.pid_text(), "-n", "20", "-r", "200", "-o", by_limit ? old : "/dev/full"}));
   CHECK(outcome.status == 1);
   CHECK_THAT(outcome.err, has("Free some space"));
-  CHECK_THAT(outcome.out, has("shares.cpp"));
+  CHECK_THAT(outcome.out, has("20 samples") && has("Your code"));
   CHECK(contents_of(old) == "precious");
   CHECK(std::distance(fs::directory_iterator(scratch.path()), {}) == 1);
 }
