@@ -114,29 +114,11 @@ TEST_CASE("measure every set of OpenBLAS kernels that this processor runs", "[.m
 TEST_CASE("measure x264", "[.measure][x264]") {
   const Scratch scratch;
   const std::string preset = GENERATE("veryfast", "slow");
-  std::string film(352 * 288 * 3 / 2 * 200, '\0');
+  std::string film(352 * 288 * 3 / 2 * 800, '\0');
   for (std::size_t at = 0; at < film.size(); ++at)
     film[at] = static_cast<char>(at % 349 / 4 + at * at % 1009 / 64);
-  run_ok(stackshot({"-q",
-                    "-r",
-                    "1000",
-                    "-o",
-                    scratch / "a.shot",
-                    "--",
-                    "x264",
-                    "--quiet",
-                    "--preset",
-                    preset,
-                    "--threads",
-                    "2",
-                    "--demuxer",
-                    "raw",
-                    "--input-res",
-                    "352x288",
-                    "--frames",
-                    "200",
-                    "-o",
-                    scratch / "a.264",
+  run_ok(stackshot({"-q", "-r", "1000", "-o", scratch / "a.shot", "--", "x264", "--quiet", "--preset", preset,
+                    "--threads", "2", "--demuxer", "raw", "--input-res", "352x288", "-o", scratch / "a.264",
                     scratch.write("film.yuv", film)}));
   CHECK(check_nearly_all_whole("x264 --preset " + preset, read_samples(scratch / "a.shot")) > 10);
 }
