@@ -93,22 +93,23 @@ class WordScreen {
   }
 
   /// After one dash, a name such as -ksp_type looks much like a letter with its value, such as -phunter2.
+  /// Programs take a password after -p, -P or (OpenLDAP) -w, so only known names may start so.
   std::optional<std::string> option(const std::string& word) {
     static const Pattern long_name(R"(^--[A-Za-z][\w.-]*$)");
     static const Pattern short_name(R"(^-([A-Za-z][a-z_-]*([_-]\d+)?|D[A-Za-z_.]+)$)");
-    static const Pattern with_p(
-        R"(^-([pP]|pc_[a-z_]+|pass(wd|word|in|out)?|pthread|pipe|pedantic|pie|pg|port)$)");
+    static const Pattern known_name(
+        R"(^-([pPw]|wdir|pc_[a-z_]+|pass(wd|word|in|out)?|pthread|pipe|pedantic|pie|pg|port)$)");
     static const Pattern letter("^-[A-Za-z]");
     const std::size_t equals = word.find('=');
     const std::string name = word.substr(0, equals);
     if (long_name.matches(name)) return named(word, equals);
     if (!letter.matches(word)) return std::nullopt;
-    const bool starts_with_p = word[1] == 'p' || word[1] == 'P';
-    const bool is_name =
-        starts_with_p ? with_p.matches(name) && (name.size() > 2 || name == word) : short_name.matches(name);
+    const bool may_be_password = word[1] == 'p' || word[1] == 'P' || word[1] == 'w';
+    const bool is_name = may_be_password ? known_name.matches(name) && (name.size() > 2 || name == word)
+                                         : short_name.matches(name);
     if (is_name) return named(word, equals);
     awaits_secret_ = equals == std::string::npos && suggests_secret(word);
-    return word.substr(0, 2) + (starts_with_p ? kLeftOut : value(word.substr(2)));
+    return word.substr(0, 2) + (may_be_password ? kLeftOut : value(word.substr(2)));
   }
 
   const std::function<bool(const std::string&)>& names_file_;

@@ -30,7 +30,7 @@ TEST_CASE("a command line keeps what tells processes apart", "[command-lines]") 
                                     "ex2|-ksp_rtol|1e-9|-pc_type|4|-mat_mumps_icntl_14|50|-np|8",
                                     "python3|-X|3|-u|-m|pkg.fit|--memory=4GiB", "mpirun|python3|moved/fit.py",
                                     "R|--no-echo|--file=gone.R", "model|num_samples=1000|file=in.dat|id=3",
-                                    "db|--no-password|--threads|4");
+                                    "db|--no-password|--threads|4", "mpirun|-wdir|in.dat|-w|4");
   CHECK(screened_line(line) == line);
 }
 
@@ -39,6 +39,7 @@ TEST_CASE("a command line loses all that may be secret", "[command-lines]") {
       {{"k|--password=x|postgres://me:x@db/x|-H|Authorization: Bearer x|-n|5", "k|--password=…|…|-H|…|-n|5"},
        {"k|--pin|1234|--api-key=in.dat|--token|-x1|7", "k|--pin|…|--api-key=…|--token|…|7"},
        {"mysql|-phunter|-p1234|-p|1234|-pa=b|-uRoot9", "mysql|-p…|-p…|-p|…|-p…|-u…"},
+       {"ldapsearch|-whunter|-w1234|-w=hunter|-Phunter", "ldapsearch|-w…|-w…|-w…|-P…"},
        {"env|DB_PASS=1234|HOST=db|dXNlcg==|abc=", "env|DB_PASS=…|HOST=…|…|…"},
        {"redis-cli|set|requirepass|1234", "redis-cli|…|…|…"},
        {"git|-m|hunter2|python3|a.py|-m|hunter2", "git|-m|…|python3|a.py|-m|…"},
