@@ -22,11 +22,16 @@ bool is_wrapper(const Profile& profile, const Site& site) {
          is_extension_module(module) || is_interpreter(module);
 }
 
-/// The C library's function as a program calls it: memmove for __memmove_avx_unaligned_erms.
-std::string as_called(const Module& module, const std::string& name) {
+/// A function as a program calls it: memmove for __memmove_avx_unaligned_erms, and exp for the linker's
+/// exp@plt or the vector routine _ZGVbN2v_exp_sse4.
+std::string as_called(const Module& module, std::string name) {
+  static const RE2 jump("@plt$");
+  static const RE2 vector(R"(_ZGV[a-z][MN][\dx]+[a-z\d]+_([a-z][a-z\d]*)(?:_(?:avx|sse|knl|skx)\w*)?)");
   static const RE2 inner(
       R"(__(?:GI_+|isoc\d\d_|libc_|ieee754_)*([a-z][a-z\d]*)(?:_(?:avx|evex|s?sse|erms|fma|a?simd|sve|generic|internal|finite)\w*)?)");
+  RE2::Replace(&name, jump, "");
   std::string outer;
+  if (name.starts_with("_ZGV") && RE2::FullMatch(name, vector, &outer)) return outer;
   return name.starts_with("__") && RE2::FullMatch(name, inner, &outer) && is_runtime_module(module) ? outer
                                                                                                     : name;
 }

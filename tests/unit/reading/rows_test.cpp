@@ -140,6 +140,16 @@ TEST_CASE("the linker's jump to a library has no row", "[rows]") {
   CHECK(own_rows(app) == RowTexts{"60 m.cpp:1", "40 m.cpp:2"});
 }
 
+TEST_CASE("a call has one name, through the linker's jump and as a vector routine", "[rows]") {
+  const Analysed app(Synthetic()
+                         .running(20, "main@m.cpp:1 ; exp!libm.so.6")
+                         .running(10, "main@m.cpp:1 ; exp@plt@")
+                         .running(20, "main@m.cpp:1 ; _ZGVbN2v_exp_sse4!libmvec.so.1")
+                         .running(10, "main@m.cpp:1 ; _ZGVbN2v_exp@plt@")
+                         .running(40, "main@m.cpp:2 ; _ZGVdN4vv_pow!libmvec.so.1"));
+  CHECK_THAT(app.report(), has("spent in: exp 60%\n") && has("spent in: pow 40%\n"));
+}
+
 TEST_CASE("a line that hands the whole job to a library is never the first row", "[rows]") {
   const int in_callback = GENERATE(0, 15, 80);
   const Analysed app(
