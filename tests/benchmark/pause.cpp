@@ -18,6 +18,7 @@ constexpr int kStopsInRound = 100;
 
 /// One call may stop its target more than once.
 std::vector<double> pause_of_each_call(Subject& subject, const Words& command, int calls) {
+  if (!is_installed(command[0])) throw std::runtime_error(command[0] + " is missing: run ./dev bench");
   std::vector<double> pauses;
   for (subject.gaps(); calls > 0; --calls) {
     run(command);
