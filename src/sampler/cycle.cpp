@@ -60,6 +60,8 @@ void Cycle::measure(Time now, const ThreadCounters& counts, Duration our_work) {
 
 bool Cycle::is_busy() const { return part_running_ >= kLeastPartRunning; }
 
+bool Cycle::keeps_its_processor() const { return times_ran_on_ - times_held_ > 2 * std::sqrt(times_ran_on_); }
+
 // Our waking does not hold a thread that is in the kernel. One that runs there between two waits of a call,
 // as in `fsync`, is found waiting, but on the right line. So running must be lacking outside calls too.
 bool Cycle::is_owed_running() const {

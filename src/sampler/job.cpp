@@ -55,7 +55,8 @@ void Job::sample_known_processes(bool may_have_grown) {
     return thread->cycle.is_easily_moved() ? thread->cycle.part_running() : 0;
   });
   std::optional<Ambush> ambush;
-  if (!busy.empty() && busy.front()->cycle.is_easily_moved()) ambush.emplace(busy.front()->captured);
+  if (!busy.empty() && busy.front()->cycle.is_easily_moved())
+    ambush.emplace(busy.front()->captured, busy.front()->cycle);
 
   std::vector<std::vector<SampledThread*>> added;
   std::vector<SampledThread*> in_order;

@@ -152,7 +152,8 @@ void ThreadSampler::catch_running(std::span<SampledThread* const> threads,
     std::vector<SnapshotRequest*> again;
     again.reserve(owed.size());
     for (const std::size_t at : owed) again.push_back(&(requests[at] = {&threads[at]->captured}));
-    displaced_ += Ambush(*again.front()->thread).take(*source_, again);
+    SampledThread& first = *threads[owed.front()];
+    displaced_ += Ambush(first.captured, first.cycle).take(*source_, again);
     for (const std::size_t at : owed) {
       count_cut_transfer_as_running(requests[at]);
       if (!is_waiting(requests[at])) threads[at]->cycle.note_moved();

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "stackshot/capture/source.hpp"
+#include "stackshot/sampler/cycle.hpp"
 
 namespace stackshot {
 
@@ -16,12 +17,12 @@ namespace stackshot {
 class Ambush {
  public:
   /// Returns when that sleep ends.
-  explicit Ambush(CapturedThread& thread);
+  Ambush(CapturedThread& thread, Cycle& cycle);
   Ambush(const Ambush&) = delete;
   ~Ambush() { leave(); }
 
-  /// Takes the requests up to the thread's own, gives its processor back, and then takes the rest.
-  /// Gives the time by which we made its stop longer.
+  /// Takes the requests up to the thread's own and those of its processor, gives that back, and then takes
+  /// the rest. Gives the time by which we made its stop longer.
   Duration take(SnapshotSource& source, std::span<SnapshotRequest* const> requests);
 
  private:

@@ -24,6 +24,10 @@ class Cycle {
   void forget_sample() { owed_ = owed_before_sample_; }
   /// Where we have evidence that reading it from another processor changed what we found.
   void note_moved() { was_moved_ = true; }
+  /// Where we woke on its processor and held it as it ran.
+  void note_held() { times_held_ += 1; }
+  /// Where we were due there, and it ran on to its next wait.
+  void note_ran_on() { times_ran_on_ += 1; }
 
   /// The part of the time that it was last ready to run.
   double part_running() const { return part_running_; }
@@ -31,6 +35,8 @@ class Cycle {
   bool is_short() const { return is_busy() && has_short_turns_; }
   /// Whether it is better read by an `Ambush`.
   bool is_easily_moved() const { return is_busy() && (has_short_turns_ || was_moved_); }
+  /// Whether the scheduler mostly lets it run on when we wake, so that we would find it only in its waits.
+  bool keeps_its_processor() const;
   /// Whether the thread's samples lack running that the kernel has counted.
   bool is_owed_running() const;
 
@@ -54,6 +60,8 @@ class Cycle {
   double part_in_kernel_ = 0;  // Of its running.
   double stops_in_calls_ = 0;
   double due_in_calls_ = 0;  // As many of those as that part explains.
+  double times_held_ = 0;
+  double times_ran_on_ = 0;
   bool has_short_turns_ = false;
   bool was_moved_ = false;
 };

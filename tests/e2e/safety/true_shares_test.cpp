@@ -4,6 +4,7 @@
 
 #include "harness/catch.hpp"
 #include "harness/mixture.hpp"
+#include "harness/sampled.hpp"
 
 namespace stackshot::test {
 
@@ -45,6 +46,15 @@ TEST_CASE("so is a server's at the rate of a launch", "[shares][paced][alone]") 
 
 TEST_CASE("a call that is made every microsecond gets only its own time", "[shares][paced][alone]") {
   check_near_truth(sample_mixture("dense-calls", "C", "user", {"-n", "600", "-r", "100"}));
+}
+
+// With a thread of a batch policy queued behind it, the scheduler does not give us its processor.
+TEST_CASE("a thread that runs on when we wake beside it keeps its share", "[shares][paced][alone]") {
+  Target target({target_path("herd")});
+  const Sampled sampled = sample(target.pid(), {"-n", "2000", "-r", "200"});
+  const std::string said = target.verdict();
+  CHECK(part_of(sampled.of_thread("taker"), [](const SeenSample& one) { return one.has("spin_for"); }) ==
+        Approx(std::stod(said.substr(said.rfind(' ')))).margin(0.1));
 }
 
 }  // namespace stackshot::test

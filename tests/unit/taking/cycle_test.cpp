@@ -123,4 +123,16 @@ TEST_CASE("a thread is easily moved once stops land in its calls more than they 
   CHECK(stopped_in_calls(in_kernel, in_kernel + 0.2).is_easily_moved());
 }
 
+TEST_CASE("a thread keeps its processor only where it runs on more often than chance explains", "[cycle]") {
+  const auto keeps = [](int held, int ran_on) {
+    Cycle cycle;
+    for (; held > 0; --held) cycle.note_held();
+    for (; ran_on > 0; --ran_on) cycle.note_ran_on();
+    return cycle.keeps_its_processor();
+  };
+  CHECK(keeps(3, 12));
+  CHECK_FALSE(keeps(0, 3));
+  CHECK_FALSE(keeps(100, 110));
+}
+
 }  // namespace stackshot::test
