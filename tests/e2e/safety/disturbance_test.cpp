@@ -37,18 +37,21 @@ TEST_CASE("a correct program passes its leak check and is still sampled", "[dist
 TEST_CASE("a timeout expires although the thread keeps waking inside its call", "[disturbance][paced]") {
   Target target({target_path("herd")});
   const Scratch scratch;
-  Child sampler(stackshot(
-      {"-q", "--signals", "--once", "-r", "500", "-p", target.pid_text(), "-o", scratch / "a.shot"}));
-  sampler.expect_error_text("ready");
-  sampler.signal(SIGUSR1);
-  sampler.expect_error_text("window open");
-  for (int round = 0; round < 6; ++round) target.expect_line("expired");
-  sampler.signal(SIGUSR2);
+  Child sampler(Words{"sh", "-c", R"(exec "$@" 2>log)", "sh"} +
+                    stackshot({"-q", "--verbose", "-r", "500", "-n", "100000", "-p", target.pid_text(), "-o",
+                               "a.shot"}),
+                {scratch.path()});
+  for (std::size_t round = 0, seen = 0; round < 6; ++round) {
+    wait_until("a stop cuts the wait", [&] {
+      return exists(scratch / "log") &&
+             contents_of(scratch / "log").find("mended epoll_", seen) != std::string::npos;
+    });
+    target.expect_line("expired");
+    seen = contents_of(scratch / "log").size();
+  }
+  sampler.signal(SIGINT);
   sampler.finish();
-  const Sampled sampled = read_samples(scratch / "a.shot");
-  CHECK(sampled.window().disturbed.empty());
-  CHECK(std::ranges::any_of(sampled.with("epoll_"),
-                            [](const SeenSample& one) { return one.sample.state == ThreadState::running; }));
+  CHECK(read_samples(scratch / "a.shot").window().disturbed.empty());
 }
 
 TEST_CASE("a call that stops keep cutting is whole and keeps its samples", "[disturbance]") {
