@@ -3,7 +3,7 @@ module cases
   implicit none
   integer, parameter :: n = 512
   real(8) :: a(n, n) = 1.5d0, sink = 0
-  integer :: few = 4
+  integer :: few = 4, none = 0
 contains
   subroutine touch(x)
     real(8), intent(inout) :: x(n)
@@ -24,10 +24,11 @@ contains
     end do
   end subroutine
 
+  ! The section is empty, since on some processors even a short one's copy outweighs the allocation.
   subroutine shows_temporary()
     integer :: i
     do i = 1, 100 * n
-      a(1:few, 1) = a(few:1:-1, 1) + 1  ! @temporary
+      a(1:none, 1) = a(none:1:-1, 1) + 1  ! @temporary
     end do
   end subroutine
 
